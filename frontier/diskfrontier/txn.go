@@ -1,0 +1,187 @@
+package diskfrontier
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/crawler/crawler/internal/wire"
+)
+
+// pageShare is the memory that a change costs the commit, beyond its own bytes:
+// some changes rewrite a page each, and others share one.
+const pageShare = 1 << 10
+
+// A txn is the write transaction that the calls between two commits share. It
+// keeps its first error, after which it can only be rolled back.
+type txn struct {
+	tx     *bolt.Tx
+	err    error
+	size   int  // about how much memory the commit will take
+	urgent bool // commit before the call returns
+
+	meta, seen, memos, hostRecords, hostData, queues, leaseRecords *table
+
+	tables []*table
+	timers *bolt.Bucket
+	hosts  map[string]*host // those in use
+}
+
+func newTxn(tx *bolt.Tx) *txn {
+	t := &txn{tx: tx, hosts: map[string]*host{}}
+	// Keys that mostly arrive in order can fill their pages.
+	t.meta = t.table(metaBucket, bolt.DefaultFillPercent)
+	t.seen = t.table(seenBucket, 0.7)
+	t.memos = t.table(memosBucket, 1)
+	t.hostRecords = t.table(hostsBucket, bolt.DefaultFillPercent)
+	t.hostData = t.table(hostDataBucket, 1)
+	t.queues = t.table(queuesBucket, 0.9)
+	t.leaseRecords = t.table(leasesBucket, 1)
+	var err error
+	t.timers, err = tx.CreateBucketIfNotExists([]byte(timersBucket))
+	t.check(err)
+	return t
+}
+
+func (t *txn) check(err error) {
+	if t.err != nil || err == nil {
+		return
+	}
+	if errors.Is(err, wire.ErrCorrupt) {
+		err = fmt.Errorf("the file is damaged: %w", err)
+	}
+	t.err = err
+}
+
+func (t *txn) commit() error {
+	changed := t.urgent
+	for _, table := range t.tables {
+		changed = changed || len(table.changes) > 0
+		table.flush()
+	}
+	if t.err != nil || !changed {
+		return errors.Join(t.err, t.tx.Rollback())
+	}
+	return t.tx.Commit()
+}
+
+// A table is a bucket whose changes wait in memory for the commit. bbolt splits
+// no page before then, so keys that it got out of order would take quadratic time.
+type table struct {
+	txn     *txn
+	bucket  *bolt.Bucket
+	cursor  *bolt.Cursor      // Bucket.Get would allocate one for each key
+	changes map[string][]byte // nil deletes
+}
+
+func (t *txn) table(name string, fill float64) *table {
+	bucket, err := t.tx.CreateBucketIfNotExists([]byte(name))
+	if err != nil {
+		t.check(err)
+		return nil
+	}
+	bucket.FillPercent = fill
+	t.tables = append(t.tables, &table{t, bucket, bucket.Cursor(), map[string][]byte{}})
+	return t.tables[len(t.tables)-1]
+}
+
+// get returns nil for a missing key. The value is valid until the commit.
+func (t *table) get(key string) []byte {
+	if value, ok := t.changes[key]; ok {
+		return value
+	}
+	if found, value := t.cursor.Seek([]byte(key)); string(found) == key {
+		return value
+	}
+	return nil
+}
+
+// set deletes the key if value is nil.
+func (t *table) set(key string, value []byte) {
+	t.txn.size += len(key) + len(value) + pageShare
+	t.changes[key] = value
+}
+
+// save is set for a value that is often as it was, so that an idle crawl writes nothing.
+func (t *table) save(key string, value []byte) {
+	if !bytes.Equal(t.get(key), value) {
+		t.set(key, value)
+	}
+}
+
+func (t *table) flush() {
+	for _, key := range slices.Sorted(maps.Keys(t.changes)) {
+		if value := t.changes[key]; value != nil {
+			t.txn.check(t.bucket.Put([]byte(key), value))
+		} else {
+			t.txn.check(t.bucket.Delete([]byte(key)))
+		}
+	}
+}
+
+// textKey returns the table key for any text. Keeping the text, and not only a
+// hash, puts a site's URLs side by side, so that a commit rewrites few pages.
+func textKey(text string) string {
+	const kept = 200
+	if text != "" && len(text) <= kept {
+		return text
+	}
+	sum := sha256.Sum256([]byte(text))
+	key := make([]byte, kept, kept+len(sum)) // longer than any text that is kept whole
+	copy(key, text)
+	return string(append(key, sum[:]...))
+}
+
+// numberKey returns a table key that sorts as the numbers do.
+func numberKey(numbers ...int64) string {
+	key := make([]byte, 0, 16)
+	for _, n := range numbers {
+		key = binary.BigEndian.AppendUint64(key, uint64(n))
+	}
+	return string(key)
+}
+
+// firstNumber reads the start of what numberKey made.
+func (t *txn) firstNumber(key []byte) int64 {
+	if len(key) < 8 {
+		t.check(wire.ErrCorrupt)
+		return 0
+	}
+	return int64(binary.BigEndian.Uint64(key))
+}
+
+// A queue is first in, first out. Its items are those of the queues table from
+// position head up to tail.
+type queue struct{ serial, head, tail int64 }
+
+func (q queue) empty() bool { return q.head == q.tail }
+
+func (q queue) append(b []byte) []byte {
+	return wire.AppendInt(wire.AppendInt(wire.AppendInt(b, q.serial), q.head), q.tail)
+}
+
+func readQueue(r *wire.Reader) queue { return queue{r.Int64(), r.Int64(), r.Int64()} }
+
+func (t *txn) enqueue(q *queue, name string, data []byte) {
+	t.queues.set(numberKey(q.serial, q.tail), wire.AppendString(wire.AppendString(nil, name), data))
+	q.tail++
+}
+
+func (t *txn) dequeue(q *queue) (name string, data []byte) {
+	key := numberKey(q.serial, q.head)
+	r := wire.NewReader(t.queues.get(key))
+	name, data = r.Text(), own(r.Bytes())
+	t.check(r.Err())
+	t.queues.set(key, nil)
+	q.head++
+	return name, data
+}
+
+// own copies b out of the file's memory.
+func own(b []byte) []byte { return append([]byte(nil), b...) }

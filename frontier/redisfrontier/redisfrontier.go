@@ -1,0 +1,173 @@
+// Package redisfrontier keeps a crawl's state in Redis, so that any number of
+// processes can share the crawl, and any of them can die.
+//
+// It works with Redis 7 or later, Valkey and Redis Cluster. Each call is one
+// script and one round trip. A crawl's keys all start with "crawler:{NAME}:",
+// where NAME is its name, query-escaped, so they live on one shard. The server
+// should have appendonly on, and must not evict them.
+package redisfrontier
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/crawler/crawler/frontier"
+)
+
+// maxWait caps Batch.Wait, since another process may add work at any moment.
+const maxWait = 200 * time.Millisecond
+
+// A Frontier is a [frontier.Frontier] in Redis. It has nothing to close.
+//
+// Its methods ride out a lost connection or a restart of the server by trying
+// again, which neither loses nor doubles work. If the crawl's keys vanish, or
+// another process resets the crawl, they fail.
+type Frontier struct {
+	client    redis.UniversalClient
+	name      string
+	keys      []string
+	maxOutage time.Duration
+
+	epoch    atomic.Pointer[string] // tells this crawl from others that had its name
+	calls    atomic.Uint64
+	hostData hostDataCache
+}
+
+// An Option changes how [Open] sets up a Frontier.
+type Option func(*Frontier)
+
+// WithMaxOutage sets how long a call keeps trying while Redis cannot be reached
+// or is loading its data. The default is one minute.
+func WithMaxOutage(d time.Duration) Option {
+	return func(f *Frontier) { f.maxOutage = d }
+}
+
+// Open joins the crawl of that name, or begins it. The name is any text but "".
+// The client stays the caller's to close.
+//
+// Open does not wait for a server that is down, so a wrong address fails quickly.
+func Open(ctx context.Context, client redis.UniversalClient, name string, opts ...Option) (*Frontier, error) {
+	if name == "" {
+		return nil, errors.New("a crawl in Redis needs a name")
+	}
+	f := &Frontier{client: client, name: name, maxOutage: time.Minute}
+	for _, opt := range opts {
+		opt(f)
+	}
+	// In the order of KEYS in the script.
+	for _, key := range []string{"meta", "seen", "memos", "hosts", "hostdata", "queues", "leases", "timers", "expiries", "receipt:" + rand.Text()} {
+		f.keys = append(f.keys, "crawler:{"+url.QueryEscape(name)+"}:"+key)
+	}
+	if err := f.begin(ctx, "open", 0); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// Reset forgets the crawl, its settings included. Other processes that are
+// still at work on it get an error.
+func (f *Frontier) Reset(ctx context.Context) error {
+	return f.begin(ctx, "reset", f.maxOutage)
+}
+
+func (f *Frontier) begin(ctx context.Context, operation string, maxOutage time.Duration) error {
+	r, err := f.run(ctx, request{operation, version, rand.Text()}, maxOutage)
+	if err != nil {
+		return err
+	}
+	f.epoch.Store(new(r.text()))
+	return f.describe(r.err)
+}
+
+func (f *Frontier) request(operation string, args ...any) request {
+	return append(request{operation, version, *f.epoch.Load()}, args...)
+}
+
+func (f *Frontier) describe(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("crawl %q in Redis: %w", f.name, err)
+}
+
+// Push implements [frontier.Frontier].
+func (f *Frontier) Push(ctx context.Context, tasks []frontier.Task) error {
+	var settings []any
+	var work []frontier.Task
+	for _, t := range tasks {
+		if t.Key == frontier.SettingsKey {
+			settings = append(settings, t.Data)
+		} else {
+			work = append(work, t)
+		}
+	}
+	req := append(f.request("push", len(settings)), settings...)
+	_, err := f.run(ctx, req.appendTasks(work), f.maxOutage)
+	return err
+}
+
+// Lease implements [frontier.Frontier].
+func (f *Frontier) Lease(ctx context.Context, n int, ttl time.Duration) (frontier.Batch, error) {
+	hostData := f.hostData.snapshot()
+	req := f.request("lease", f.calls.Add(1), n, microseconds(ttl), microseconds(maxWait), len(hostData))
+	for sum := range hostData {
+		req = append(req, sum)
+	}
+	r, err := f.run(ctx, req, f.maxOutage)
+	if err != nil {
+		return frontier.Batch{}, err
+	}
+	batch := frontier.Batch{Unfinished: r.number(), Wait: time.Duration(r.number()) * time.Microsecond}
+	for len(r.values) > 0 {
+		l := frontier.Lease{
+			ID:   frontier.ID(r.number()),
+			Task: frontier.Task{Key: r.text(), Host: r.text(), Depth: int(r.number()), Data: r.bytes()},
+			Memo: r.bytes(), HostLimit: int(r.number()),
+		}
+		sum, data := r.text(), r.bytes()
+		if data != nil {
+			hostData[sum] = data
+			f.hostData.add(sum, data)
+		}
+		l.HostData = hostData[sum]
+		batch.Leases = append(batch.Leases, l)
+	}
+	if r.err != nil {
+		return frontier.Batch{}, f.describe(r.err)
+	}
+	return batch, nil
+}
+
+// Renew implements [frontier.Frontier].
+func (f *Frontier) Renew(ctx context.Context, ids []frontier.ID, ttl time.Duration) error {
+	if len(ids) == 0 {
+		return ctx.Err()
+	}
+	req := f.request("renew", microseconds(ttl), len(ids))
+	for _, id := range ids {
+		req = append(req, uint64(id))
+	}
+	_, err := f.run(ctx, req, f.maxOutage)
+	return err
+}
+
+// Settle implements [frontier.Frontier].
+func (f *Frontier) Settle(ctx context.Context, results []frontier.Result) error {
+	if len(results) == 0 {
+		return ctx.Err()
+	}
+	req := f.request("settle", len(results))
+	for _, r := range results {
+		req = append(req, uint64(r.ID), r.Retry, microseconds(r.After), r.Host, r.Data, r.Memo,
+			microseconds(r.HostDelay), r.HostLimit, r.HostData).appendTasks(r.Children)
+	}
+	_, err := f.run(ctx, req, f.maxOutage)
+	return err
+}
