@@ -1,0 +1,18 @@
+// Package crawler crawls web sites: quickly, politely, and in a way that can be
+// tested with no network.
+//
+// [New] makes a [Crawler] from options. Range over [Crawler.Pages] to get each
+// page on your own goroutine, or call [Crawler.Run] with [WithHandler] to
+// process pages in parallel. [Crawler.Subscribe], [On] and [Once] deliver
+// typed events as the crawl goes.
+//
+// With no options, a crawl stays on each seed's host, obeys robots.txt, makes at
+// most four requests to a host at once, retries what may pass, and fetches each
+// URL once. Every URL that it takes up ends in exactly one of [FileRead],
+// [Redirected], [Skipped] and [Error].
+//
+// Three interfaces are the seams. A [Fetcher] makes the requests, a [Store]
+// keeps pages so that they are not downloaded again, and a
+// [frontier.Frontier] keeps the crawl's state, in memory, on disk or in Redis.
+// Package crawlertest has fake sites for tests.
+package crawler

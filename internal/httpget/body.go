@@ -1,0 +1,117 @@
+package httpget
+
+import (
+	"bufio"
+	"compress/gzip"
+	"compress/zlib"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
+)
+
+// DefaultMaxBytes limits a body where the caller sets no limit.
+const DefaultMaxBytes = 64 << 20
+
+const (
+	acceptEncoding = "gzip, br, zstd"
+	maxEncodings   = 2       // each holds a window of memory
+	maxZstdWindow  = 8 << 20 // RFC 9659
+)
+
+// ErrTooLarge reports a body past its limit.
+var ErrTooLarge = errors.New("body is too large")
+
+// CheckSize returns ErrTooLarge if size is past the limit.
+func CheckSize(size, limit int64) error {
+	if size > limit {
+		return fmt.Errorf("%w: the limit is %d bytes", ErrTooLarge, limit)
+	}
+	return nil
+}
+
+// ReadAll returns all of r or an error, never a part. size is the length of r,
+// or negative if unknown. A limit of zero means DefaultMaxBytes.
+func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
+	if limit <= 0 {
+		limit = DefaultMaxBytes
+	}
+	if err := CheckSize(size, limit); err != nil {
+		return nil, err
+	}
+	// A claimed size is believed only so far: it costs the server nothing.
+	if size > 0 && size <= DefaultMaxBytes {
+		body := make([]byte, size)
+		if _, err := io.ReadFull(r, body); err != nil {
+			return nil, fmt.Errorf("reading the body: %w", err)
+		}
+		return body, nil
+	}
+	body, err := io.ReadAll(io.LimitReader(r, min(limit, math.MaxInt64-1)+1))
+	if err != nil {
+		return nil, fmt.Errorf("reading the body: %w", err)
+	}
+	if err := CheckSize(int64(len(body)), limit); err != nil {
+		return nil, err
+	}
+	return body, nil
+}
+
+// readBody reads, decodes and closes the body, and makes the header match it.
+func readBody(resp *http.Response, limit int64) (body []byte, err error) {
+	defer func() { err = errors.Join(err, resp.Body.Close()) }()
+	encodings := contentEncodings(resp.Header)
+	if len(encodings) == 0 {
+		return ReadAll(resp.Body, resp.ContentLength, limit)
+	}
+	if len(encodings) > maxEncodings {
+		return nil, fmt.Errorf("the body has more than %d content encodings", maxEncodings)
+	}
+	resp.Header.Del("Content-Encoding")
+	resp.Header.Del("Content-Length")
+
+	buffered := bufio.NewReader(resp.Body)
+	if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
+		return nil, nil // an empty body is often labelled as encoded
+	} else if err != nil {
+		return nil, err
+	}
+	var r io.Reader = buffered
+	for _, name := range slices.Backward(encodings) {
+		switch name {
+		case "gzip", "x-gzip":
+			r, err = gzip.NewReader(r)
+		case "deflate":
+			r, err = zlib.NewReader(r)
+		case "br":
+			r = brotli.NewReader(r)
+		case "zstd":
+			// At concurrency 1 the decoder starts no goroutine and needs no Close.
+			r, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("decoding %s: %w", name, err)
+		}
+	}
+	return ReadAll(r, -1, limit)
+}
+
+// contentEncodings lists the encodings applied, in order. Like a browser, it
+// passes over labels that are not encodings, such as "none" and "utf-8".
+func contentEncodings(h http.Header) (names []string) {
+	for _, value := range h["Content-Encoding"] {
+		for name := range strings.SplitSeq(strings.ToLower(value), ",") {
+			switch name = strings.TrimSpace(name); name {
+			case "gzip", "x-gzip", "deflate", "br", "zstd":
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}

@@ -1,0 +1,202 @@
+// Package httpget makes single GET requests: with cookies, content decoding, a
+// size limit and the private-address guard, and with no redirect or retry.
+package httpget
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/cookiejar"
+	"net/url"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+	"golang.org/x/net/publicsuffix"
+
+	"github.com/crawler/crawler/internal/netguard"
+)
+
+// maxIdleConns is net/http's default of 2 a host raised so far that the
+// crawler's own limits decide how many connections stay open.
+const maxIdleConns = 512
+
+// ErrUnenforceable reports that the guard was demanded where it cannot work.
+var ErrUnenforceable = errors.New("public-only cannot be enforced")
+
+// A NetworkError is a failure to reach a server or to get its whole answer.
+type NetworkError struct {
+	Err       error
+	Permanent bool // trying again soon will not help
+}
+
+func (e *NetworkError) Error() string { return e.Err.Error() }
+func (e *NetworkError) Unwrap() error { return e.Err }
+
+// A Request is the root package's Request, field for field.
+type Request struct {
+	URL        string
+	Header     http.Header
+	MaxBytes   int64
+	PublicOnly bool
+}
+
+// A Response is the root package's Response, field for field.
+type Response struct {
+	Status    int
+	Header    http.Header
+	Body      []byte
+	FetchedAt time.Time
+}
+
+// A Client is safe for concurrent use.
+type Client struct {
+	// Two pools, so that a connection opened for a request that may be private
+	// is never reused for one that may not.
+	open, guarded *http.Transport
+
+	custom     http.RoundTripper // the caller's, used in place of both
+	proxy      func(*url.URL) (*url.URL, error)
+	jar        http.CookieJar
+	timeout    time.Duration
+	publicOnly bool
+}
+
+// New returns a Client that takes its transport, jar and timeout from base,
+// where base has them. With publicOnly, it guards every request or fails it.
+func New(base *http.Client, publicOnly bool) (*Client, error) {
+	if base == nil {
+		base = &http.Client{}
+	}
+	if publicOnly && base.Transport != nil {
+		return nil, fmt.Errorf("%w: the client has a Transport of its own", ErrUnenforceable)
+	}
+	c := &Client{
+		open:       newTransport(&net.Dialer{}),
+		guarded:    newTransport(&net.Dialer{Control: netguard.Control}),
+		custom:     base.Transport,
+		proxy:      httpproxy.FromEnvironment().ProxyFunc(),
+		jar:        base.Jar,
+		timeout:    base.Timeout,
+		publicOnly: publicOnly,
+	}
+	c.open.Proxy = func(req *http.Request) (*url.URL, error) { return c.proxy(req.URL) }
+	var err error
+	if c.jar == nil {
+		c.jar, err = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List})
+	}
+	return c, err
+}
+
+func newTransport(dialer *net.Dialer) *http.Transport {
+	// A dial outlives the request that started it, so it needs its own limits.
+	const connectTimeout = time.Minute
+	dialer.Timeout = connectTimeout
+	return &http.Transport{
+		DialContext:            dialer.DialContext,
+		TLSHandshakeTimeout:    connectTimeout,
+		ForceAttemptHTTP2:      true,
+		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
+		DisableCompression:     true,
+		MaxIdleConns:           maxIdleConns,
+		MaxIdleConnsPerHost:    maxIdleConns,
+		IdleConnTimeout:        90 * time.Second,
+		MaxResponseHeaderBytes: 1 << 20,
+	}
+}
+
+// Close closes the idle connections that c opened.
+func (c *Client) Close() {
+	c.open.CloseIdleConnections()
+	c.guarded.CloseIdleConnections()
+}
+
+// Get makes the request. It calls the transport itself, because
+// http.Client.Do turns a malformed Location into an error and loses the response.
+func (c *Client) Get(ctx context.Context, r *Request) (*Response, error) {
+	if c.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, c.timeout)
+		defer cancel()
+	}
+	req, err := c.newRequest(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := c.transport(req.URL, r.PublicOnly || c.publicOnly)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return nil, classify(ctx, err)
+	}
+	if cookies := resp.Cookies(); len(cookies) > 0 {
+		c.jar.SetCookies(req.URL, cookies)
+	}
+	body, err := readBody(resp, r.MaxBytes)
+	// Outside 2xx the status is the answer, and a bad body must not hide it.
+	if err != nil && (resp.StatusCode/100 == 2 || errors.Is(ctx.Err(), context.Canceled)) {
+		return nil, classify(ctx, err)
+	}
+	return &Response{Status: resp.StatusCode, Header: resp.Header, Body: body, FetchedAt: time.Now()}, nil
+}
+
+func (c *Client) newRequest(ctx context.Context, r *Request) (*http.Request, error) {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL, nil)
+	if err != nil {
+		return nil, err
+	}
+	if req.URL.Scheme != "http" && req.URL.Scheme != "https" {
+		return nil, fmt.Errorf("the HTTP fetcher cannot read %s: URLs", req.URL.Scheme)
+	}
+	if r.Header != nil {
+		req.Header = r.Header.Clone()
+	}
+	if host := req.Header.Get("Host"); host != "" {
+		req.Host = host
+	}
+	if req.Header.Get("Accept-Encoding") == "" {
+		req.Header.Set("Accept-Encoding", acceptEncoding)
+	}
+	for _, cookie := range c.jar.Cookies(req.URL) {
+		req.AddCookie(cookie)
+	}
+	return req, nil
+}
+
+func (c *Client) transport(u *url.URL, publicOnly bool) (http.RoundTripper, error) {
+	unguarded := c.custom
+	if unguarded == nil {
+		unguarded = c.open
+	}
+	if !publicOnly {
+		return unguarded, nil
+	}
+	if c.custom == nil {
+		proxy, err := c.proxy(u)
+		switch {
+		case err != nil:
+			return nil, err
+		case proxy == nil:
+			return c.guarded, nil
+		case c.publicOnly:
+			return nil, fmt.Errorf("%w behind the proxy %s", ErrUnenforceable, proxy.Host)
+		}
+	}
+	return unguarded, netguard.CheckName(u.Hostname())
+}
+
+func classify(ctx context.Context, err error) error {
+	if errors.Is(err, ErrTooLarge) || errors.Is(err, netguard.ErrPrivate) {
+		return err
+	}
+	if ctx.Err() != nil {
+		err = ctx.Err() // not its cause, which callers would not recognise
+	}
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	return &NetworkError{Err: err, Permanent: badCertificate || notTLS}
+}

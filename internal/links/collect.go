@@ -1,0 +1,168 @@
+package links
+
+import (
+	"bytes"
+	"strings"
+
+	"golang.org/x/net/html/atom"
+
+	"github.com/crawler/crawler/internal/text"
+)
+
+// A tag is a start tag. Its attributes are lower-cased and unescaped, and are
+// valid only until the next tag is read.
+type tag struct {
+	name        atom.Atom
+	attrs       []attribute
+	selfClosing bool
+}
+
+type attribute struct{ key, value []byte }
+
+func (t *tag) get(key string) ([]byte, bool) {
+	for _, a := range t.attrs {
+		if string(a.key) == key {
+			return a.value, true
+		}
+	}
+	return nil, false
+}
+
+func (t *tag) text(key string) string {
+	value, _ := t.get(key)
+	return string(value)
+}
+
+// A collector gathers a page's references from its tags. It keeps no tree, so
+// no depth of nesting can hide a link.
+type collector struct {
+	Options
+	xhtml    bool
+	foreign  int // open svg and math elements
+	refs     []Link
+	followed map[string]bool // the refs that are plain links, which repeat a lot
+	base     string
+	hasBase  bool
+	noFollow bool
+}
+
+func newCollector(page Source, opts Options) *collector {
+	c := &collector{Options: opts, xhtml: page.Format.Kind == text.XHTML, followed: map[string]bool{}}
+	for _, directives := range page.Header.Values("X-Robots-Tag") {
+		c.noFollow = c.noFollow || forbidsFollowing(directives, c.Agent)
+	}
+	if page.Format.Kind.IsHTML() {
+		c.addRefresh(page.Header.Get("Refresh"))
+	}
+	return c
+}
+
+// needsAttributes reports whether start looks at the attributes of such a tag.
+func (c *collector) needsAttributes(name atom.Atom) bool {
+	switch name {
+	case atom.A, atom.Area, atom.Iframe, atom.Frame, atom.Base, atom.Meta:
+		return true
+	}
+	return c.Assets
+}
+
+func (c *collector) start(t *tag) {
+	switch t.name {
+	case atom.A, atom.Area:
+		if href, ok := t.get("href"); ok {
+			rel, _ := t.get("rel")
+			c.addLink(href, len(rel) > 0 && hasWord(string(rel), "nofollow"))
+		}
+	case atom.Iframe, atom.Frame:
+		if src, _ := t.get("src"); len(src) > 0 {
+			c.addLink(src, false)
+		}
+	case atom.Base:
+		if href, ok := t.get("href"); ok && !c.hasBase {
+			c.base, c.hasBase = string(href), true
+		}
+	case atom.Meta:
+		if strings.EqualFold(t.text("http-equiv"), "refresh") {
+			c.addRefresh(t.text("content"))
+		}
+		if name := t.text("name"); strings.EqualFold(name, "robots") || name != "" && strings.EqualFold(name, c.Agent) {
+			c.noFollow = c.noFollow || forbidsFollowing(t.text("content"), c.Agent)
+		}
+	case atom.Svg, atom.Math:
+		if !t.selfClosing {
+			c.foreign++
+		}
+	}
+	if c.Assets {
+		c.addAssets(t)
+	}
+}
+
+func (c *collector) end(name atom.Atom) {
+	if c.foreign > 0 && (name == atom.Svg || name == atom.Math) {
+		c.foreign--
+	}
+}
+
+// isXML reports whether XML's rules, such as "/>" and CDATA, are in force.
+func (c *collector) isXML() bool { return c.xhtml || c.foreign > 0 }
+
+// opensRawText reports whether what follows t is text, however much it looks
+// like tags. The content of noscript is tags, since the crawler runs no script.
+func (c *collector) opensRawText(t *tag) bool {
+	switch t.name {
+	case atom.Title:
+		return !c.isXML()
+	case atom.Script, atom.Style, atom.Textarea, atom.Iframe, atom.Noembed, atom.Noframes, atom.Xmp, atom.Plaintext:
+		return !t.selfClosing || !c.isXML()
+	}
+	return false
+}
+
+func (c *collector) rawText(name atom.Atom, content []byte) {
+	if c.Assets && name == atom.Style {
+		c.addCSS(content)
+	}
+}
+
+func (c *collector) addLink(ref []byte, noFollow bool) {
+	// Space before a fragment belongs to the URL, and the fragment protects it.
+	if i := bytes.IndexByte(ref, '#'); i == 0 || i > 0 && ref[i-1] > ' ' {
+		ref = ref[:i]
+	}
+	if c.followed[string(ref)] {
+		return
+	}
+	link := Link{URL: string(ref), NoFollow: noFollow}
+	c.followed[link.URL] = !noFollow
+	c.refs = append(c.refs, link)
+}
+
+func (c *collector) addRefresh(content string) {
+	if ref := RefreshURL(content); ref != "" {
+		c.addLink([]byte(ref), false)
+	}
+}
+
+const htmlSpace = " \t\n\f\r"
+
+// RefreshURL returns the reference in a refresh such as "5; url=/next", as the
+// HTML standard reads it, or "" if there is none.
+func RefreshURL(content string) string {
+	content = strings.TrimLeft(content, htmlSpace)
+	rest := strings.TrimLeft(content, "0123456789.")
+	if rest == content || rest == "" || !strings.Contains(";,"+htmlSpace, rest[:1]) {
+		return ""
+	}
+	rest = strings.TrimLeft(rest, htmlSpace)
+	if strings.HasPrefix(rest, ";") || strings.HasPrefix(rest, ",") {
+		rest = strings.TrimLeft(rest[1:], htmlSpace)
+	}
+	if key, value, ok := strings.Cut(rest, "="); ok && strings.EqualFold(strings.TrimRight(key, htmlSpace), "url") {
+		rest = strings.TrimLeft(value, htmlSpace)
+	}
+	if strings.HasPrefix(rest, `"`) || strings.HasPrefix(rest, "'") {
+		rest, _, _ = strings.Cut(rest[1:], rest[:1])
+	}
+	return rest
+}

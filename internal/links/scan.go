@@ -1,0 +1,231 @@
+package links
+
+import (
+	"bytes"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+)
+
+// scan feeds c the same tags as tokenize, several times faster: it jumps over
+// text and copies nothing. It reports false, leaving c half fed, at the rare
+// constructs with state machines of their own.
+func scan(page []byte, c *collector) bool {
+	s := scanner{page: page, collector: c}
+	for {
+		// Tags mostly follow each other at once, too close for IndexByte to pay.
+		if s.pos >= len(page) || page[s.pos] != '<' {
+			s.skipTo('<')
+		}
+		if s.pos+2 >= len(page) {
+			return true
+		}
+		s.pos++
+		switch rest := page[s.pos:]; {
+		case isLetter(rest[0]):
+			if !s.startTag() {
+				return false
+			}
+		case rest[0] == '/' && isLetter(rest[1]):
+			s.endTag()
+		case bytes.HasPrefix(rest, []byte("!--")):
+			s.skipComment()
+		case c.isXML() && bytes.HasPrefix(rest, []byte("![CDATA[")):
+			return false
+		case rest[0] == '/', rest[0] == '!', rest[0] == '?':
+			s.skipTo('>')
+		}
+	}
+}
+
+type scanner struct {
+	*collector
+	page []byte
+	pos  int
+	tag  tag
+}
+
+// Classes of byte that end a part of a tag.
+const (
+	space = 1 << iota
+	slash
+	closer
+	equals
+)
+
+var class = [256]uint8{' ': space, '\t': space, '\n': space, '\f': space, '\r': space, '/': slash, '>': closer, '=': equals}
+
+func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+
+// until returns the first position from i that holds one of the classes.
+func until(page []byte, i int, classes uint8) int {
+	for i < len(page) && class[page[i]]&classes == 0 {
+		i++
+	}
+	return i
+}
+
+func skipSpace(page []byte, i int) int {
+	for i < len(page) && class[page[i]] == space {
+		i++
+	}
+	return i
+}
+
+func (s *scanner) skipTo(c byte) {
+	if i := bytes.IndexByte(s.page[s.pos:], c); i >= 0 {
+		s.pos += i
+	} else {
+		s.pos = len(s.page)
+	}
+}
+
+func (s *scanner) skipComment() {
+	s.pos += len("!--")
+	for start := s.pos; s.pos < len(s.page); s.pos++ {
+		s.skipTo('>')
+		body := s.page[start:s.pos]
+		if s.pos == len(s.page) || len(body) == 0 || string(body) == "-" ||
+			bytes.HasSuffix(body, []byte("--")) || bytes.HasSuffix(body, []byte("--!")) {
+			return
+		}
+	}
+}
+
+func (s *scanner) readName() []byte {
+	start := s.pos
+	s.pos = until(s.page, s.pos, space|slash|closer)
+	return s.page[start:s.pos]
+}
+
+// lookup is atom.Lookup for a name in any letter case.
+func lookup(name []byte) atom.Atom {
+	var lower [len("blockquote")]byte // as long as any name that matters here
+	if len(name) > len(lower) {
+		return 0
+	}
+	for i, c := range name {
+		if isLetter(c) {
+			c |= 0x20
+		}
+		lower[i] = c
+	}
+	return atom.Lookup(lower[:len(name)])
+}
+
+func (s *scanner) endTag() {
+	s.pos++
+	name := s.readName()
+	if s.readAttributes(false) && s.foreign > 0 {
+		s.end(lookup(name))
+	}
+}
+
+func (s *scanner) startTag() bool {
+	start := s.pos - len("<")
+	t := &s.tag
+	name := s.readName()
+	if string(name) == "span" && !s.Assets { // most tags of highlighted code
+		s.readAttributes(false)
+		return true
+	}
+	t.name, t.attrs = lookup(name), t.attrs[:0]
+	if !s.readAttributes(s.needsAttributes(t.name)) {
+		return true
+	}
+	t.selfClosing = s.page[s.pos-len("/>")] == '/'
+	s.cleanAttributes(s.page[start:s.pos])
+	s.start(t)
+	return !s.opensRawText(t) || s.skipRawText(name)
+}
+
+// readAttributes moves past the end of the tag, or reports that it has none.
+func (s *scanner) readAttributes(keep bool) bool {
+	page, i := s.page, s.pos
+	for {
+		if i = skipSpace(page, i); i >= len(page) {
+			s.pos = len(page)
+			return false
+		}
+		if page[i] == '>' {
+			s.pos = i + 1
+			return true
+		}
+		if page[i] == '/' {
+			i++
+			continue
+		}
+		keyEnd := until(page, i+1, space|slash|closer|equals)
+		a := attribute{key: page[i:keyEnd]}
+		if i = skipSpace(page, keyEnd); i < len(page) && page[i] == '=' {
+			a.value, i = readValue(page, skipSpace(page, i+1))
+		}
+		if keep {
+			s.tag.attrs = append(s.tag.attrs, a)
+		}
+	}
+}
+
+func readValue(page []byte, i int) (value []byte, next int) {
+	if i < len(page) && (page[i] == '"' || page[i] == '\'') {
+		n := bytes.IndexByte(page[i+1:], page[i])
+		if n < 0 {
+			return nil, len(page)
+		}
+		return page[i+1 : i+1+n], i + n + 2
+	}
+	end := until(page, i, space|closer)
+	return page[i:end], end
+}
+
+// cleanAttributes unescapes the attributes just read from source. For anything
+// beyond "&amp;" it has the tokenizer read that one tag.
+func (s *scanner) cleanAttributes(source []byte) {
+	for i := range s.tag.attrs {
+		a := &s.tag.attrs[i]
+		if string(a.key) == "title" || string(a.key) == "class" {
+			continue // often escaped, and never looked at
+		}
+		ampersands := bytes.Count(a.value, []byte("&"))
+		if hasUpper(a.key) || bytes.IndexByte(a.value, 0) >= 0 || bytes.IndexByte(a.value, '\r') >= 0 ||
+			ampersands > 0 && ampersands != bytes.Count(a.value, []byte("&amp;")) {
+			z := html.NewTokenizer(bytes.NewReader(source))
+			z.Next()
+			readTag(z, &s.tag)
+			return
+		}
+		if ampersands > 0 {
+			a.value = bytes.ReplaceAll(a.value, []byte("&amp;"), []byte("&"))
+		}
+	}
+}
+
+func hasUpper(b []byte) bool {
+	for _, c := range b {
+		if 'A' <= c && c <= 'Z' {
+			return true
+		}
+	}
+	return false
+}
+
+// skipRawText moves to the end tag with this name.
+func (s *scanner) skipRawText(name []byte) bool {
+	if s.tag.name == atom.Plaintext {
+		return false
+	}
+	start := s.pos
+	for s.skipTo('<'); s.pos < len(s.page); s.skipTo('<') {
+		rest := s.page[s.pos+1:]
+		if s.tag.name == atom.Script && bytes.HasPrefix(rest, []byte("!--")) {
+			return false
+		}
+		if n := 1 + len(name); len(rest) > n && rest[0] == '/' &&
+			class[rest[n]]&(space|slash|closer) != 0 && bytes.EqualFold(rest[1:n], name) {
+			break
+		}
+		s.pos++
+	}
+	s.rawText(s.tag.name, s.page[start:s.pos])
+	return true
+}

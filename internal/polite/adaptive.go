@@ -1,0 +1,129 @@
+package polite
+
+import (
+	"sync"
+	"time"
+)
+
+const (
+	minSamples = 16 // answers in a window, at least
+	minRest    = 2  // windows between probes
+	maxRest    = 32
+)
+
+// Adaptive finds each host's limit by climbing: it tries a little more, or a
+// little less, and keeps what the throughput justifies. It holds about a
+// hundred bytes for each host of the crawl.
+type Adaptive struct {
+	ceiling int
+	mu      sync.Mutex
+	hosts   map[string]*climber
+}
+
+// NewAdaptive returns an Adaptive that never goes past ceiling.
+func NewAdaptive(ceiling int) *Adaptive {
+	return &Adaptive{ceiling: ceiling, hosts: map[string]*climber{}}
+}
+
+// A climber measures one window of answers at a time. While limit differs from
+// settled, the window is a probe.
+type climber struct {
+	limit, settled int
+	settledRate    float64
+	probeDown      bool // which way the next probe goes
+	rest, nextRest int  // windows until the next probe; and after that one, should it fail
+
+	inFlight, peak int
+	samples        int
+	latency        time.Duration // summed over the samples
+}
+
+func (a *Adaptive) climber(host string) *climber {
+	c := a.hosts[host]
+	if c == nil {
+		c = &climber{limit: 1, settled: 1, nextRest: minRest}
+		a.hosts[host] = c
+	}
+	return c
+}
+
+func (a *Adaptive) limit(host string) int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.climber(host).limit
+}
+
+func (a *Adaptive) begin(host string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c := a.climber(host)
+	c.inFlight++
+	c.peak = max(c.peak, c.inFlight)
+}
+
+func (a *Adaptive) end(host string, leasedUnder int, answer Answer) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	c := a.climber(host)
+	c.inFlight--
+	switch {
+	case leasedUnder != c.limit: // says nothing about the limit now on trial
+	case answer.overloaded() || answer.Transient:
+		c.backOff()
+	default:
+		c.samples++
+		c.latency += answer.Took
+		if c.samples >= max(minSamples, 2*c.limit) {
+			c.judge(a.ceiling)
+		}
+	}
+}
+
+func (c *climber) backOff() {
+	if c.limit <= c.settled {
+		c.settled = max(1, c.limit*3/4)
+	}
+	c.retreat()
+	c.probeDown = false
+}
+
+// retreat returns to the settled limit, for longer each time.
+func (c *climber) retreat() {
+	c.probeDown = c.limit > c.settled
+	c.rest, c.nextRest = c.nextRest, min(2*c.nextRest, maxRest)
+	c.open(c.settled)
+}
+
+func (c *climber) open(limit int) {
+	c.limit, c.peak, c.samples, c.latency = limit, 0, 0, 0
+}
+
+func (c *climber) judge(ceiling int) {
+	if c.peak < c.limit { // the crawl did not fill the limit, so the host was not tested
+		c.open(c.settled)
+		return
+	}
+	// Little's law: throughput is what is in flight over how long it takes.
+	rate := float64(c.limit) * float64(c.samples) / float64(c.latency+1)
+	if c.limit != c.settled {
+		// More requests are worth having if a third of them turn into throughput.
+		gain := rate/c.settledRate - 1
+		if gain < (float64(c.limit)/float64(c.settled)-1)/3 {
+			c.retreat()
+			return
+		}
+		c.nextRest = minRest
+	}
+	c.settled, c.settledRate = c.limit, rate
+	step := max(1, c.limit/4)
+	switch {
+	case c.rest > 0:
+		c.rest--
+		c.open(c.limit)
+	case c.limit > 1 && (c.probeDown || c.limit == ceiling):
+		c.open(c.limit - step)
+	default:
+		c.probeDown = false
+		c.open(min(c.limit+step, ceiling))
+	}
+}

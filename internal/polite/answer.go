@@ -1,0 +1,99 @@
+package polite
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+	"unicode/utf8"
+)
+
+const (
+	firstBackoff = 500 * time.Millisecond
+	maxDoublings = 6 // 32 s
+)
+
+// An Answer is what came of a request: a status, or else an error.
+type Answer struct {
+	Status int
+	Header http.Header
+	Body   []byte
+	Took   time.Duration
+
+	Err         error
+	Transient   bool // Err is worth a retry
+	Unreachable bool // Err is not, yet it hides what the server would have said
+}
+
+// StatusError describes a status that is a failure.
+func StatusError(status int) error {
+	return errors.New(strings.TrimSpace(fmt.Sprintf("status %d %s", status, http.StatusText(status))))
+}
+
+// Location returns the reference that a redirects to, or "".
+func (a Answer) Location() string {
+	switch a.Status {
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
+		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+	default:
+		return ""
+	}
+	// A header has no charset, so its bytes go back to the server as they came.
+	location := a.Header.Get("Location")
+	if utf8.ValidString(location) {
+		return location
+	}
+	var escaped []byte
+	for _, c := range []byte(location) {
+		if c < utf8.RuneSelf {
+			escaped = append(escaped, c)
+		} else {
+			escaped = fmt.Appendf(escaped, "%%%02X", c)
+		}
+	}
+	return string(escaped)
+}
+
+func (a Answer) worthRetrying() bool {
+	switch a.Status {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
+		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return true
+	}
+	return a.Transient
+}
+
+func (a Answer) tooManyRequests() bool { return a.Status == http.StatusTooManyRequests }
+
+func (a Answer) overloaded() bool {
+	return a.tooManyRequests() || a.Status == http.StatusServiceUnavailable
+}
+
+// retryAfter reads Retry-After. A date is taken against the server's own Date,
+// so that a clock set wrong on either side does not matter.
+func (a Answer) retryAfter() (time.Duration, bool) {
+	value := strings.TrimSpace(a.Header.Get("Retry-After"))
+	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
+		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second)), true
+	}
+	until, err := http.ParseTime(value)
+	if err != nil {
+		return 0, false
+	}
+	now, err := http.ParseTime(a.Header.Get("Date"))
+	if err != nil {
+		now = time.Now()
+	}
+	return min(max(until.Sub(now), 0), math.MaxInt32*time.Second), true
+}
+
+// backoff returns the wait after the attempts'th failure, give or take a
+// quarter so that requests that failed together do not return together.
+func backoff(attempts int) time.Duration {
+	wait := firstBackoff << min(attempts-1, maxDoublings)
+	return wait*3/4 + rand.N(wait/2)
+}

@@ -1,0 +1,86 @@
+package strategy
+
+import (
+	"cmp"
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crawler/crawler/frontier"
+)
+
+// A Pool runs the workers. The root package's TaskQueue is one.
+type Pool interface {
+	Push(func(context.Context) error)
+	Run(context.Context) error
+}
+
+// A report is a worker's word on one job.
+type report struct {
+	result frontier.Result
+	err    error
+}
+
+// Channel runs one master and a fixed number of workers, which share nothing
+// but two channels. Only the master touches the frontier, and the crawl is over
+// when its count of unfinished work is zero.
+func Channel(ctx context.Context, books *Ledger, pool Pool, workers int, step Step) error {
+	// No more jobs are out than there are workers, so neither send can block.
+	jobs := make(chan frontier.Lease, workers)
+	reports := make(chan report, workers)
+
+	for range workers {
+		pool.Push(func(ctx context.Context) error {
+			for job := range jobs {
+				result, err := step(ctx, job)
+				reports <- report{result, err} // always, or the master waits for ever
+			}
+			return nil
+		})
+	}
+	workCtx, stopWork := context.WithCancel(ctx)
+	defer stopWork()
+	var g errgroup.Group
+	g.Go(func() error { return pool.Run(workCtx) })
+
+	err := master(ctx, books, workers, jobs, reports)
+	if err != nil {
+		stopWork()
+	}
+	close(jobs)
+	err = cmp.Or(err, g.Wait())
+
+	close(reports)
+	for r := range reports { // what finished during the stop is not done twice
+		books.record(r.result)
+	}
+	return books.close(ctx, err)
+}
+
+func master(ctx context.Context, books *Ledger, workers int, jobs chan<- frontier.Lease, reports <-chan report) error {
+	for {
+		batch, err := books.lease(ctx, workers-books.out())
+		if err != nil || batch.Unfinished == 0 {
+			return err
+		}
+		for _, job := range batch.Leases {
+			jobs <- job
+		}
+
+		select {
+		case r := <-reports:
+			books.record(r.result)
+			for r.err == nil && len(reports) > 0 { // settle all that are in, as one batch
+				r = <-reports
+				books.record(r.result)
+			}
+			if r.err != nil {
+				return r.err
+			}
+		case <-time.After(batch.Wait): // a host's delay is over, or a retry is due
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}

@@ -1,0 +1,112 @@
+package strategy
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/crawler/crawler/frontier"
+)
+
+const (
+	// leaseTTL is how long a dead process keeps its work from the others.
+	leaseTTL     = 10 * time.Second
+	renewEvery   = leaseTTL / 3
+	closeTimeout = 3 * time.Second
+)
+
+// A Ledger is the master's account with the frontier: the leases that are out,
+// which it keeps alive, and the results that it has yet to hand in.
+type Ledger struct {
+	frontier frontier.Frontier
+	queued   *atomic.Int64
+	held     map[frontier.ID]bool // at most one for each worker
+	results  []frontier.Result
+	renewAt  time.Time
+}
+
+// OpenLedger pushes the seeds. The Ledger keeps queued at the unfinished count.
+func OpenLedger(ctx context.Context, f frontier.Frontier, seeds []Task, queued *atomic.Int64) (*Ledger, error) {
+	if err := f.Push(ctx, seeds); err != nil {
+		return nil, frontierError(ctx, err)
+	}
+	return &Ledger{frontier: f, queued: queued, held: map[frontier.ID]bool{}}, nil
+}
+
+func (l *Ledger) out() int { return len(l.held) }
+
+func (l *Ledger) record(r frontier.Result) {
+	delete(l.held, r.ID)
+	l.results = append(l.results, r)
+}
+
+// lease hands in the results and takes up to n new leases. The batch's Wait is
+// never so long that a lease would lapse.
+func (l *Ledger) lease(ctx context.Context, n int) (frontier.Batch, error) {
+	if err := l.settle(ctx); err != nil {
+		return frontier.Batch{}, err
+	}
+	// Renewing comes first: after a suspend, Lease would reclaim our own leases.
+	if now := time.Now(); len(l.held) == 0 {
+		l.renewAt = now.Add(renewEvery)
+	} else if !now.Before(l.renewAt) {
+		l.renewAt = now.Add(renewEvery)
+		if err := l.frontier.Renew(ctx, slices.Collect(maps.Keys(l.held)), leaseTTL); err != nil {
+			return frontier.Batch{}, frontierError(ctx, err)
+		}
+	}
+	batch, err := l.frontier.Lease(ctx, n, leaseTTL)
+	if err != nil {
+		return frontier.Batch{}, frontierError(ctx, err)
+	}
+	l.queued.Store(batch.Unfinished)
+	for _, lease := range batch.Leases {
+		l.held[lease.ID] = true
+	}
+	if untilRenewal := time.Until(l.renewAt); len(l.held) > 0 && (len(batch.Leases) == n || batch.Wait > untilRenewal) {
+		batch.Wait = untilRenewal
+	}
+	return batch, nil
+}
+
+func (l *Ledger) settle(ctx context.Context) error {
+	if len(l.results) == 0 {
+		return nil
+	}
+	if err := l.frontier.Settle(ctx, l.results); err != nil {
+		return frontierError(ctx, err)
+	}
+	l.results = nil
+	return nil
+}
+
+// close hands in the last results and gives back the leases that have none, so
+// that the next run need not wait for them to lapse. It returns cause, which is
+// why the crawl ended, and its own failure if that says something more.
+func (l *Ledger) close(ctx context.Context, cause error) error {
+	for id := range l.held {
+		l.record(frontier.Result{ID: id, Retry: true})
+	}
+	if len(l.results) == 0 {
+		return cause
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	if _, err := l.lease(ctx, 0); err != nil && !errors.Is(cause, errFrontier) {
+		return errors.Join(cause, fmt.Errorf("saving the last results: %w", err))
+	}
+	return cause
+}
+
+var errFrontier = errors.New("frontier")
+
+func frontierError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return fmt.Errorf("%w: %w", errFrontier, err)
+}
