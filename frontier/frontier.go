@@ -19,8 +19,8 @@ import (
 // A task is waiting, leased or finished. A host is ready when its clock has
 // passed and it has fewer leases out than its limit, which is 1 until a
 // [Result] sets another. Ready hosts take turns. Within a host, tasks that
-// came back (a due retry, an expired lease) go first, then the others in the
-// order they arrived. The host "" has neither limit nor clock.
+// came back (a due retry, an expired lease) go first, in any order, then the
+// others in the order they arrived. The host "" has no limit, clock or data.
 //
 // The methods are safe for concurrent use, and return the context's error
 // once it is done. Each call takes effect whole or not at all; after an error
@@ -42,15 +42,16 @@ type Frontier interface {
 	// Lease hands out up to n tasks of ready hosts, and never waits for one.
 	// A lease that is neither renewed nor settled within ttl may be reclaimed
 	// by any later call of Lease: its ID goes stale, its host slot is freed
-	// and its task waits again. The cost does not grow with the backlog.
+	// and its task waits again. Until then it can still be renewed or settled.
+	// n may be 0. The cost does not grow with the backlog.
 	Lease(ctx context.Context, n int, ttl time.Duration) (Batch, error)
 
 	// Renew makes the leases last for ttl from now. It ignores stale IDs.
 	Renew(ctx context.Context, ids []ID, ttl time.Duration) error
 
-	// Settle ends leases. For each result it pushes the children, finishes or
-	// requeues the task, frees the host slot and updates the host. It ignores
-	// the whole of a result whose ID is stale, as an ID is once settled.
+	// Settle ends leases. For each result in turn it pushes the children,
+	// finishes or requeues the task, frees the host slot and updates the host. It
+	// ignores the whole of a result whose ID is stale, as an ID is once settled.
 	Settle(ctx context.Context, results []Result) error
 }
 
@@ -105,7 +106,7 @@ type Batch struct {
 
 	// Wait is how soon Lease is worth calling again if the caller pushes and
 	// settles nothing meanwhile. It is positive whenever Leases is shorter
-	// than was asked for and Unfinished is not zero.
+	// than was asked for and Unfinished is not zero. Otherwise it means nothing.
 	Wait time.Duration
 
 	// Unfinished counts the tasks that are waiting or leased, by any process,
@@ -117,7 +118,7 @@ type Batch struct {
 type Result struct {
 	ID       ID
 	Children []Task
-	Memo     []byte // kept with the finished task; empty keeps the memo it had
+	Memo     []byte // kept with the finished task; empty keeps the memo it had; ignored with Retry
 
 	// Retry requeues the task, to be leased no sooner than After from now. If
 	// Host is set, the task goes to the back of that host's queue instead, and

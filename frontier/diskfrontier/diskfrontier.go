@@ -25,7 +25,7 @@ const (
 	commitInterval = 200 * time.Millisecond
 
 	// commitSize bounds the memory that uncommitted calls take, in bytes.
-	commitSize = 16 << 20
+	commitSize = 24 << 20
 )
 
 // A Frontier is a [frontier.Frontier] in a file, which one process has open at

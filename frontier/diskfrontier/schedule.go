@@ -34,7 +34,7 @@ func (s *state) host(name string) *host {
 	}
 	h := &host{name: name}
 	s.hosts[name] = h
-	s.size += pageShare
+	s.size += 2 * pageCost // its record and its queue
 	value := s.hostRecords.get(textKey(name))
 	if value == nil {
 		h.returned, h.backlog = s.newQueue(), s.newQueue()

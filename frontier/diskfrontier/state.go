@@ -114,6 +114,7 @@ func (s *state) record(key string) (_ record, known bool) {
 }
 
 func (s *state) setRecord(key string, r record) {
+	s.size += pageCost
 	s.seen.set(textKey(key), wire.AppendBool(wire.AppendInt(wire.AppendInt(nil, r.depth), r.memo), r.finished))
 }
 

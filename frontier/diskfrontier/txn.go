@@ -14,9 +14,11 @@ import (
 	"github.com/crawler/crawler/internal/wire"
 )
 
-// pageShare is the memory that a change costs the commit, beyond its own bytes:
-// some changes rewrite a page each, and others share one.
-const pageShare = 1 << 10
+// What a change costs the commit in memory, beyond its own bytes.
+const (
+	entryCost = 200      // among its neighbours
+	pageCost  = 10 << 10 // alone on a page, which bbolt unpacks and rewrites
+)
 
 // A txn is the write transaction that the calls between two commits share. It
 // keeps its first error, after which it can only be rolled back.
@@ -104,7 +106,7 @@ func (t *table) get(key string) []byte {
 
 // set deletes the key if value is nil.
 func (t *table) set(key string, value []byte) {
-	t.txn.size += len(key) + len(value) + pageShare
+	t.txn.size += len(key) + len(value) + entryCost
 	t.changes[key] = value
 }
 

@@ -4,6 +4,7 @@ package redistest
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -84,9 +85,9 @@ func (s *Server) start() (log []byte) {
 	for deadline := time.Now().Add(time.Minute); !bytes.Contains(log, []byte("Ready to accept connections")); {
 		require.True(s.t, time.Now().Before(deadline), "%s is not ready:\n%s", s.program, log)
 		select {
-		case <-s.exited:
+		case err := <-s.exited:
 			s.process = nil
-			return log
+			return fmt.Appendln(log, err)
 		case <-time.After(5 * time.Millisecond):
 		}
 		var err error
@@ -102,7 +103,7 @@ func (s *Server) Kill() {
 		return
 	}
 	require.NoError(s.t, s.process.Kill())
-	<-s.exited
+	require.Error(s.t, <-s.exited, "the server had ended by itself")
 	s.process = nil
 }
 
