@@ -1,0 +1,139 @@
+package chrome
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os/exec"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto/target"
+	"github.com/chromedp/chromedp"
+)
+
+// A browser that takes longer than this is taken for hung, and killed.
+const (
+	startTimeout = time.Minute
+	tabTimeout   = 20 * time.Second // to open or close one
+	exitTimeout  = 3 * time.Second
+)
+
+// A browser is one process, with its children and its temporary profile.
+type browser struct {
+	ctx  context.Context // chromedp's; it ends when the process does
+	kill func()          // returns at once
+	stop func()          // returns when nothing is left
+}
+
+// flags has no --no-sandbox, which chromedp adds for root alone.
+func flags(program string) []chromedp.ExecAllocatorOption {
+	opts := append(chromedp.DefaultExecAllocatorOptions[:],
+		// No host resolves, not even an address. So whatever is not intercepted
+		// fails, and cannot get around the private-address rule.
+		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"),
+		chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("disable-quic", true),
+		// WebRTC sends UDP without resolving. Builds differ in the flag's name.
+		chromedp.Flag("webrtc-ip-handling-policy", "disable_non_proxied_udp"),
+		chromedp.Flag("force-webrtc-ip-handling-policy", "disable_non_proxied_udp"),
+
+		chromedp.Flag("disable-background-networking", true),
+		chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-features", "Translate,MediaRouter,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable"),
+		chromedp.Flag("disable-popup-blocking", false),
+		chromedp.Flag("blink-settings", "imagesEnabled=false"),
+		chromedp.DisableGPU,
+		chromedp.WindowSize(1280, 1024),
+	)
+	if program != "" {
+		opts = append(opts, chromedp.ExecPath(program))
+	}
+	return opts
+}
+
+func launch(ctx context.Context, program string) (*browser, error) {
+	life, kill := context.WithCancel(context.Background())
+	allocator, waitForProcess := chromedp.NewExecAllocator(life, flags(program)...)
+	silent := func(string, ...any) {}
+	browserCtx, release := chromedp.NewContext(allocator, chromedp.WithLogf(silent), chromedp.WithErrorf(silent))
+	b := &browser{ctx: browserCtx, kill: kill}
+	b.stop = sync.OnceFunc(func() {
+		if browserCtx.Err() == nil { // asked to exit, it removes its files from the temporary folder
+			timer := time.AfterFunc(exitTimeout, kill)
+			defer timer.Stop()
+			_ = chromedp.Cancel(browserCtx) // the kill follows anyway
+		}
+		kill()
+		release()
+		waitForProcess()
+	})
+
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	spare := context.AfterFunc(ctx, kill)
+	err := chromedp.Do(browserCtx)
+	if !spare() {
+		err = ctx.Err()
+	}
+	if err == nil {
+		return b, nil
+	}
+	kill()
+	b.stop()
+	if program == "" && errors.Is(err, exec.ErrNotFound) {
+		return nil, fmt.Errorf("found no browser: install Chrome or Chromium, or give its path (%w)", exec.ErrNotFound)
+	}
+	return nil, fmt.Errorf("starting the browser: %w", err)
+}
+
+// watch kills the browser unless the result is called in time.
+func (b *browser) watch() (done func() bool) { return time.AfterFunc(tabTimeout, b.kill).Stop }
+
+func (b *browser) checkSelector(selector string) error {
+	defer b.watch()()
+	valid, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](
+		`(s => { try { document.querySelector(s); return true } catch { return false } })(`+quote(selector)+`)`))
+	if err == nil && !valid {
+		err = fmt.Errorf("%q is not a CSS selector", selector)
+	}
+	return err
+}
+
+// quote returns s as a JavaScript string.
+func quote(s string) string {
+	quoted, _ := json.Marshal(s) // a string cannot fail
+	return string(quoted)
+}
+
+// A tab is in a browser context of its own, with its own storage and processes.
+type tab struct {
+	browser *browser
+	ctx     context.Context // chromedp's
+	release func()
+}
+
+func (b *browser) openTab() (*tab, error) {
+	defer b.watch()()
+	t := &tab{browser: b}
+	t.ctx, t.release = chromedp.NewContext(b.ctx, chromedp.WithNewBrowserContext(), chromedp.WithRuntimeDisabled())
+	if err := chromedp.Do(t.ctx); err != nil {
+		t.close()
+		return nil, fmt.Errorf("opening a tab: %v", err) //nolint:errorlint // a lost browser must not pass for the caller's cancellation
+	}
+	return t, nil
+}
+
+// close ends the page before chromedp stops reading its events. The other way
+// round, a busy page could fill their queue and block the whole connection.
+func (t *tab) close() {
+	defer t.browser.watch()()
+	if id := chromedp.FromContext(t.ctx).BrowserContextID; id != "" {
+		_, err := chromedp.CallBrowser(t.browser.ctx, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: id})
+		if err != nil {
+			t.browser.kill() // nothing else would end the page
+		}
+	}
+	t.release()
+}

@@ -1,0 +1,165 @@
+package chrome
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/chromedp/cdproto/cdp"
+	"github.com/chromedp/cdproto/fetch"
+	"github.com/chromedp/cdproto/inspector"
+	cdpnetwork "github.com/chromedp/cdproto/network"
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
+
+	"github.com/crawler/crawler"
+)
+
+const (
+	maxRequests = 1000 // of one page; later ones are never answered
+	maxParallel = 6    // of one page, as a browser allows for a host
+)
+
+var errCrashed = errors.New("the tab crashed")
+
+// A departure ends a rendering because the page navigated to this URL.
+type departure string
+
+func (d departure) Error() string { return "the page left for " + string(d) }
+
+// An interceptor answers all that one tab asks for.
+type interceptor struct {
+	ctx     context.Context // the rendering's
+	end     context.CancelCauseFunc
+	target  *chromedp.Target
+	doc     document
+	network network
+	slots   chan struct{}
+	workers sync.WaitGroup
+
+	mu       sync.Mutex
+	arrived  bool // the document was asked for
+	requests int
+	pending  int
+	lastDone time.Time
+}
+
+// onEvent runs on chromedp's reader, so it must not wait for the browser.
+func (in *interceptor) onEvent(event any) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.ctx.Err() != nil {
+		return
+	}
+	switch e := event.(type) {
+	case *inspector.EventTargetCrashed:
+		in.end(errCrashed)
+	case *page.EventJavascriptDialogOpening:
+		in.start(func() error {
+			_, err := cdp.Call(in.ctx, in.target, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{})
+			return err
+		})
+	case *fetch.EventRequestPaused:
+		navigates := e.ResourceType == cdpnetwork.ResourceTypeDocument && string(e.FrameID) == string(in.target.TargetID)
+		switch {
+		case navigates && !in.arrived:
+			in.arrived = true
+			in.start(func() error { return in.fulfil(e, in.doc.forBrowser()) })
+		case navigates && e.Request.Method == http.MethodGet:
+			in.end(departure(e.Request.URL))
+		case navigates: // a form was posted; on this status a browser stays where it is
+			in.start(func() error { return in.fulfil(e, &crawler.Response{Status: http.StatusNoContent}) })
+		case in.requests < maxRequests:
+			in.requests++
+			in.start(func() error { return in.serve(e) })
+		}
+	}
+}
+
+// start runs work, and counts the network as busy meanwhile. in.mu is held.
+func (in *interceptor) start(work func() error) {
+	in.pending++
+	in.workers.Go(func() {
+		_ = work() // the page may abort a request at any time, and a dead tab shows elsewhere
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		in.pending--
+		in.lastDone = time.Now()
+	})
+}
+
+// stop ends the rendering and waits for the work that it started.
+func (in *interceptor) stop() {
+	in.mu.Lock()
+	in.end(nil)
+	in.mu.Unlock()
+	in.workers.Wait()
+}
+
+// quietFor returns how long the page has had no request under way.
+func (in *interceptor) quietFor() time.Duration {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.pending > 0 {
+		return 0
+	}
+	return time.Since(in.lastDone)
+}
+
+func (in *interceptor) serve(e *fetch.EventRequestPaused) error {
+	if e.Request.Method != http.MethodGet || !canChangeDocument(e.ResourceType) {
+		return in.refuse(e)
+	}
+	select {
+	case in.slots <- struct{}{}:
+		defer func() { <-in.slots }()
+	case <-in.ctx.Done():
+		return in.ctx.Err()
+	}
+	header := http.Header{}
+	for name, value := range e.Request.Headers {
+		header.Set(name, fmt.Sprint(value))
+	}
+	resp, err := in.network.get(in.ctx, in.doc.req, e.Request.URL, header)
+	if err != nil || in.fulfil(e, resp) != nil {
+		return in.refuse(e) // the page sees a network error, as it would anywhere
+	}
+	return nil
+}
+
+func canChangeDocument(kind cdpnetwork.ResourceType) bool {
+	switch kind {
+	case cdpnetwork.ResourceTypeScript, cdpnetwork.ResourceTypeStylesheet,
+		cdpnetwork.ResourceTypeXHR, cdpnetwork.ResourceTypeFetch, cdpnetwork.ResourceTypeOther:
+		return true
+	}
+	return false
+}
+
+func (in *interceptor) refuse(e *fetch.EventRequestPaused) error {
+	_, err := cdp.Call(in.ctx, in.target, fetch.FailRequest, fetch.FailRequestParams{RequestID: e.RequestID, ErrorReason: cdpnetwork.ErrorReasonBlockedByClient})
+	return err
+}
+
+func (in *interceptor) fulfil(e *fetch.EventRequestPaused, resp *crawler.Response) error {
+	var header []byte // in the binary form, since values need not be UTF-8
+	for name, values := range resp.Header {
+		if name == "Set-Cookie" { // the jar has it, and it would be sent twice
+			continue
+		}
+		for _, value := range values {
+			header = fmt.Appendf(header, "%s: %s\x00", name, value)
+		}
+	}
+	_, err := cdp.Call(in.ctx, in.target, fetch.FulfillRequest, fetch.FulfillRequestParams{
+		RequestID:             e.RequestID,
+		ResponseCode:          int64(resp.Status),
+		ResponsePhrase:        "-", // the browser refuses a status that it has no phrase for
+		BinaryResponseHeaders: header,
+		Body:                  resp.Body,
+	})
+	return err
+}

@@ -1,0 +1,93 @@
+package markdown
+
+import (
+	"bytes"
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/crawler/crawler/internal/dom"
+)
+
+// render turns a simplified tree into Markdown, and uses it up.
+func render(doc *html.Node) (markdown []byte, err error) {
+	defer func() { // one odd page must not end a crawl
+		if r := recover(); r != nil {
+			err = fmt.Errorf("the converter failed: %v", r)
+		}
+	}()
+	conv := converter.NewConverter(converter.WithPlugins(
+		base.NewBasePlugin(),
+		commonmark.NewCommonmarkPlugin(commonmark.WithListEndComment(false)),
+		strikethrough.NewStrikethroughPlugin(),
+		table.NewTablePlugin(
+			table.WithNewlineBehavior(table.NewlineBehaviorPreserve),
+			table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal),
+		),
+	))
+	conv.Register.Renderer(renderElement, converter.PriorityEarly)
+	return conv.ConvertNode(doc)
+}
+
+// renderElement takes over where the library would lose something, such as the
+// spelling of a URL's query. It writes to memory, which cannot fail.
+func renderElement(ctx converter.Context, w converter.Writer, n *html.Node) converter.RenderStatus {
+	var content bytes.Buffer
+	switch n.DataAtom {
+	case atom.A:
+		ctx.RenderChildNodes(ctx.WithValue("is_inside_link", true), &content, n)
+		href, _ := dom.Attr(n, "href")
+		_, _ = w.WriteString(link("[", content.String(), href))
+	case atom.Img:
+		alt, _ := dom.Attr(n, "alt")
+		ctx.RenderNodes(ctx.WithValue("is_inside_link", true), &content, &html.Node{Type: html.TextNode, Data: oneLine(alt)})
+		src, _ := dom.Attr(n, "src")
+		_, _ = w.WriteString(link("![", content.String(), src))
+	case atom.Sup, atom.Sub: // or 2<sup>8</sup> would read as 28
+		ctx.RenderChildNodes(ctx, &content, n)
+		_, _ = fmt.Fprintf(w, "<%s>%s</%[1]s>", n.Data, content.Bytes())
+	case atom.Td, atom.Th:
+		ctx.RenderChildNodes(ctx, &content, n)
+		for line := range strings.Lines(content.String()) {
+			if line = strings.TrimSpace(line); line != "" {
+				_, _ = w.WriteString(line + "\n")
+			}
+		}
+	default:
+		return converter.RenderTryNext
+	}
+	return converter.RenderSuccess
+}
+
+func link(opener, content, target string) string {
+	label := oneLine(content)
+	if target == "" || label == "" && opener == "[" {
+		return content
+	}
+	before := content[:len(content)-len(strings.TrimLeftFunc(content, unicode.IsSpace))]
+	after := content[len(strings.TrimRightFunc(content, unicode.IsSpace)):]
+	return before + opener + label + "](" + destination(target) + ")" + after
+}
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// destination escapes whatever could end a link, or a table's cell around it.
+func destination(url string) string {
+	var out []byte
+	for _, c := range []byte(url) {
+		if c <= ' ' || strings.IndexByte("()<>\\|`\"", c) >= 0 {
+			out = fmt.Appendf(out, "%%%02X", c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return string(out)
+}

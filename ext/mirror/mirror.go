@@ -1,0 +1,125 @@
+// Package mirror writes a copy of a site that opens from disk.
+//
+// Each page is saved with absolute links as it arrives. [Writer.Close] then
+// makes relative those that lead to a saved file. All that it needs is in the
+// directory, so it also completes what an earlier or a killed run left.
+package mirror
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"mime"
+	"sync"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/folder"
+	"github.com/crawler/crawler/internal/text"
+)
+
+// A Writer saves pages in a directory, under the names that a
+// [crawler.DirStore] would give them. It never replaces a file that is not its
+// own. Handle and Redirect are safe for concurrent use.
+type Writer struct {
+	folder *folder.Folder
+	close  func() error
+}
+
+// Open opens the mirror in dir, which it creates if need be.
+func Open(dir string) (*Writer, error) {
+	f, err := folder.Open(dir)
+	if err != nil {
+		return nil, fmt.Errorf("mirror: %w", err)
+	}
+	w := &Writer{folder: f}
+	w.close = sync.OnceValue(func() error { return errors.Join(w.relink(), f.Close()) })
+	return w, nil
+}
+
+// Handle saves a page or an asset. Give it to [crawler.WithHandler], and turn
+// [crawler.WithAssets] on. A page that cannot be converted is a [*crawler.Error].
+func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
+	contentType := page.Header.Get("Content-Type")
+	format := text.Detect(contentType, page.Body)
+	body, err := detach(page, format)
+	if err != nil {
+		return &crawler.Error{URL: page.URL, Err: fmt.Errorf("mirror: %w", err)}
+	}
+	name, err := w.folder.Claim("mirror", page.URL, extension(format.Kind, contentType))
+	if err == nil {
+		saved := record{URL: page.URL, File: name, Syntax: syntaxOf(format.Kind)}
+		err = w.write(saved, folder.File{Name: name, Data: body})
+	}
+	if err != nil {
+		return fmt.Errorf("mirror: saving %s: %w", page.URL, err)
+	}
+	return nil
+}
+
+// Redirect notes that links to one URL lead to the file of another. Call it for
+// each of the crawl's Redirected events, before Close.
+func (w *Writer) Redirect(r *crawler.Redirected) error {
+	if err := w.write(record{URL: r.URL, To: r.To}); err != nil {
+		return fmt.Errorf("mirror: noting the redirect from %s: %w", r.URL, err)
+	}
+	return nil
+}
+
+// Close writes the final links of every page in the mirror, and releases the
+// directory.
+func (w *Writer) Close() error {
+	if err := w.close(); err != nil {
+		return fmt.Errorf("mirror: %w", err)
+	}
+	return nil
+}
+
+func (w *Writer) relink() error {
+	index, err := w.readIndex()
+	if err != nil {
+		return err
+	}
+	for _, saved := range index.files {
+		if saved.Syntax == opaque {
+			continue
+		}
+		body, err := w.folder.Read(saved.File)
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		} else if err != nil {
+			return err
+		}
+		r := rewriter{link: func(ref string, _ bool) string { return index.relative(saved.File, ref) }, local: true}
+		linked := r.rewrite(saved.Syntax, body)
+		if !r.changed || r.err != nil { // the absolute links still work
+			continue
+		}
+		if err := w.folder.Write(folder.File{Name: saved.File, Data: linked}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// extension returns the ending that a browser needs to see on a file, which has
+// no Content-Type. It tells images and fonts by their content.
+func extension(kind text.Kind, contentType string) string {
+	switch kind {
+	case text.HTML:
+		return ".html"
+	case text.XHTML:
+		return ".xhtml"
+	case text.CSS:
+		return ".css"
+	}
+	switch mediaType, _, _ := mime.ParseMediaType(contentType); mediaType {
+	case "image/svg+xml":
+		return ".svg"
+	case "text/javascript", "application/javascript":
+		return ".js"
+	case "application/pdf":
+		return ".pdf"
+	}
+	return ""
+}

@@ -1,0 +1,227 @@
+package mirror
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/crawler/crawler/internal/links"
+	"github.com/crawler/crawler/internal/text"
+)
+
+// A syntax is the way that a file holds links.
+type syntax string
+
+const (
+	opaque      syntax = ""
+	htmlSyntax  syntax = "html"
+	xhtmlSyntax syntax = "xhtml"
+	cssSyntax   syntax = "css"
+)
+
+func syntaxOf(kind text.Kind) syntax {
+	switch kind {
+	case text.HTML:
+		return htmlSyntax
+	case text.XHTML:
+		return xhtmlSyntax
+	case text.CSS:
+		return cssSyntax
+	}
+	return opaque
+}
+
+// maxGrowth bounds what rewriting adds to a file. Short references against a
+// long base could otherwise multiply its size by hundreds.
+const maxGrowth = 128 << 20
+
+var errGrowth = fmt.Errorf("its links come to more than %d MiB", maxGrowth>>20)
+
+// A rewriter replaces the references of one file. It copies every tag and rule
+// that it has no change for byte for byte, and builds no tree.
+type rewriter struct {
+	// link returns what stands for ref. followed tells a link from an asset.
+	link  func(ref string, followed bool) string
+	local bool // what link returns are files
+
+	changed bool
+	growth  int
+	err     error
+}
+
+func (r *rewriter) rewrite(s syntax, source []byte) []byte {
+	if s == cssSyntax {
+		return r.css(source)
+	}
+	return r.html(source, s == xhtmlSyntax)
+}
+
+func (r *rewriter) replace(ref string, followed bool) string {
+	if r.err != nil {
+		return ref
+	}
+	to := r.link(ref, followed)
+	if r.growth += len(to) - len(ref); r.growth > maxGrowth {
+		r.err = errGrowth
+	}
+	r.changed = r.changed || to != ref
+	return to
+}
+
+func (r *rewriter) html(source []byte, xhtml bool) []byte {
+	out := make([]byte, 0, len(source))
+	z := html.NewTokenizer(bytes.NewReader(source))
+	foreign, inStyle := 0, false // foreign counts the open svg and math elements
+	for {
+		isXML := xhtml || foreign > 0
+		z.AllowCDATA(isXML)
+		kind := z.Next()
+		if kind == html.ErrorToken { // the end: reading from memory cannot fail
+			return append(out, source...)
+		}
+		raw := source[:len(z.Raw())] // the tokenizer unescapes its own copy in place
+		source = source[len(raw):]
+		if inStyle && kind == html.TextToken {
+			raw = r.css(raw)
+		}
+		inStyle = false
+
+		switch kind {
+		case html.StartTagToken, html.SelfClosingTagToken:
+			tag := z.Token()
+			name, closed := tag.DataAtom, kind == html.SelfClosingTagToken
+			if name == atom.Noscript || isXML && (closed || name == atom.Title) {
+				z.NextIsNotRawText()
+			} else {
+				inStyle = name == atom.Style
+			}
+			if (name == atom.Svg || name == atom.Math) && !closed {
+				foreign++
+			}
+			if attrs := r.attributes(tag); !slices.Equal(attrs, tag.Attr) {
+				tag.Attr = attrs
+				raw = []byte(tag.String())
+			}
+		case html.EndTagToken:
+			if name, _ := z.TagName(); foreign > 0 && (string(name) == "svg" || string(name) == "math") {
+				foreign--
+			}
+		}
+		out = append(out, raw...)
+	}
+}
+
+// attributes returns those that tag has in the mirror.
+func (r *rewriter) attributes(tag html.Token) []html.Attribute {
+	attrs := slices.Clone(tag.Attr)
+	switch tag.DataAtom {
+	case atom.Base: // the links no longer need it, and relative ones would go astray
+		return without(attrs, "href")
+	case atom.Meta:
+		return r.meta(attrs)
+	}
+	rel := valueOf(attrs, "rel")
+	for i, a := range attrs {
+		switch syntax := links.AssetSyntax(tag.DataAtom, a.Key, rel); {
+		case syntax == links.Style:
+			attrs[i].Val = string(r.css([]byte(a.Val)))
+		case syntax == links.Srcset:
+			attrs[i].Val = r.srcset(a.Val)
+		case syntax == links.Single, isReference(tag.Data, a.Key):
+			attrs[i].Val = r.replace(a.Val, tag.DataAtom == atom.A || tag.DataAtom == atom.Area)
+		}
+	}
+	if r.local && !slices.Equal(attrs, tag.Attr) { // a browser refuses a file that has either
+		attrs = without(attrs, "crossorigin", "integrity")
+	}
+	return attrs
+}
+
+// isReference reports whether an attribute that names no asset holds a URL.
+func isReference(element, attr string) bool {
+	switch attr {
+	case "href", "xlink:href":
+		return element == "a" || element == "area" || element == "link" || element == "use"
+	case "src":
+		return element == "iframe" || element == "frame"
+	case "action":
+		return element == "form"
+	case "formaction", "cite":
+		return true
+	}
+	return false
+}
+
+func (r *rewriter) meta(attrs []html.Attribute) []html.Attribute {
+	pragma := strings.ToLower(valueOf(attrs, "http-equiv"))
+	if pragma == "content-security-policy" { // written for an origin, it would block the files
+		return without(attrs, "http-equiv")
+	}
+	for i, a := range attrs {
+		switch {
+		case a.Key == "charset" && !strings.EqualFold(a.Val, "utf-8"):
+			attrs[i].Val = "utf-8"
+		case a.Key == "content" && pragma == "content-type":
+			attrs[i].Val = "text/html; charset=utf-8"
+		case a.Key == "content" && pragma == "refresh":
+			ref := links.RefreshURL(a.Val)
+			if to := r.replace(ref, false); to != ref {
+				content := strings.TrimSpace(a.Val)
+				delay := strings.TrimSuffix(content, strings.TrimLeft(content, "0123456789."))
+				attrs[i].Val = delay + "; url=" + to
+			}
+		}
+	}
+	return attrs
+}
+
+func valueOf(attrs []html.Attribute, key string) string {
+	if i := slices.IndexFunc(attrs, func(a html.Attribute) bool { return a.Key == key }); i >= 0 {
+		return attrs[i].Val
+	}
+	return ""
+}
+
+func without(attrs []html.Attribute, keys ...string) []html.Attribute {
+	return slices.DeleteFunc(attrs, func(a html.Attribute) bool { return slices.Contains(keys, a.Key) })
+}
+
+func (r *rewriter) srcset(source string) string {
+	var out strings.Builder
+	done := 0
+	for ref := range links.SrcsetRefs(source) {
+		out.WriteString(source[done:ref.Start])
+		out.WriteString(r.replace(ref.URL, false))
+		done = ref.End
+	}
+	return out.String() + source[done:]
+}
+
+func (r *rewriter) css(source []byte) []byte {
+	var out []byte
+	done := 0
+	for ref := range links.CSSRefs(source) {
+		if to := r.replace(ref.URL, false); to != ref.URL {
+			out = appendCSSURL(append(out, source[done:ref.Start]...), to)
+			done = ref.End
+		}
+	}
+	return append(out, source[done:]...)
+}
+
+// appendCSSURL escapes whatever could end the string, or a style element around it.
+func appendCSSURL(out []byte, ref string) []byte {
+	out = append(out, `url("`...)
+	for _, c := range []byte(ref) {
+		if c < ' ' || strings.IndexByte(`"\<>&`, c) >= 0 {
+			out = fmt.Appendf(out, `\%x `, c)
+		} else {
+			out = append(out, c)
+		}
+	}
+	return append(out, `")`...)
+}

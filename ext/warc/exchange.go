@@ -1,0 +1,82 @@
+package warc
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"regexp"
+	"strconv"
+	"time"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/weburl"
+)
+
+// An exchange is a request and its response, without credentials.
+type exchange struct {
+	url               string
+	date              time.Time
+	status            int
+	request, response http.Header
+	body              []byte
+	digest            string // of body
+}
+
+var userinfo = regexp.MustCompile(`^(\s*(?i:https?:)?[/\\]{2,})[^/\\?#]*@`)
+
+func newExchange(url string, request http.Header, resp *crawler.Response) (*exchange, error) {
+	url, _, err := weburl.ParseSeed(url)
+	if err != nil {
+		return nil, err
+	}
+	x := &exchange{url: url, date: resp.FetchedAt, status: cmp.Or(resp.Status, http.StatusOK), body: resp.Body}
+	if x.date.IsZero() {
+		x.date = time.Now()
+	}
+
+	// Any header of the user's may be a secret, so only known ones are kept.
+	x.request = http.Header{"Host": {weburl.Host(url)}}
+	for _, name := range []string{"User-Agent", "Accept", "Accept-Language", "If-None-Match", "If-Modified-Since"} {
+		x.request[name] = request.Values(name)
+	}
+
+	x.response = http.Header{}
+	for name, values := range resp.Header {
+		switch name = http.CanonicalHeaderKey(name); name {
+		case "Set-Cookie", "Set-Cookie2", "Authorization", "Authentication-Info", "Proxy-Authentication-Info", "Transfer-Encoding":
+		default:
+			x.response[name] = values
+		}
+	}
+	if location := x.response.Get("Location"); userinfo.MatchString(location) {
+		x.response.Set("Location", userinfo.ReplaceAllString(location, "$1"))
+		if x.status/100 == 3 {
+			x.body = nil // it tends to repeat the Location
+		}
+	}
+	x.response.Set("Content-Length", strconv.Itoa(len(x.body)))
+	x.digest = fmt.Sprintf("sha256:%x", sha256.Sum256(x.body))
+	return x, nil
+}
+
+// head returns the part of an HTTP message before its body.
+func head(startLine string, header http.Header) []byte {
+	b := bytes.NewBufferString(startLine + "\r\n")
+	_ = header.Write(b) // it removes line breaks from values, and a Buffer cannot fail
+	return append(b.Bytes(), "\r\n"...)
+}
+
+// A key stands for a response in the archive.
+type key [16]byte
+
+func (x *exchange) key() key { return newKey(x.url, x.status, x.digest) }
+
+func newKey(url string, status int, digest string) key {
+	if status/100 == 3 {
+		digest = "" // a Store keeps no body of a redirect
+	}
+	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", url, status, digest))
+	return key(sum[:])
+}
