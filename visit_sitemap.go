@@ -70,8 +70,7 @@ func (v *visit) inSeedsScope(edges []route.Edge) []route.Edge {
 
 // isAbsence reports whether a failure means only that a guessed sitemap is not there.
 func isAbsence(e Error) bool {
-	if errors.Is(e.Err, ErrTooLarge) {
-		return false
-	}
-	return e.Status != http.StatusOK || errors.Is(e.Err, sitemap.ErrNotSitemap)
+	clientError := e.Status/100 == 4 && e.Status != http.StatusTooManyRequests
+	// Without robots.txt the seed has failed already, for the same reason.
+	return clientError || errors.Is(e.Err, sitemap.ErrNotSitemap) || errors.Is(e.Err, ErrRobotsUnreachable)
 }

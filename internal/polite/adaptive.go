@@ -6,9 +6,8 @@ import (
 )
 
 const (
-	minSamples = 16 // answers in a window, at least
-	minRest    = 2  // windows between probes
-	maxRest    = 32
+	minRest = 1 // windows between probes
+	maxRest = 32
 )
 
 // Adaptive finds each host's limit by climbing: it tries a little more, or a
@@ -30,6 +29,7 @@ func NewAdaptive(ceiling int) *Adaptive {
 type climber struct {
 	limit, settled int
 	settledRate    float64
+	nearPeak       bool // a probe has failed, so the first climb is over
 	probeDown      bool // which way the next probe goes
 	rest, nextRest int  // windows until the next probe; and after that one, should it fail
 
@@ -73,10 +73,30 @@ func (a *Adaptive) end(host string, leasedUnder int, answer Answer) {
 	default:
 		c.samples++
 		c.latency += answer.Took
-		if c.samples >= max(minSamples, 2*c.limit) {
+		if c.samples >= c.window() {
 			c.judge(a.ceiling)
 		}
 	}
+}
+
+// window is how many answers it takes to judge the limit. The first climb is
+// hasty, since whatever it gets wrong is probed again.
+func (c *climber) window() int {
+	if c.nearPeak {
+		return max(16, 2*c.limit)
+	}
+	return max(4, c.limit)
+}
+
+// stride is how far a probe goes: less far as probes fail.
+func (c *climber) stride() int {
+	switch {
+	case !c.nearPeak:
+		return max(1, c.limit/2)
+	case c.nextRest == minRest:
+		return max(1, c.limit/4)
+	}
+	return max(1, c.limit/8)
 }
 
 func (c *climber) backOff() {
@@ -89,7 +109,7 @@ func (c *climber) backOff() {
 
 // retreat returns to the settled limit, for longer each time.
 func (c *climber) retreat() {
-	c.probeDown = c.limit > c.settled
+	c.nearPeak, c.probeDown = true, c.limit > c.settled
 	c.rest, c.nextRest = c.nextRest, min(2*c.nextRest, maxRest)
 	c.open(c.settled)
 }
@@ -115,7 +135,7 @@ func (c *climber) judge(ceiling int) {
 		c.nextRest = minRest
 	}
 	c.settled, c.settledRate = c.limit, rate
-	step := max(1, c.limit/4)
+	step := c.stride()
 	switch {
 	case c.rest > 0:
 		c.rest--

@@ -1,0 +1,297 @@
+package crawler_test
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/frontier"
+)
+
+func TestBadOptionIsNamed(t *testing.T) {
+	for name, opts := range map[string][]crawler.Option{
+		"option 1":            {nil},
+		"WithStrategy":        {crawler.WithStrategy(7)},
+		"WithFetcher":         {crawler.WithFetcher(nil)},
+		"WithStore":           {crawler.WithStore(nil)},
+		"WithFrontier":        {crawler.WithFrontier(frontier.NewMemory()), crawler.WithStrategy(crawler.Mutex)},
+		"WithHandler":         {crawler.WithHandler(nil)},
+		"WithPattern":         {crawler.WithPattern(nil)},
+		"WithSelector":        {crawler.WithSelector("a[")},
+		"WithScope":           {crawler.WithScope(nil)},
+		"WithMaxAge":          {crawler.WithMaxAge(time.Hour)},
+		"WithMaxDepth":        {crawler.WithMaxDepth(-1)},
+		"WithMaxPages":        {crawler.WithMaxPages(0)},
+		"WithMaxBytes":        {crawler.WithMaxBytes(0)},
+		"WithConcurrency":     {crawler.WithConcurrency(0)},
+		"WithHostConcurrency": {crawler.WithHostConcurrency(0)},
+		"WithDelay":           {crawler.WithDelay(-1)},
+		"WithRetries":         {crawler.WithRetries(-1)},
+		"WithTimeout":         {crawler.WithTimeout(0)},
+		"WithUserAgent":       {crawler.WithUserAgent("a\r\nb")},
+		"WithHeader":          {crawler.WithHeader("Token", "a\nb")},
+		"WithLogger":          {crawler.WithLogger(nil)},
+	} {
+		_, err := crawler.New(opts...)
+		assert.ErrorContains(t, err, name)
+	}
+}
+
+func TestBadSeedIsNamedBeforeAnyRequest(t *testing.T) {
+	r := rig{t, crawler.Channel}
+	for _, seed := range []string{"", "a.test/docs", "ftp://a.test/", "http://", "http://a b/", "/path"} {
+		o := r.crawlFrom([]string{hostA, seed}, site{})
+		assert.ErrorContains(t, o.Err, `"`+seed+`"`)
+		assert.Empty(t, o.Requests())
+	}
+	assert.ErrorContains(t, r.crawlFrom(nil, site{}).Err, "no seeds")
+	assert.ErrorContains(t, r.new().Run(t.Context(), "file:///etc/passwd"), "FSFetcher")
+	assert.NotContains(t, r.new().Run(t.Context(), "http://me:secret@a b/").Error(), "secret")
+}
+
+func TestACrawlerRunsOnce(t *testing.T) {
+	c := rig{t, crawler.Channel}.new(crawler.WithFetcher(site{"/": {}}))
+	require.NoError(t, c.Run(t.Context(), hostA))
+	assert.ErrorIs(t, c.Run(t.Context(), hostA), crawler.ErrStarted)
+	var yielded []error
+	for _, err := range c.Pages(t.Context(), hostA) {
+		yielded = append(yielded, err)
+	}
+	assert.Equal(t, []error{crawler.ErrStarted}, yielded)
+}
+
+func TestEachURLEndsInOneEvent(t *testing.T) {
+	inBubble(t, func(r rig) {
+		o := r.crawl(site{
+			"/robots.txt": {Body: "User-agent: *\nDisallow: /no"},
+			"/":           to("/ok", "/empty", "/404", "/reset", "/charset", "/stall", "/no", "/part", hostB),
+			"/ok":         {Body: "hi"},
+			"/empty":      {},
+			"/reset":      {Err: crawler.Transient(errors.New("reset"))},
+			"/charset":    {Header: header("Content-Type", "text/html; charset=klingon"), Links: []string{"/ok"}},
+			"/stall":      {Hang: true},
+			"/part":       {Status: http.StatusPartialContent},
+		})
+		r.ends(o, "read /", "read /ok", "read /empty", "read /charset", "failed /404", "failed /reset", "failed /stall", "failed /part", "skipped /no")
+		assert.EqualError(r, r.failure(o, "/404"), "https://a.test/404 (linked from https://a.test/): status 404 Not Found")
+		assert.ErrorIs(r, r.failure(o, "/stall"), context.DeadlineExceeded)
+		assert.ErrorContains(r, r.failure(o, "/stall"), "30s")
+		o.Stats.Bytes = 0
+		assert.Equal(r, crawler.Stats{Read: 4, Failed: 4, Skipped: 1, Retries: 4}, o.Stats)
+	})
+}
+
+func TestNoPages(t *testing.T) {
+	inBubble(t, func(r rig) {
+		cause := errors.New("boom")
+		o := r.crawl(site{"/": {Err: cause}})
+		assert.ErrorIs(r, o.Err, crawler.ErrNoPages)
+		assert.ErrorIs(r, o.Err, cause)
+		assert.IsType(r, &crawler.Empty{}, o.Events[len(o.Events)-1])
+
+		nothing := crawler.FetcherFunc(func(context.Context, *crawler.Request) (*crawler.Response, error) { return nil, nil })
+		assert.ErrorContains(r, r.crawl(nothing).Err, "neither a response nor an error")
+
+		r.ends(r.crawlFrom([]string{hostA, hostB}, site{hostA: {}}), "read /", "failed "+hostB+"/")
+	})
+}
+
+func TestCancelEndsTheCrawlAtOnce(t *testing.T) {
+	for name, s := range map[string]site{
+		"robots":     {"/robots.txt": {Hang: true}},
+		"delay":      {"/robots.txt": {Body: "User-agent: *\nCrawl-delay: 3600"}},
+		"body":       fan(20, page{Hang: true}),
+		"backoff":    {"/": {Status: 503, Header: header("Retry-After", "600")}},
+		"subscriber": {"/": to("/missing")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			inBubble(t, func(r rig) {
+				recorder := crawlertest.NewRecorder(s)
+				c := r.new(crawler.WithFetcher(recorder))
+				crawler.On[*crawler.Error](c) // never read
+				ctx, cancel := context.WithCancelCause(r.Context())
+				done := make(chan error)
+				go func() { done <- c.Run(ctx, hostA) }()
+				synctest.Wait()
+
+				start, requests := time.Now(), len(recorder.Requests())
+				cancel(errors.New("a cause of the caller's own"))
+				assert.Equal(r, context.Canceled, <-done)
+				assert.Zero(r, time.Since(start))
+				assert.Len(r, recorder.Requests(), requests)
+			})
+		})
+	}
+}
+
+func TestNothingIsLeftOpen(t *testing.T) {
+	descriptors := func() int {
+		entries, err := os.ReadDir("/proc/self/fd")
+		if runtime.GOOS == "linux" {
+			require.NoError(t, err)
+		}
+		return len(entries)
+	}
+	goroutines, before := goleak.IgnoreCurrent(), 0
+	for round := range 2 { // the first opens the runtime's own descriptors
+		server := httptest.NewServer(fan(5, page{}))
+		serving := goleak.IgnoreCurrent()
+		for i := range 50 {
+			c, err := crawler.New(crawler.WithStrategy(crawler.Strategy(i%3)), crawler.WithConcurrency(i%2*8))
+			require.Equal(t, i%2 == 0, err != nil)
+			if err == nil {
+				require.NoError(t, c.Run(t.Context(), server.URL))
+			}
+		}
+		goleak.VerifyNone(t, serving, goleak.IgnoreAnyFunction("net/http.(*Server).Serve"))
+		server.Close()
+		goleak.VerifyNone(t, goroutines)
+		if round == 0 {
+			before = descriptors()
+		}
+	}
+	assert.LessOrEqual(t, descriptors(), before)
+}
+
+func TestHandlers(t *testing.T) {
+	inBubble(t, func(r rig) {
+		var (
+			mu    sync.Mutex
+			calls []string
+		)
+		note := func(name string, fail map[string]error) crawler.Option {
+			return crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+				mu.Lock()
+				defer mu.Unlock()
+				calls = append(calls, name+" "+p.URL[len(hostA):])
+				return fail[p.URL]
+			})
+		}
+		s, cause := site{"/": to("/a"), "/a": to("/b"), "/b": {}}, errors.New("boom")
+
+		o := r.crawl(s, note("1", map[string]error{hostA + "/a": &crawler.Error{Err: cause}}), note("2", nil))
+		r.ends(o, "read /", "failed /a", "read /b")
+		assert.Equal(r, []string{"1 /", "2 /", "1 /a", "1 /b", "2 /b"}, calls)
+		assert.Equal(r, &crawler.Error{URL: hostA + "/a", Parent: hostA + "/", Status: 200, Attempts: 1, Err: cause}, r.failure(o, "/a"))
+
+		o = r.crawl(s, note("1", map[string]error{hostA + "/a": cause}))
+		assert.ErrorIs(r, o.Err, cause)
+		assert.Equal(r, []string{"read /"}, o.endings())
+	})
+}
+
+// t.Fatal in a handler is a Goexit.
+func TestGoexitInAHandlerDoesNotHang(t *testing.T) {
+	inBubble(t, func(r rig) {
+		c := r.new(crawler.WithFetcher(site{"/": {}}), crawler.WithHandler(func(context.Context, *crawler.Page) error {
+			runtime.Goexit()
+			return nil
+		}))
+		var last error
+		for _, last = range c.Pages(r.Context(), hostA) {
+			continue
+		}
+		assert.ErrorContains(r, last, "Goexit")
+	})
+}
+
+func TestEditedLinksSteerTheCrawl(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/": to("/d/list"), "/d/list": to("/dropped"), "/d/old": {Redirect: "/item"}, "/item": {}}
+		o := r.crawl(s, crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+			if p.URL == hostA+"/d/list" {
+				p.Links = []crawler.Link{{URL: "old#x", Data: "price=3"}, {URL: hostB}, {URL: "file:///etc/passwd"}}
+			}
+			return nil
+		}))
+		r.ends(o, "read /", "read /d/list", "moved /d/old", "read /item")
+		assert.Equal(r, "price=3", r.page(o, "/item").Data)
+		assert.Equal(r, []crawler.Link{{URL: hostA + "/d/old", Data: "price=3"}, {URL: hostB + "/"}}, r.page(o, "/d/list").Links)
+	})
+}
+
+func TestPages(t *testing.T) {
+	inBubble(t, func(r rig) {
+		var got []string // no lock: the race detector watches
+		for p, err := range r.new(crawler.WithFetcher(site{"/": to("/a", "/404"), "/a": {}, "/added": {}})).Pages(r.Context(), hostA) {
+			if failure, ok := errors.AsType[*crawler.Error](err); ok {
+				assert.Nil(r, p)
+				got = append(got, "failed "+failure.URL)
+				continue
+			}
+			got = append(got, p.URL)
+			p.Links = append(p.Links, crawler.Link{URL: "/added"})
+		}
+		assert.ElementsMatch(r, []string{hostA + "/", hostA + "/a", hostA + "/added", "failed " + hostA + "/404"}, got)
+
+		var last error
+		for _, last = range r.new(crawler.WithFetcher(fan(5, page{})), crawler.WithMaxPages(2)).Pages(r.Context(), hostA) {
+			continue
+		}
+		assert.ErrorIs(r, last, crawler.ErrMaxPages)
+	})
+}
+
+func TestLeavingTheLoopStopsTheCrawl(t *testing.T) {
+	inBubble(t, func(r rig) {
+		recorder := crawlertest.NewRecorder(fan(50, page{}))
+		for range r.new(crawler.WithFetcher(recorder)).Pages(r.Context(), hostA) {
+			break
+		}
+		assert.Len(r, recorder.Requests(), 2)
+
+		assert.PanicsWithValue(r, "boom", func() {
+			for p := range r.new(crawler.WithFetcher(recorder)).Pages(r.Context(), hostA) {
+				if p.Depth == 1 {
+					synctest.Wait() // until others are waiting their turn
+					panic("boom")
+				}
+			}
+		})
+	})
+}
+
+func TestBreakLosesNoPageAndRepeatsNone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		f, s := frontier.NewMemory(), fan(20, page{})
+		var got []string
+		start := time.Now()
+		for range 22 {
+			for p, err := range (rig{t, crawler.Channel}).new(crawler.WithFetcher(s), crawler.WithFrontier(f)).Pages(t.Context(), hostA) {
+				require.NoError(t, err)
+				got = append(got, p.URL)
+				break
+			}
+		}
+		slices.Sort(got)
+		assert.Len(t, got, 21)
+		assert.Len(t, slices.Compact(got), 21)
+		assert.Zero(t, time.Since(start), "no lease had to lapse")
+	})
+}
+
+func TestLogger(t *testing.T) {
+	inBubble(t, func(r rig) {
+		var log bytes.Buffer
+		logger := slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))
+		r.crawlFrom([]string{"https://me:secret@a.test/"}, site{"/": {Status: 503}}, crawler.WithLogger(logger))
+		assert.Contains(r, log.String(), "msg=retry url=https://a.test/ status=503")
+		assert.NotContains(r, log.String(), "secret")
+	})
+}

@@ -1,0 +1,144 @@
+package crawler_test
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/fstest"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
+)
+
+func TestSearchingFiles(t *testing.T) {
+	files := crawler.FSFetcher(fstest.MapFS{"1.txt": {Data: []byte("hello world!")}, "2.txt": {Data: []byte("hello my friend")}})
+	inBubble(t, func(r rig) {
+		o := r.crawlFrom([]string{"file:///1.txt", "file:///2.txt", "file:///3.txt"}, files, crawler.WithPattern(regexp.MustCompile(`hello (\w+)`)))
+		r.ends(o, "read file:///1.txt", "read file:///2.txt", "failed file:///3.txt")
+		assert.ElementsMatch(r, []*crawler.Found{
+			{URL: "file:///1.txt", Match: "hello world", Groups: []string{"world"}, Pattern: `hello (\w+)`},
+			{URL: "file:///2.txt", Match: "hello my", Groups: []string{"my"}, Pattern: `hello (\w+)`},
+		}, crawlertest.Events[*crawler.Found](o.Result))
+		assert.Len(r, o.Requests(), 3, "files have no robots.txt")
+
+		read := map[string]bool{}
+		for _, e := range o.Events {
+			switch e := e.(type) {
+			case *crawler.FileRead:
+				read[e.Page.URL] = true
+			case *crawler.Found:
+				assert.True(r, read[e.URL], "Found comes after its FileRead")
+			case *crawler.Empty:
+				assert.Equal(r, crawler.Stats{Read: 2, Failed: 1, Bytes: 27}, e.Stats)
+			}
+		}
+	})
+}
+
+func drain[E any](events <-chan E) (all []E) {
+	for e := range events {
+		all = append(all, e)
+	}
+	return all
+}
+
+func TestSubscriptions(t *testing.T) {
+	inBubble(t, func(r rig) {
+		c := r.new(crawler.WithFetcher(fan(9, page{})))
+		all, _ := c.Subscribe()
+		reads, _ := crawler.On[*crawler.FileRead](c)
+		quitter, stop := c.Subscribe()
+		first, never := crawler.Once[*crawler.FileRead](c), crawler.Once[*crawler.Error](c)
+
+		var wg sync.WaitGroup
+		wg.Go(func() { assert.Len(r, drain(all), 11) })
+		wg.Go(func() {
+			n := 0
+			for range reads {
+				time.Sleep(time.Minute) // slow, and longer than a lease
+				n++
+			}
+			assert.Equal(r, 10, n)
+		})
+		wg.Go(func() {
+			<-quitter
+			time.Sleep(time.Hour)
+			stop()
+			stop()
+			assert.Empty(r, drain(quitter))
+		})
+		require.NoError(r, c.Run(r.Context(), hostA))
+		wg.Wait()
+
+		assert.Equal(r, hostA+"/", (<-first).Page.URL)
+		assert.Empty(r, drain(first))
+		assert.Empty(r, drain(never))
+		late, _ := c.Subscribe()
+		assert.Empty(r, drain(late))
+	})
+}
+
+func TestTaskQueue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		q, cause := crawler.NewTaskQueue(3), errors.New("boom")
+		events, _ := q.Subscribe()
+		var ran atomic.Int32
+		var push func(depth int)
+		push = func(depth int) {
+			q.Push(func(context.Context) error {
+				ran.Add(1)
+				time.Sleep(time.Second)
+				if depth == 2 {
+					return cause
+				}
+				push(depth + 1)
+				push(depth + 1)
+				push(depth + 1)
+				return nil
+			})
+		}
+		push(0)
+		start := time.Now()
+		go func() { assert.NoError(t, q.Run(t.Context())) }()
+
+		got := drain(events)
+		assert.Equal(t, 5*time.Second, time.Since(start), "1, 3 and 9 tasks, three at a time")
+		assert.EqualValues(t, 13, ran.Load())
+		failures := slices.Repeat([]crawler.Event{&crawler.Error{Attempts: 1, Err: cause}}, 9)
+		assert.Equal(t, append(failures, &crawler.Empty{Stats: crawler.Stats{Failed: 9}}), got)
+		assert.ErrorIs(t, q.Run(t.Context()), crawler.ErrStarted)
+	})
+}
+
+func TestTaskQueueEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		assert.NoError(t, crawler.NewTaskQueue(1).Run(t.Context()), "nothing to do")
+		assert.ErrorContains(t, crawler.NewTaskQueue(0).Run(t.Context()), "concurrency")
+
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		q := crawler.NewTaskQueue(2)
+		empty := crawler.Once[*crawler.Empty](q)
+		var finished atomic.Int32
+		for range 5 {
+			q.Push(func(ctx context.Context) error {
+				<-ctx.Done()
+				time.Sleep(time.Second)
+				finished.Add(1)
+				return ctx.Err()
+			})
+		}
+		assert.ErrorIs(t, q.Run(ctx), context.DeadlineExceeded)
+		assert.EqualValues(t, 2, finished.Load(), "it waits for those that run, and starts no more")
+		assert.Empty(t, drain(empty))
+	})
+}

@@ -1,0 +1,222 @@
+package crawler_test
+
+import (
+	"bytes"
+	"compress/gzip"
+	"compress/zlib"
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"testing/fstest"
+	"time"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/zstd"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crawler/crawler"
+)
+
+func compress(t testing.TB, encoding, body string) []byte {
+	var b bytes.Buffer
+	var w io.WriteCloser
+	switch encoding {
+	case "gzip":
+		w = gzip.NewWriter(&b)
+	case "deflate":
+		w = zlib.NewWriter(&b)
+	case "br":
+		w = brotli.NewWriter(&b)
+	case "zstd":
+		var err error
+		w, err = zstd.NewWriter(&b)
+		require.NoError(t, err)
+	default:
+		return []byte(body)
+	}
+	_, err := io.WriteString(w, body)
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	return b.Bytes()
+}
+
+func startServer(t *testing.T, h http.Handler) string {
+	server := httptest.NewServer(h)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func fetch(t *testing.T, f *crawler.HTTPFetcher, req crawler.Request) (*crawler.Response, error) {
+	t.Cleanup(f.CloseIdleConnections)
+	return f.Fetch(t.Context(), &req)
+}
+
+// sends answers with body in one encoding, with or without a Content-Length.
+func sends(t *testing.T, encoding string, body []byte, withLength bool) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "text/html")
+		w.Header().Set("Content-Encoding", encoding)
+		if withLength {
+			w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+		}
+		assert.NoError(t, http.NewResponseController(w).Flush())
+		_, _ = w.Write(body) // the client may rightly have hung up
+	}
+}
+
+func TestBodyIsWholeOrAnError(t *testing.T) {
+	var noise strings.Builder
+	for i := range 300 {
+		fmt.Fprint(&noise, i*i*7919)
+	}
+	for _, encoding := range []string{"identity", "gzip", "deflate", "br", "zstd"} {
+		for _, withLength := range []bool{true, false} {
+			t.Run(fmt.Sprint(encoding, " length=", withLength), func(t *testing.T) {
+				get := func(body []byte) (*crawler.Response, error) {
+					return fetch(t, &crawler.HTTPFetcher{}, crawler.Request{URL: startServer(t, sends(t, encoding, body, withLength)), MaxBytes: 1024})
+				}
+				whole := compress(t, encoding, noise.String()[:1024])
+				resp, err := get(whole)
+				require.NoError(t, err)
+				assert.Equal(t, noise.String()[:1024], string(resp.Body))
+
+				_, err = get(compress(t, encoding, noise.String()[:1025]))
+				assert.ErrorIs(t, err, crawler.ErrTooLarge)
+
+				resp, err = get(nil)
+				require.NoError(t, err)
+				assert.Empty(t, resp.Body)
+
+				if encoding != "identity" {
+					for _, cut := range []int{3, len(whole) / 2, len(whole) - 1} {
+						_, err = get(whole[:cut])
+						assert.Error(t, err, "cut at %d", cut)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestLinksInCompressedPages(t *testing.T) {
+	inRealTime(t, func(r rig) {
+		mux := http.NewServeMux()
+		mux.Handle("/", site{"/end": {}})
+		mux.Handle("/{$}", sends(r.T, "br", compress(r, "br", "<a href=/z>"), true))
+		mux.Handle("/z", sends(r.T, "zstd", compress(r, "zstd", "<a href=/end>"), true))
+		r.ends(r.serve(mux), "read /", "read /z", "read /end")
+	})
+}
+
+func TestBrokenServers(t *testing.T) {
+	inRealTime(t, func(r rig) {
+		r.Parallel()
+		var cuts atomic.Int32
+		mux := http.NewServeMux()
+		mux.Handle("/", site{"/": to("/cut", "/endless", "/location", "/big404"), "/location": {Redirect: "/100%"}, "/100%25": {},
+			"/big404": {Status: 404, Body: strings.Repeat("x", 2000)}})
+		mux.HandleFunc("/cut", func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Length", "5")
+			_, err := io.WriteString(w, "whole"[:1+4*min(cuts.Add(1)-1, 1)])
+			assert.NoError(r, err)
+		})
+		mux.HandleFunc("/endless", func(w http.ResponseWriter, _ *http.Request) {
+			for range 10_000 {
+				if _, err := w.Write(make([]byte, 4096)); err != nil {
+					return
+				}
+			}
+		})
+		o := r.serve(mux, crawler.WithMaxBytes(1024))
+		r.ends(o, "read /", "read /cut", "failed /endless", "moved /location", "read /100%25", "failed /big404")
+		assert.Equal(r, "whole", r.page(o, "/cut").Text())
+		assert.ErrorIs(r, r.failure(o, "/endless"), crawler.ErrTooLarge)
+		assert.Equal(r, 1, r.failure(o, "/endless").Attempts)
+		assert.Equal(r, 404, r.failure(o, "/big404").Status)
+	})
+}
+
+func TestStalledBodyEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	url := startServer(t, http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		assert.NoError(t, http.NewResponseController(w).Flush())
+		cancel()
+		<-req.Context().Done()
+	}))
+	_, err := (&crawler.HTTPFetcher{}).Fetch(ctx, &crawler.Request{URL: url})
+	assert.ErrorIs(t, err, context.Canceled)
+
+	_, err = fetch(t, &crawler.HTTPFetcher{Client: &http.Client{Timeout: 20 * time.Millisecond}}, crawler.Request{URL: url})
+	assert.ErrorIs(t, err, context.DeadlineExceeded)
+}
+
+func TestOddURLsReachTheServerUnharmed(t *testing.T) {
+	inRealTime(t, func(r rig) {
+		got := make(chan string, 10)
+		r.serve(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+			got <- req.RequestURI
+			site{"/": to("100%.html", "12:30.html", "/a%2Fb|c", "/s?q=a b", "/[x]?", "//")}.ServeHTTP(w, req)
+		}))
+		close(got)
+		assert.ElementsMatch(r, []string{"/robots.txt", "/", "/100%25.html", "/12:30.html", "/a%2Fb%7Cc", "/s?q=a%20b", "/[x]?"}, drain(got))
+	})
+}
+
+func TestConnectionsAreKeptAlive(t *testing.T) {
+	inRealTime(t, func(r rig) {
+		var opened atomic.Int32
+		s := fan(200, page{Status: 404, Body: strings.Repeat("x", 10_000)})
+		server := httptest.NewUnstartedServer(s)
+		server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+			if state == http.StateNew {
+				opened.Add(1)
+			}
+		}
+		server.Start()
+		defer server.Close()
+		require.NoError(r, r.new().Run(r.Context(), server.URL))
+		assert.Less(r, int(opened.Load()), 50)
+	})
+}
+
+func TestBadCertificateIsFinalAndAllowsNothing(t *testing.T) {
+	server := httptest.NewUnstartedServer(site{"/": {}})
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	r := rig{t, crawler.Channel}
+	o := r.crawlFrom([]string{server.URL}, &crawler.HTTPFetcher{})
+	assert.ErrorIs(t, o.Err, crawler.ErrRobotsUnreachable)
+	assert.ErrorContains(t, o.Err, "certificate")
+	assert.Len(t, o.Requests(), 1)
+
+	assert.NoError(t, r.crawlFrom([]string{server.URL}, &crawler.HTTPFetcher{Client: server.Client()}).Err)
+}
+
+func TestFSFetcher(t *testing.T) {
+	files := fstest.MapFS{
+		"index.html":      {Data: []byte(`<a href=docs><a href="a b.txt"><a href=/../empty/><a href="a b.txt/x"><a href=https://b.test>`)},
+		"docs/index.html": {Data: []byte("<meta charset=windows-1251><a href=\xc4\xe0.html>")},
+		"docs/Да.html":    {},
+		"a b.txt":         {Data: []byte("<a href=/no>")},
+		"empty/x":         {},
+	}
+	inBubble(t, func(r rig) {
+		r.ends(r.crawlFrom([]string{"file:///"}, crawler.FSFetcher(files)),
+			"read file:///", "moved file:///docs", "read file:///docs/", "read file:///docs/%D0%94%D0%B0.html",
+			"read file:///a%20b.txt", "failed file:///empty/", "failed file:///a%20b.txt/x")
+	})
+	for _, url := range []string{"https://a.test/index.html", "file://host/index.html"} {
+		_, err := crawler.FSFetcher(files).Fetch(t.Context(), &crawler.Request{URL: url})
+		assert.Error(t, err, url)
+	}
+}

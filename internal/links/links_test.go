@@ -1,0 +1,183 @@
+package links
+
+import (
+	"io/fs"
+	"net/http"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crawler/crawler/internal/testenv"
+	"github.com/crawler/crawler/internal/text"
+)
+
+const site = "http://a.test"
+
+func source(contentType, body string) Source {
+	format := text.Detect(contentType, []byte(body))
+	return Source{URL: site + "/d/p", Header: http.Header{}, Format: format, Text: format.Decode([]byte(body))}
+}
+
+func decline([]byte, *collector) bool { return false }
+
+// both extracts with and without the scanner, which must agree.
+func both(t *testing.T, page Source, assets bool) []Link {
+	t.Helper()
+	opts := Options{Assets: assets, Agent: "crawler"}
+	want, _, err := extract(page, opts, decline)
+	require.NoError(t, err)
+	got, _, err := Extract(page, opts)
+	require.NoError(t, err)
+	require.Equal(t, want, got, page.URL)
+	return got
+}
+
+// brief writes links as paths, with ! after a nofollow one and * after an asset.
+func brief(links []Link) string {
+	var words []string
+	for _, l := range links {
+		word := strings.TrimPrefix(l.URL, site)
+		if l.NoFollow {
+			word += "!"
+		}
+		if l.Asset {
+			word += "*"
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}
+
+var htmlCases = []struct{ name, body, want string }{
+	{"elements", `<a href=/a><area href='/b'><iframe src="/c"></iframe><frame src=/d><link href=/no><img src=/no>`, "/a /b /c /d"},
+	{"letter case", `<A HREF="/a"><SCRIPT>"<a href=/no>"</ScRiPt ><a href=/b>`, "/a /b"},
+	{"no repeats", `<a href=/a#1><a href=/b><a href=../a#2><a href=#top><a href="">`, "/a /b"},
+	{"first base, wherever it is", `<a href=j><base target=x><base href="../s/"><base href="/no/"><a href=k><a href=#top>`, "/s/j /s/k /s/"},
+	{"entities", `<a href="/?a=1&amp;b=2"><a href="/?x&copy=1&lt;"><a href="&#47;n">`, "/?a=1&b=2 /?x&copy=1%3C /n"},
+	{"first of a repeated attribute", `<a href=/a HREF=/no><a HREF=/b href=/no>`, "/a /b"},
+	{"a quoted > ends nothing", `<p title="> <a href=/no>"><a title='>' href=/a>`, "/a"},
+	{"comments", `<!-- <a href=/no> --><!--><a href=/a><!-- -> <a href=/no> --!><a href=/b><?x <a href=/no>`, "/a /b"},
+	{"raw text", `<title><a href=/no></title><textarea><a href=/no></textarea><style><a href=/no></style><a href=/a>`, "/a"},
+	{"escaped script", `<script><!--<script></script><a href=/no>--></script><a href=/a>`, "/a"},
+	{"script is not closed by a slash", `<script src=x /><a href=/no></script><a href=/a>`, "/a"},
+	{"noscript", `<noscript><a href=/a></noscript>`, "/a"},
+	{"svg", `<svg><title/><style/><![CDATA[ > <a href=/no> ]]></svg><a href=/a><title><a href=/no></title>`, "/a"},
+	{"refresh", `<meta http-equiv=Refresh content="0; URL = '/a' x"><meta http-equiv=refresh content="1,/b"><meta http-equiv=refresh content=5>`, "/a /b"},
+	{"other schemes", `<a href="mailto:x@y"><a href="JavaScript:x()"><a href="file:///etc/passwd"><a href="http://[">`, ""},
+	{"rel nofollow", `<a href=/a rel="x NoFollow"><a href=/b rel=nofollow><a href=/b>`, "/a! /b"},
+	{"meta robots", `<a href=/a><meta name=ROBOTS content="noindex,nofollow">`, "/a!"},
+	{"meta for us", `<meta name=crawler content=none><a href=/a>`, "/a!"},
+	{"meta for others", `<meta name=otherbot content=nofollow><meta name=robots content="max-image-preview:none"><a href=/a>`, "/a"},
+	{"cut short", `<a href=/a><a href="/no`, "/a"},
+}
+
+func TestHTML(t *testing.T) {
+	for _, c := range htmlCases {
+		assert.Equal(t, c.want, brief(both(t, source("text/html", c.body), false)), c.name)
+	}
+}
+
+func TestNothingHidesALaterLink(t *testing.T) {
+	for _, before := range []string{
+		strings.Repeat("<div>", 10_000),
+		`<img src="data:` + strings.Repeat("x", 1<<20) + `">`,
+		"<p" + strings.Repeat(" a=b", 10_000) + ">",
+		"\x00\xff",
+	} {
+		assert.Equal(t, "/a", brief(both(t, source("text/html", before+"<a href=/a>"), false)))
+	}
+}
+
+func TestXHTML(t *testing.T) {
+	body := `<?xml version="1.0"?><title/><script src="x"/><textarea/><![CDATA[ > <a href="/no"> ]]><a href="/a"/>`
+	assert.Equal(t, "/a", brief(both(t, source("application/xhtml+xml", body), false)))
+}
+
+func TestRobotsHeader(t *testing.T) {
+	for value, want := range map[string]string{
+		"NOFOLLOW":                    "/a!",
+		"noindex, none":               "/a!",
+		"crawler: noindex, nofollow":  "/a!",
+		"otherbot: noindex, nofollow": "/a",
+		"noindex":                     "/a",
+		"unavailable_after: Friday, 25 Jun 2010 15:00:00 PST, nofollow": "/a!",
+	} {
+		page := source("text/html", "<a href=/a>")
+		page.Header.Set("X-Robots-Tag", value)
+		assert.Equal(t, want, brief(both(t, page, false)), value)
+	}
+}
+
+const assetPage = `<link rel="Shortcut Icon" href=/i><link rel=next href=/no><script src=/s></script>
+<img src=/p srcset="/1 1x, /2,3 2x,/4, /5"><a href=/p><video poster=/v><source src=/m></video>
+<style>@import "/c"; /* url(/no) */ p { background: URL( '/b\ g' ) }</style><p style="background: url(/t)">
+<img src="data:image/png;base64,AA"><img src=""><rect style="fill: url(#id)">`
+
+func TestAssets(t *testing.T) {
+	assert.Equal(t, "/i* /s* /p* /1* /2,3* /4* /5* /p /v* /m* /c* /b%20g* /t*", brief(both(t, source("text/html", assetPage), true)))
+
+	sheet := source("text/css", `@namespace x url(/no); @import url("a.css") supports(content: "/no"); p { content: "/no";
+		background: image-set("/1" 1x type("/no"), url(/\32 ) 2x) }`)
+	assert.Equal(t, "/d/a.css* /1* /2*", brief(both(t, sheet, true)))
+	assert.Empty(t, both(t, sheet, false))
+}
+
+func FuzzScannerAgreesWithTokenizer(f *testing.F) {
+	for _, c := range htmlCases {
+		f.Add(c.body, false, false)
+		f.Add(c.body, true, true)
+	}
+	f.Add(assetPage, false, true)
+	f.Fuzz(func(t *testing.T, body string, xhtml, assets bool) {
+		contentType := "text/html; charset=utf-8"
+		if xhtml {
+			contentType = "application/xhtml+xml"
+		}
+		for _, link := range both(t, source(contentType, body), assets) {
+			require.True(t, strings.HasPrefix(link.URL, "http"), link.URL)
+		}
+	})
+}
+
+func TestScannerAgreesWithTokenizerOnRealManuals(t *testing.T) {
+	for _, manual := range testenv.Manuals() {
+		t.Run(manual.Package, func(t *testing.T) {
+			manual.Require(t)
+			files, pages, links := os.DirFS(manual.Dir), 0, 0
+			require.NoError(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+				if err != nil || !entry.Type().IsRegular() || !strings.HasSuffix(name, ".html") {
+					return err
+				}
+				body, err := fs.ReadFile(files, name)
+				page := source("text/html", string(body))
+				page.URL = site + "/" + name
+				links += len(both(t, page, false))
+				pages++
+				return err
+			}))
+			t.Logf("%d pages, %d links", pages, links)
+			require.Greater(t, links, 1000)
+		})
+	}
+}
+
+func BenchmarkExtract(b *testing.B) {
+	manual := testenv.Manuals()[0]
+	manual.Require(b)
+	body, err := fs.ReadFile(os.DirFS(manual.Dir), "library/stdtypes.html")
+	require.NoError(b, err)
+	page := source("text/html", string(body))
+	for name, quick := range map[string]func([]byte, *collector) bool{"scanner": scan, "tokenizer": decline} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(body)))
+			b.ReportAllocs()
+			for b.Loop() {
+				_, _, err := extract(page, Options{}, quick)
+				require.NoError(b, err)
+			}
+		})
+	}
+}

@@ -1,0 +1,30 @@
+package match_test
+
+import (
+	"regexp"
+	"slices"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/crawler/crawler/internal/match"
+)
+
+func FuzzAgreesWithRegexp(f *testing.F) {
+	const text = "hello world\nHELLO me@a.test, you@a.test\n\nfoo\nbar kit\r\nend"
+	for _, pattern := range []string{
+		`hello (\w+)`, `(?i)hello \w+`, `\w+@a\.test`, `foo\sbar`, `^foo`, `(?m)^foo$`, `end$`, `\bbar|me\b|you`, `x*`,
+		`(?i)kit`, `(?s)foo.*end`, `[^ ]+\.test`, `(zz)+?`, `(zz){0,2}o`, `(?i)É`,
+	} {
+		f.Add(pattern, text)
+		f.Add(pattern, "\u212Ait é")
+	}
+	f.Fuzz(func(t *testing.T, pattern, text string) {
+		for _, compile := range []func(string) (*regexp.Regexp, error){regexp.Compile, regexp.CompilePOSIX} {
+			if re, err := compile(pattern); err == nil && utf8.ValidString(text) {
+				require.Equal(t, re.FindAllStringSubmatch(text, -1), slices.Collect(match.New(re).All([]byte(text))))
+			}
+		}
+	})
+}

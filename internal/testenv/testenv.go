@@ -1,0 +1,48 @@
+// Package testenv finds the data that some tests need from outside the module.
+package testenv
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+// Conformance decodes a file of public test data from the folder that
+// CRAWLER_CONFORMANCE_DIR names. It skips the test if that is unset.
+func Conformance[T any](t *testing.T, name string) (cases []T) {
+	t.Helper()
+	dir := os.Getenv("CRAWLER_CONFORMANCE_DIR")
+	if dir == "" {
+		t.Skipf("set CRAWLER_CONFORMANCE_DIR to a folder that holds %s; see docs/architecture.md", name)
+	}
+	data, err := os.ReadFile(filepath.Join(dir, name))
+	require.NoError(t, err)
+	require.NoError(t, json.Unmarshal(data, &cases))
+	return cases
+}
+
+// A Manual is the HTML of one of Debian's doc packages.
+type Manual struct{ Package, Dir string }
+
+// Manuals returns the real sites that tests read.
+func Manuals() []Manual {
+	return []Manual{
+		{"python3.11-doc", "/usr/share/doc/python3.11/html"},
+		{"postgresql-doc-15", "/usr/share/doc/postgresql-doc-15/html"},
+		{"sqlite3-doc", "/usr/share/doc/sqlite3"},
+		{"apache2-doc", "/usr/share/doc/apache2-doc/manual"},
+	}
+}
+
+// Require skips the test unless the manual is installed, or fails it if
+// CRAWLER_REQUIRE_TOOLS is set.
+func (m Manual) Require(t testing.TB) {
+	t.Helper()
+	if _, err := os.Stat(filepath.Join(m.Dir, "index.html")); err != nil {
+		require.Empty(t, os.Getenv("CRAWLER_REQUIRE_TOOLS"), "%s is not installed: %v", m.Package, err)
+		t.Skipf("needs a manual: apt-get install %s", m.Package)
+	}
+}

@@ -1,0 +1,141 @@
+package crawler_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/net/html/charset"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
+)
+
+func typed(contentType, body string) page {
+	return page{Header: header("Content-Type", contentType), Body: body}
+}
+
+func TestLinksAreRequestedAsABrowserWould(t *testing.T) {
+	inBubble(t, func(r rig) {
+		body := "<a href=' /a '><a href='/b\nc'><a href='/?q=é'><a href='/?q=%C3%A9'><a href='/a#top'><a href=/d/p>"
+		o := r.crawl(site{"/": {Body: body}, "/d/p": {Body: `<base href="../s/"><base href="/no/"><a href="k">`}})
+		assert.ElementsMatch(r, []string{"/", "/a", "/bc", "/?q=%C3%A9", "/d/p", "/s/k"}, o.requested())
+	})
+}
+
+func TestOnlyHTMLHasLinks(t *testing.T) {
+	inBubble(t, func(r rig) {
+		const body = "<a href=/x>"
+		for _, p := range []page{typed("text/plain", body), typed("application/json", body), typed("image/svg+xml", body), {Body: "\x89PNG\r\n\x1a\n" + body}} {
+			r.ends(r.crawl(site{"/": p}), "read /")
+		}
+		r.ends(r.crawl(site{"/": typed("TEXT/HTML;", body), "/x": {}}), "read /", "read /x")
+	})
+}
+
+func TestCharsets(t *testing.T) {
+	for _, c := range []struct{ charset, contentType, prefix, word, link string }{
+		{"windows-1251", "text/html", `<meta charset="windows-1251">`, "Да", "/%D0%94%D0%B0?%C4%E0"},
+		{"gbk", "text/html; charset=GB2312", "", "文档", "/%E6%96%87%E6%A1%A3?%CE%C4%B5%B5"},
+		{"shift_jis", "text/html", `<meta http-equiv=content-type content="text/html; charset=Shift_JIS">`, "テ表", "/%E3%83%86%E8%A1%A8?%83e%95\\"},
+		{"utf-16le", "", "\uFEFF", "é", "/%C3%A9?%C3%A9"},
+		{"utf-8", "text/html; charset=latin1", "\uFEFF", "é", "/%C3%A9?%C3%A9"},
+		{"windows-1252", "text/html", "", "é", "/%C3%A9?%E9"},
+		{"koi8-r", "application/xhtml+xml", `<?xml version="1.0" encoding="KOI8-R"?>`, "Да", "/%D0%94%D0%B0?%E4%C1"},
+	} {
+		encoding, _ := charset.Lookup(c.charset)
+		text := c.prefix + `<a href="/` + c.word + "?" + c.word + `">`
+		body, err := encoding.NewEncoder().String(text)
+		require.NoError(t, err)
+
+		r := rig{t, crawler.Channel}
+		p := r.page(r.crawl(site{"/": typed(c.contentType, body)}, crawler.WithMaxDepth(0)), "/")
+		assert.Equal(t, body, string(p.Body), c.charset)
+		assert.Equal(t, strings.TrimPrefix(text, "\uFEFF"), p.Text(), c.charset)
+		assert.Equal(t, []crawler.Link{{URL: hostA + c.link}}, p.Links, c.charset)
+	}
+
+	plain := crawler.Page{Response: crawler.Response{Header: header("Content-Type", "text/plain"), Body: []byte(strings.Repeat(" ", 2000) + "é\xff")}}
+	assert.Equal(t, "é\uFFFD", strings.TrimSpace(plain.Text()), "other text is UTF-8")
+}
+
+func TestTrapsAndLongURLs(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/": to("u/v/", "/a/b/a", "/0/0/0/0/0", "/"+strings.Repeat("x", 1<<20)), "/a/b/a": {}, "/0/0/0/0/0": {}}
+		for i := range 20 {
+			s["/"+strings.Repeat("u/v/", i+1)] = to("u/v/")
+		}
+		o := r.crawl(s)
+		assert.Len(r, o.URLs(), 6)
+		assert.Len(r, o.requested(), 6)
+		assert.ErrorIs(r, r.skip(o, "/u/v/u/v/u/v/u/v/").Reason, crawler.ErrTrap)
+		var reasons []string
+		for _, skipped := range crawlertest.Events[*crawler.Skipped](o.Result) {
+			reasons = append(reasons, skipped.Reason.Error())
+		}
+		assert.Contains(r, reasons, "URL is longer than 8192 bytes")
+	})
+}
+
+func TestLinksCannotMultiplyAPagesSize(t *testing.T) {
+	r := rig{t, crawler.Channel}
+	o := r.crawl(site{"/": {Body: `<base href="/` + strings.Repeat("x", 8000) + `/">`, Links: numbered("%d", 20_000)}})
+	assert.ErrorIs(t, o.Err, crawler.ErrTooLarge)
+}
+
+const catalogue = `<base href="/shop/"><h1> A  <b>shop</b><script>x()</script></h1>
+<ul><li><a class=next href="p2#top">Next</a><br>page<li><a href="mailto:me@a.test">Mail</a><li><a>None</a></ul><pre> a
+ b</pre>`
+
+func TestSelect(t *testing.T) {
+	p := &crawler.Page{URL: hostA + "/", Response: crawler.Response{Body: []byte(catalogue)}}
+	items, err := p.Select("li")
+	require.NoError(t, err)
+	require.Len(t, items, 3)
+	assert.Equal(t, "Next page", items[0].Text())
+	for i, want := range []string{hostA + "/shop/p2#top", "mailto:me@a.test", ""} {
+		anchors, err := items[i].Select("a")
+		require.NoError(t, err)
+		assert.Equal(t, want, anchors.First().URL("href"))
+	}
+
+	none, err := p.Select("table")
+	require.NoError(t, err)
+	assert.Empty(t, none.First().Text()+none.First().Attr("id")+none.First().URL("href"))
+	_, err = p.Select("a[")
+	assert.ErrorContains(t, err, `"a["`)
+}
+
+func TestSelectorsAreFound(t *testing.T) {
+	inBubble(t, func(r rig) {
+		o := r.crawl(site{"/": {Body: catalogue}, "/shop/p2": {Body: strings.Repeat("<div>", 600), Links: []string{"/t"}}, "/t": typed("text/plain", "<h1>no</h1>")},
+			crawler.WithSelector("h1, pre"), crawler.WithSelector("a.next@href"), crawler.WithSelector("a@CLASS"), crawler.WithSelector(`a[href$="@a.test"]`))
+		r.ends(o, "read /", "failed /shop/p2", "read /t")
+		var matches []string
+		for _, found := range crawlertest.Events[*crawler.Found](o.Result) {
+			matches = append(matches, found.Match)
+		}
+		assert.Equal(r, []string{"A shop", " a\n b", hostA + "/shop/p2#top", "next", "Mail"}, matches)
+	})
+}
+
+func TestAssets(t *testing.T) {
+	s := site{
+		hostA:             {Body: `<img src=/both>`, Links: []string{"/p"}},
+		"/p":              {Body: `<link rel=stylesheet href=/old.css><img src="` + hostB + `/soft404">`, Links: []string{"/both"}},
+		"/old.css":        {Redirect: hostB + "/s.css"},
+		"/s.css":          typed("text/css", `@import "t.css";`),
+		"/t.css":          typed("text/css", `p { background: url(i.png) }`),
+		"/i.png":          {},
+		"/soft404":        {Body: `<img src=/never>`, Links: []string{"/never"}},
+		"/both":           to("/behind"),
+		hostA + "/behind": {},
+	}
+	assets := []string{"read /", "read /p", "read /both", "moved /old.css", "read " + hostB + "/s.css", "read " + hostB + "/t.css", "read " + hostB + "/i.png", "read " + hostB + "/soft404"}
+	inBubble(t, func(r rig) {
+		r.ends(r.crawl(s, crawler.WithAssets(true), crawler.WithMaxDepth(1)), assets...)
+		r.ends(r.crawl(s, crawler.WithAssets(true)), append(assets, "read /behind")...)
+		r.ends(r.crawl(s, crawler.WithMaxDepth(1)), "read /", "read /p")
+	})
+}

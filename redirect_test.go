@@ -1,0 +1,134 @@
+package crawler_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
+)
+
+func TestRedirectCostsNoDepthAndMovesTheBase(t *testing.T) {
+	inBubble(t, func(r rig) {
+		o := r.crawl(site{"/": to("/old"), "/old": {Redirect: "/new/"}, "/new/": to("k"), "/new/k": {}}, crawler.WithMaxDepth(2))
+		r.ends(o, "read /", "moved /old", "read /new/", "read /new/k")
+		assert.Equal(r, hostA+"/", r.page(o, "/new/").Parent)
+		assert.Equal(r, []*crawler.Redirected{{URL: hostA + "/old", To: hostA + "/new/", Status: 302}}, crawlertest.Events[*crawler.Redirected](o.Result))
+	})
+}
+
+func TestAliasesOfAFlakyPage(t *testing.T) {
+	inBubble(t, func(r rig) {
+		o := r.crawl(site{"/": to("/a", "/b"), "/a": {Redirect: "/t"}, "/b": {Redirect: "/t"}, "/t": crawlertest.Sequence(page{Status: 503}, page{})})
+		r.ends(o, "read /", "moved /a", "moved /b", "read /t")
+	})
+}
+
+func TestCookieBounceAndLoop(t *testing.T) {
+	mux := http.NewServeMux()
+	mux.Handle("/", site{"/": to("/g", "/loop"), "/loop": {Status: 301, Redirect: "/loop"}})
+	mux.HandleFunc("/g", func(w http.ResponseWriter, req *http.Request) {
+		if _, err := req.Cookie("seen"); err != nil {
+			http.SetCookie(w, &http.Cookie{Name: "seen", Value: "1"})
+			http.Redirect(w, req, "/g", http.StatusMovedPermanently)
+		}
+	})
+	inRealTime(t, func(r rig) {
+		for _, opts := range [][]crawler.Option{nil, {crawler.WithStore(crawler.NewMemoryStore())}} {
+			o := r.serve(mux, opts...)
+			r.ends(o, "read /", "moved /g", "read /g", "moved /loop", "failed /loop")
+			assert.ErrorIs(r, r.failure(o, "/loop"), crawler.ErrTooManyRedirects)
+		}
+	})
+}
+
+func TestTenHopsAndNoMore(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/11": {}}
+		for i := range 11 {
+			s[fmt.Sprint("/", i)] = page{Redirect: fmt.Sprint("/", i+1)}
+		}
+		assert.Equal(r, []string{hostA + "/11"}, r.crawlFrom([]string{hostA + "/1"}, s).URLs())
+		o := r.crawlFrom([]string{hostA + "/0"}, s)
+		assert.ErrorIs(r, r.failure(o, "/10"), crawler.ErrTooManyRedirects)
+		assert.Zero(r, o.Count(hostA+"/11"))
+	})
+}
+
+func TestRedirectToWWW(t *testing.T) {
+	const www = "https://www.a.test"
+	inBubble(t, func(r rig) {
+		r.ends(r.crawl(site{hostA: {Redirect: www}, www: to("/p"), www + "/p": {}}), "moved /", "read "+www+"/", "read "+www+"/p")
+	})
+}
+
+func TestRefusedRedirectTargets(t *testing.T) {
+	inBubble(t, func(r rig) {
+		o := r.crawl(site{
+			"/robots.txt": {Body: "User-agent: *\nDisallow: /no"},
+			"/":           to("/out", "/out2", "/in", "/file", "/bad", "/blank"),
+			"/out":        {Redirect: hostB},
+			"/out2":       {Redirect: hostB},
+			"/in":         {Redirect: "/no"},
+			"/file":       {Redirect: "file:///etc/passwd"},
+			"/bad":        {Redirect: "http://me:secret@["},
+			"/blank":      {Status: 302},
+		})
+		r.ends(o, "read /", "moved /out", "moved /out2", "moved /in", "moved /file", "failed /bad", "failed /blank",
+			"skipped "+hostB+"/", "skipped /no", "skipped file:///etc/passwd")
+		assert.Len(r, o.Requests(), 8)
+		assert.Equal(r, &crawler.Skipped{URL: hostB + "/", Parent: hostA + "/", Reason: crawler.ErrOutOfScope}, r.skip(o, hostB+"/"))
+		assert.ErrorIs(r, r.skip(o, "/no").Reason, crawler.ErrDisallowed)
+		assert.NotContains(r, r.failure(o, "/bad").Error(), "secret")
+	})
+}
+
+func TestOnlySeedRedirectsAway(t *testing.T) {
+	inBubble(t, func(r rig) {
+		o := r.crawl(site{hostA: {Redirect: hostB}, hostB: {}})
+		assert.ErrorIs(r, o.Err, crawler.ErrNoPages)
+		assert.ErrorIs(r, o.Err, crawler.ErrOutOfScope)
+		assert.ErrorContains(r, o.Err, hostB+"/")
+	})
+}
+
+func TestScopeSeesTheLinkingPageAcrossRedirects(t *testing.T) {
+	inBubble(t, func(r rig) {
+		fromA := func(from, _ *url.URL) bool { return from.Host == "a.test" }
+		o := r.crawl(site{hostA: to(hostB + "/x"), hostB + "/x": {Redirect: "/y"}, hostB + "/y": to("/z")}, crawler.WithScope(fromA))
+		r.ends(o, "read /", "moved "+hostB+"/x", "read "+hostB+"/y")
+	})
+}
+
+func TestScopes(t *testing.T) {
+	docs := crawler.PathPrefix("/docs")
+	for _, c := range []struct {
+		scope    func(from, to *url.URL) bool
+		from, to string
+		want     bool
+	}{
+		{crawler.SameHost, "http://a.test", "https://WWW.a.test:443", true},
+		{crawler.SameHost, "http://a.test", "http://a.test:8080", false},
+		{crawler.SameHost, "http://a.test", "http://b.a.test", false},
+		{crawler.SameDomain, "http://a.example.co.uk", "http://b.example.co.uk", true},
+		{crawler.SameDomain, "http://a.co.uk", "http://b.co.uk", false},
+		{crawler.SameDomain, "http://a.github.io", "http://b.github.io", false},
+		{crawler.SameDomain, "http://127.0.0.1", "http://127.1.0.1", false},
+		{crawler.SameDomain, "http://localhost:1", "http://localhost:1/x", true},
+		{docs, "http://a.test/docs/a/b", "http://a.test/docs", true},
+		{docs, "http://a.test/", "http://a.test/docs/x", true},
+		{docs, "http://a.test/", "http://a.test/docs-old", false},
+		{docs, "http://a.test/", "http://b.test/docs/", false},
+		{crawler.PathPrefix("/"), "http://a.test/", "http://a.test/x", true},
+	} {
+		from, err := url.Parse(c.from)
+		assert.NoError(t, err)
+		to, err := url.Parse(c.to)
+		assert.NoError(t, err)
+		assert.Equal(t, c.want, c.scope(from, to), "%s to %s", c.from, c.to)
+	}
+}
