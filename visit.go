@@ -36,6 +36,7 @@ func (v *visit) take(ctx context.Context) (err error) {
 	if v.task, err = route.Decode(v.lease.Task); err != nil {
 		return err
 	}
+	v.router.Took(v.lease.Task)
 	if reason := v.refusal(); reason != nil {
 		return v.skip(ctx, reason)
 	}

@@ -110,6 +110,13 @@ func Host(url string) string {
 	return weburl.Host(url)
 }
 
+// Took notes that the crawl has a task, which may come from an earlier run.
+func (r *Router) Took(t frontier.Task) {
+	if r.cut != nil {
+		r.cut.note([]frontier.Task{t}, nil)
+	}
+}
+
 // Unfollowed counts the URLs that only the depth limit has kept out so far.
 func (r *Router) Unfollowed() int {
 	if r.cut == nil {

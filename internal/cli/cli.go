@@ -1,0 +1,116 @@
+// Package cli is the crawl command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit codes.
+const (
+	exitOK          = 0
+	exitSomeFailed  = 1
+	exitCouldNotRun = 2
+	exitInterrupted = 130
+)
+
+const about = `Crawl web sites or local folders, politely, and report what is there.
+
+A PATH is a file, or a folder taken as a site's root. An argument with no scheme
+is a PATH if it exists, starts with . or /, or stands beside another PATH;
+otherwise it means https.
+
+Exit status: 0 nothing failed, 1 some URL failed, 2 the crawl could not run or
+read no page, 130 interrupted.`
+
+const examples = `  crawl example.com/docs                         that page and those it links to
+  crawl example.com --depth -1 --out saved       save a whole site
+  crawl example.com --depth -1 --state site.db   stop at any time; run it again to resume
+  crawl example.com --select 'a@href' --json     scrape
+  crawl ./public                                 check a static site's links
+  crawl --match 'hello \w+' 1.txt 2.txt          search files`
+
+// Main runs the command with the process's arguments and returns its exit code.
+func Main() int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	defer context.AfterFunc(ctx, stop)() // a second Ctrl-C does not wait for the clean stop
+
+	code := exitOK
+	cmd, err := newCommand(func(s *settings, args []string) error {
+		failed, err := run(ctx, s, args)
+		if failed {
+			code = exitSomeFailed
+		}
+		return err
+	})
+	if err == nil {
+		err = cmd.Execute()
+	}
+	interrupted := errors.Is(err, errInterrupted) || err != nil && ctx.Err() != nil
+	if err != nil && err != errInterrupted { //nolint:errorlint // anything joined to it is still worth printing
+		fmt.Fprintln(os.Stderr, "crawl:", printable(err.Error()))
+	}
+	switch {
+	case interrupted:
+		return exitInterrupted
+	case err != nil:
+		return exitCouldNotRun
+	}
+	return code
+}
+
+func newCommand(run func(*settings, []string) error) (*cobra.Command, error) {
+	s := &settings{}
+	cmd := &cobra.Command{
+		Use:                   "crawl [flags] URL|PATH...",
+		Long:                  about,
+		Version:               version(),
+		Args:                  cobra.ArbitraryArgs,
+		DisableFlagsInUseLine: true,
+		SilenceErrors:         true,
+		SilenceUsage:          true,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			s.given = cmd.Flags().Changed
+			return run(s, args)
+		},
+	}
+	usage := "Usage:\n  " + cmd.Use + "\n  crawl completion bash|zsh|fish|powershell\n\nExamples:\n" + examples + "\n"
+	for _, group := range s.flagGroups() {
+		cmd.Flags().AddFlagSet(group)
+		usage += "\n" + group.Name() + ":\n" + group.FlagUsagesWrapped(100)
+	}
+	defaultUsage := cmd.UsageFunc()
+	cmd.SetUsageFunc(func(c *cobra.Command) error {
+		if c != cmd {
+			return defaultUsage(c)
+		}
+		_, err := fmt.Fprint(c.OutOrStderr(), usage)
+		return err
+	})
+	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return fmt.Errorf("%w (see crawl --help)", err) })
+
+	complete := func(flag string, values ...string) error {
+		return cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
+	}
+	return cmd, errors.Join(
+		complete("strategy", "channel", "mutex", "serial"),
+		complete("scope", "host", "domain", "prefix", "any"),
+		complete("per-host", "auto"),
+		cmd.MarkFlagDirname("out"), cmd.MarkFlagDirname("mirror"), cmd.MarkFlagDirname("markdown"),
+	)
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,126 @@
+package cli
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+
+	"github.com/crawler/crawler"
+)
+
+type settings struct {
+	given func(flag string) bool
+
+	seedsFile, scope  string
+	depth, maxPages   int
+	include, exclude  []string
+	sitemaps, assets  bool
+	matches, selects  []string
+	json, quiet       bool
+	out, mirror, warc string
+	markdown          string
+	markdownSelect    string
+	maxAge            time.Duration
+
+	strategy             string
+	concurrency, retries int
+	perHost              string
+	delay, timeout       time.Duration
+	maxBytes             int64
+	userAgent            string
+	headers              []string
+	ignoreRobots         bool
+	publicOnly           bool
+
+	state, name string
+	restart     bool
+
+	render              bool
+	renderWait, browser string
+}
+
+// flagGroups defines the flags, grouped as --help shows them.
+func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
+	group := func(title string) *pflag.FlagSet {
+		f := pflag.NewFlagSet(title, pflag.ContinueOnError)
+		f.SortFlags = false
+		groups = append(groups, f)
+		return f
+	}
+
+	f := group("What to crawl")
+	f.IntVar(&s.depth, "depth", 0, "follow at most `N` links from a seed; -1 is no limit (default 1 for a URL, -1 for a PATH)")
+	f.IntVar(&s.maxPages, "max-pages", 0, "stop after `N` URLs (default no limit)")
+	f.StringVar(&s.scope, "scope", "host", "stay within `SCOPE`: host, domain, prefix (the seed's folder) or any")
+	f.StringArrayVar(&s.include, "include", nil, "follow only links whose URL matches `REGEXP`; repeatable")
+	f.StringArrayVar(&s.exclude, "exclude", nil, "leave out links and assets whose URL matches `REGEXP`; repeatable")
+	f.StringVar(&s.seedsFile, "seeds", "", "read more URLs from `FILE`, one a line; - is standard input")
+	f.BoolVar(&s.sitemaps, "sitemaps", false, "also crawl what the sites' sitemaps list")
+	f.BoolVar(&s.assets, "assets", false, "also fetch images, scripts, style sheets and media")
+
+	f = group("What to report")
+	f.StringArrayVar(&s.matches, "match", nil, "report each match of `REGEXP`; repeatable")
+	f.StringArrayVar(&s.selects, "select", nil, "report the text of each match of `CSS`, or an attribute with CSS@name; repeatable")
+	f.BoolVar(&s.json, "json", false, "print one JSON object for each event")
+	f.BoolVarP(&s.quiet, "quiet", "q", false, "print errors only")
+
+	f = group("What to save")
+	f.StringVar(&s.out, "out", "", "save pages in `DIR`, and read those already saved")
+	f.DurationVar(&s.maxAge, "max-age", 0, "with --out, revalidate saved pages older than `D`; 0 means all (default never)")
+	f.StringVar(&s.mirror, "mirror", "", "write a copy that opens from disk, assets included, in `DIR`")
+	f.StringVar(&s.markdown, "markdown", "", "write each HTML page as Markdown in `DIR`")
+	f.StringVar(&s.markdownSelect, "markdown-select", "", "with --markdown, the `CSS` selector of the main content")
+	f.StringVar(&s.warc, "warc", "", "write a gzipped WARC archive at `PATH`")
+
+	f = group("Requests")
+	f.StringVar(&s.strategy, "strategy", crawler.Channel.String(), "the `NAME` of the strategy: channel, mutex or serial")
+	f.IntVar(&s.concurrency, "concurrency", 16, "work on at most `N` URLs at once")
+	f.StringVar(&s.perHost, "per-host", "4", "make at most `N` requests to one host at once, or auto")
+	f.DurationVar(&s.delay, "delay", 0, "wait `D`, such as 500ms, between requests to one host")
+	f.DurationVar(&s.timeout, "timeout", 30*time.Second, "give up on a request after `D`")
+	f.IntVar(&s.retries, "retries", 2, "repeat a failed request up to `N` times")
+	f.Int64Var(&s.maxBytes, "max-bytes", 64<<20, "refuse a body of more than `N` bytes")
+	f.StringVar(&s.userAgent, "user-agent", "", "send `TEXT` as the User-Agent")
+	f.StringArrayVar(&s.headers, "header", nil, "send `'Name: value'` to the seeds' hosts only; repeatable")
+	f.BoolVar(&s.ignoreRobots, "ignore-robots", false, "disregard robots.txt and nofollow")
+	f.BoolVar(&s.publicOnly, "public-only", false, "refuse private and loopback addresses, even as seeds")
+
+	f = group("Resuming and sharing")
+	f.StringVar(&s.state, "state", "", "keep the crawl's state at `PATH` or a redis:// URL; the same command then resumes or joins it")
+	f.StringVar(&s.name, "name", "", "with a Redis --state, the crawl's `NAME` (default made from its seeds)")
+	f.BoolVar(&s.restart, "restart", false, "with --state, begin afresh")
+
+	f = group("JavaScript")
+	f.BoolVar(&s.render, "render", false, "run each page's scripts in headless Chrome")
+	f.StringVar(&s.renderWait, "render-wait", "", "with --render, wait for `CSS` to match and not for the network to go quiet")
+	f.StringVar(&s.browser, "browser", "", "with --render, the `PATH` of Chrome or Chromium (default found on PATH)")
+
+	f = group("About")
+	f.BoolP("help", "h", false, "print this help")
+	f.Bool("version", false, "print the version")
+	return groups
+}
+
+// checkCombination refuses a flag that would silently do nothing.
+func (s *settings) checkCombination() error {
+	for _, pair := range [][2]string{
+		{"max-age", "out"}, {"markdown-select", "markdown"}, {"restart", "state"}, {"name", "state"},
+		{"render-wait", "render"}, {"browser", "render"},
+	} {
+		if s.given(pair[0]) && !s.given(pair[1]) {
+			return fmt.Errorf("--%s needs --%s", pair[0], pair[1])
+		}
+	}
+	for _, flag := range [][2]string{
+		{"out", s.out}, {"mirror", s.mirror}, {"markdown", s.markdown}, {"warc", s.warc}, {"state", s.state}, {"seeds", s.seedsFile},
+	} {
+		if s.given(flag[0]) && flag[1] == "" { // as from a shell variable that is not set
+			return fmt.Errorf("--%s is empty", flag[0])
+		}
+	}
+	if s.given("name") && !isRedis(s.state) {
+		return fmt.Errorf("--name is for a Redis --state; the file %s holds one crawl", s.state)
+	}
+	return nil
+}

@@ -1,0 +1,99 @@
+package cli
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/crawler/crawler"
+)
+
+// Programs depend on these objects: a field may be added, but never changed.
+type (
+	jsonHead struct {
+		Event string `json:"event"`
+		URL   string `json:"url"`
+	}
+	jsonFileRead struct {
+		jsonHead
+		Parent      string    `json:"parent"`
+		Depth       int       `json:"depth"`
+		Status      int       `json:"status"`
+		ContentType string    `json:"content_type"`
+		Bytes       int       `json:"bytes"`
+		FetchedAt   time.Time `json:"fetched_at"`
+		FromStore   bool      `json:"from_store"`
+		Change      string    `json:"change"`
+		Path        string    `json:"path,omitempty"`
+	}
+	jsonFound struct {
+		jsonHead
+		Match    string   `json:"match"`
+		Pattern  string   `json:"pattern,omitempty"`
+		Groups   []string `json:"groups,omitempty"`
+		Selector string   `json:"selector,omitempty"`
+	}
+	jsonRedirected struct {
+		jsonHead
+		To     string `json:"to"`
+		Status int    `json:"status"`
+	}
+	jsonSkipped struct {
+		jsonHead
+		Parent string `json:"parent"`
+		Reason string `json:"reason"`
+	}
+	jsonError struct {
+		jsonHead
+		Parent   string `json:"parent"`
+		Status   int    `json:"status"`
+		Attempts int    `json:"attempts"`
+		Err      string `json:"err"`
+	}
+	jsonEmpty struct {
+		jsonHead
+		Stats jsonStats `json:"stats"`
+	}
+	jsonStats struct {
+		Read       int   `json:"read"`
+		FromStore  int   `json:"from_store"`
+		Redirected int   `json:"redirected"`
+		Skipped    int   `json:"skipped"`
+		Failed     int   `json:"failed"`
+		Retries    int   `json:"retries"`
+		Bytes      int64 `json:"bytes"`
+		Queued     int   `json:"queued"`
+		Unfollowed int   `json:"unfollowed"`
+	}
+)
+
+func jsonLine(e crawler.Event, store *crawler.DirStore) (string, error) {
+	var b strings.Builder
+	encoder := json.NewEncoder(&b)
+	encoder.SetEscapeHTML(false)
+	var err error
+	switch e := e.(type) {
+	case *crawler.FileRead:
+		p, path := e.Page, ""
+		if store != nil {
+			path = store.Path(p.URL)
+		}
+		err = encoder.Encode(jsonFileRead{
+			jsonHead{"fileread", p.URL}, p.Parent, p.Depth, p.Status, p.Header.Get("Content-Type"),
+			len(p.Body), p.FetchedAt.UTC(), p.FromStore, p.Change.String(), path,
+		})
+	case *crawler.Found:
+		err = encoder.Encode(jsonFound{jsonHead{"found", e.URL}, e.Match, e.Pattern, e.Groups, e.Selector})
+	case *crawler.Redirected:
+		err = encoder.Encode(jsonRedirected{jsonHead{"redirected", e.URL}, e.To, e.Status})
+	case *crawler.Skipped:
+		err = encoder.Encode(jsonSkipped{jsonHead{"skipped", e.URL}, e.Parent, e.Reason.Error()})
+	case *crawler.Error:
+		err = encoder.Encode(jsonError{jsonHead{"error", e.URL}, e.Parent, e.Status, e.Attempts, e.Err.Error()})
+	case *crawler.Empty:
+		err = encoder.Encode(jsonEmpty{jsonHead{"empty", ""}, jsonStats(e.Stats)})
+	}
+	// JSON lets DEL and the C1 controls stand, and a terminal would obey them.
+	return escapeControls(strings.TrimSpace(b.String()), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }), err
+}

@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/ext/chrome"
+	"github.com/crawler/crawler/ext/markdown"
+	"github.com/crawler/crawler/ext/mirror"
+	"github.com/crawler/crawler/ext/warc"
+)
+
+type handler = func(context.Context, *crawler.Page) error
+
+// resources are what the flags ask to be opened for a crawl.
+type resources struct {
+	options []crawler.Option
+	fetcher crawler.Fetcher
+	writers []handler
+	store   *crawler.DirStore
+	mirror  *mirror.Writer
+	closers []func() error
+}
+
+func (r *resources) onClose(flag string, closer func() error) {
+	r.closers = append(r.closers, func() error { return forFlag(flag, closer()) })
+}
+
+func (r *resources) close() (err error) {
+	for _, closer := range slices.Backward(r.closers) {
+		err = errors.Join(err, closer())
+	}
+	return err
+}
+
+func forFlag(flag string, err error) error {
+	if err != nil {
+		return fmt.Errorf("--%s: %w", flag, err)
+	}
+	return nil
+}
+
+// open leaves to close whatever it opened, even if it fails.
+func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
+	if err := r.openFetcher(ctx, s, t); err != nil {
+		return err
+	}
+	if err := r.openOutputs(s); err != nil {
+		return err
+	}
+	r.options = append(r.options, crawler.WithFetcher(r.fetcher))
+	if r.writers != nil {
+		r.options = append(r.options, crawler.WithHandler(r.write))
+	}
+	if s.state != "" { // last, so that --restart discards nothing if the rest fails
+		f, err := r.openState(ctx, s, t)
+		if err != nil {
+			return forFlag("state", err)
+		}
+		r.options = append(r.options, crawler.WithFrontier(f))
+	}
+	return nil
+}
+
+func (r *resources) openFetcher(ctx context.Context, s *settings, t *targets) error {
+	web := &crawler.HTTPFetcher{PublicOnly: s.publicOnly}
+	r.fetcher = web
+	if s.render {
+		browser, err := chrome.New(ctx, chrome.Options{Browser: s.browser, WaitFor: s.renderWait, HTTP: web})
+		if err != nil {
+			return forFlag("render", err)
+		}
+		r.fetcher = browser
+		r.onClose("render", browser.Close)
+	}
+	r.fetcher = t.local.beside(r.fetcher)
+	return nil
+}
+
+func (r *resources) openOutputs(s *settings) (err error) {
+	if s.markdown != "" {
+		w, err := markdown.Open(s.markdown, markdown.Options{Selector: s.markdownSelect})
+		if err != nil {
+			return forFlag("markdown", err)
+		}
+		r.writers = append(r.writers, w.Handle)
+		r.onClose("markdown", w.Close)
+	}
+	if s.out != "" {
+		if r.store, err = crawler.OpenDirStore(s.out); err != nil {
+			return forFlag("out", err)
+		}
+		r.options = append(r.options, crawler.WithStore(r.store))
+		r.onClose("out", r.store.Close)
+	}
+	if s.mirror != "" {
+		if r.mirror, err = mirror.Open(s.mirror); err != nil {
+			return forFlag("mirror", err)
+		}
+		r.writers = append(r.writers, r.mirror.Handle)
+		r.onClose("mirror", r.mirror.Close)
+	}
+	if s.warc != "" {
+		w, err := warc.Open(s.warc)
+		if err != nil {
+			return forFlag("warc", err)
+		}
+		r.fetcher, r.writers = w.Wrap(r.fetcher), append(r.writers, w.Handle)
+		r.onClose("warc", w.Close)
+	}
+	return nil
+}
+
+// write gives the page to every writer, even if one cannot convert it.
+func (r *resources) write(ctx context.Context, page *crawler.Page) (pageErr error) {
+	for _, write := range r.writers {
+		err := write(ctx, page)
+		if _, pageOnly := errors.AsType[*crawler.Error](err); err != nil && !pageOnly {
+			return err
+		}
+		pageErr = cmp.Or(pageErr, err)
+	}
+	return pageErr
+}

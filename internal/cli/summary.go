@@ -1,0 +1,57 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/crawler/crawler"
+)
+
+// summary is the one line that ends a crawl.
+func (s *settings) summary(n crawler.Stats, took time.Duration, err error) string {
+	if err == nil && s.state != "" && n == (crawler.Stats{Unfollowed: n.Unfollowed}) {
+		return "this crawl is already finished; --restart begins it afresh"
+	}
+	line := plural(n.Read, "page") + " read"
+	if n.FromStore > 0 {
+		line += fmt.Sprintf(" (%d from the store)", n.FromStore)
+	}
+	line += fmt.Sprintf(", %d failed, %d skipped, %s in %v", n.Failed, n.Skipped, byteCount(n.Bytes), took.Round(time.Millisecond))
+	if n.Unfollowed > 0 {
+		links := plural(n.Unfollowed, "link")
+		if s.state != "" { // another run may have read some
+			links = "about " + links
+		}
+		line += fmt.Sprintf("; the depth limit of %d left %s unfollowed (--depth -1 is no limit)", s.depth, links)
+	}
+	switch {
+	case errors.Is(err, crawler.ErrMaxPages):
+		line += fmt.Sprintf("; stopped at the limit of --max-pages %d", s.maxPages)
+	case errors.Is(err, errInterrupted):
+		line += "; interrupted"
+	default:
+		return line
+	}
+	if s.state != "" {
+		line += "; the same command carries on"
+	}
+	return line
+}
+
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func byteCount(n int64) string {
+	switch {
+	case n < 1e3:
+		return plural(int(n), "byte")
+	case n < 1e6:
+		return fmt.Sprintf("%.1f kB", float64(n)/1e3)
+	}
+	return fmt.Sprintf("%.1f MB", float64(n)/1e6)
+}

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/crawler/crawler/internal/httpget"
+	"github.com/crawler/crawler/internal/text"
+	"github.com/crawler/crawler/internal/weburl"
+)
+
+const maxSeedsFile = 256 << 20
+
+// targets are what the arguments and --seeds name.
+type targets struct {
+	seeds  []seed
+	hasURL bool
+	local  localSites
+}
+
+type seed struct {
+	given string // as the crawler gets it, credentials included
+	url   string // canonical
+}
+
+// "localhost:8080" and "user:secret@host" have no scheme, though they look it.
+var schemePrefix = regexp.MustCompile(`(?i)^([a-z][a-z0-9+.-]*://|(https?|file|ftp|mailto|javascript|data|about):)`)
+
+func parseTargets(args []string, seedsFile string) (*targets, error) {
+	t := &targets{}
+	anyPath := slices.ContainsFunc(args, isPath)
+	var paths []string
+	for _, arg := range args {
+		var err error
+		switch {
+		case strings.TrimSpace(arg) == "":
+			err = errors.New("an argument is empty")
+		case anyPath && !schemePrefix.MatchString(arg):
+			paths = append(paths, arg)
+		default:
+			err = t.addURL(arg)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	urls, err := t.local.mount(paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, url := range urls {
+		t.seeds = append(t.seeds, seed{url, url})
+	}
+	if seedsFile != "" {
+		if err := t.addSeedsFile(seedsFile); err != nil {
+			return nil, fmt.Errorf("--seeds: %w", err)
+		}
+	}
+	if len(t.seeds) == 0 {
+		return nil, errors.New("give a URL or a PATH to crawl (see crawl --help)")
+	}
+	return t, nil
+}
+
+func isPath(arg string) bool {
+	if schemePrefix.MatchString(arg) {
+		return false
+	}
+	_, err := os.Stat(arg)
+	return err == nil || strings.HasPrefix(arg, ".") || strings.HasPrefix(arg, "/")
+}
+
+func (t *targets) addURL(given string) error {
+	if given = strings.TrimSpace(given); !schemePrefix.MatchString(given) {
+		given = "https://" + given
+	}
+	url, _, err := weburl.ParseSeed(given)
+	if err != nil {
+		return err
+	}
+	if weburl.IsFile(url) {
+		return fmt.Errorf("%s: give a local file or folder as a PATH, without file:", url)
+	}
+	t.seeds, t.hasURL = append(t.seeds, seed{given, url}), true
+	return nil
+}
+
+func (t *targets) addSeedsFile(name string) (err error) {
+	file := os.Stdin
+	if name != "-" {
+		if file, err = os.Open(name); err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, file.Close()) }()
+	}
+	data, err := httpget.ReadAll(file, -1, maxSeedsFile)
+	if err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	before := len(t.seeds)
+	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text.Detect("text/plain", data).Decode(data)))
+	for i, line := range strings.Split(content, "\n") {
+		switch line = strings.TrimSpace(line); {
+		case line == "" || line[0] == '#':
+		case strings.ContainsAny(line, "\uFFFD\x00"):
+			err = errors.New("not UTF-8: save the file as UTF-8")
+		case strings.ContainsAny(line, " \t\"") || strings.ContainsAny(line[:1], "./"):
+			err = fmt.Errorf("%.200q is not one URL and nothing else (write a space in a URL as %%20)", weburl.Redact(line))
+		default:
+			err = t.addURL(line)
+		}
+		if err != nil {
+			return fmt.Errorf("%s, line %d: %w", name, i+1, err)
+		}
+	}
+	if len(t.seeds) == before {
+		return fmt.Errorf("%s lists no URL", name)
+	}
+	return nil
+}
+
+func (t *targets) given() (seeds []string) {
+	for _, s := range t.seeds {
+		seeds = append(seeds, s.given)
+	}
+	return seeds
+}
