@@ -17,7 +17,7 @@ import (
 func TestFrontier(t *testing.T, open func(*testing.T) frontier.Frontier) {
 	t.Helper()
 	for _, rule := range slices.Concat(frontierTaskRules, frontierHostRules, frontierLeaseRules, frontierMemoRules) {
-		t.Run(rule.name, func(t *testing.T) { rule.check(frontierProbe{t, open(t)}) })
+		t.Run(rule.name, func(t *testing.T) { rule.check(frontierProbe{probe{t}, open(t)}) })
 	}
 }
 
@@ -36,7 +36,7 @@ const (
 
 // A frontierProbe calls a frontier, and ends the test if a call fails.
 type frontierProbe struct {
-	*testing.T
+	probe
 	frontier frontier.Frontier
 }
 
@@ -47,27 +47,6 @@ func frontierTasks(host string, keys ...string) []frontier.Task {
 		tasks[i] = frontier.Task{Key: key, Host: host, Depth: 5}
 	}
 	return tasks
-}
-
-func (p frontierProbe) must(call string, err error) {
-	p.Helper()
-	if err != nil {
-		p.Fatalf("%s: %v", call, err)
-	}
-}
-
-func (p frontierProbe) equal(what string, got, want int) {
-	p.Helper()
-	if got != want {
-		p.Fatalf("%s is %d, want %d", what, got, want)
-	}
-}
-
-func (p frontierProbe) holds(what string, got []byte, want string) {
-	p.Helper()
-	if string(got) != want {
-		p.Fatalf("%s is %.60q, want %.60q", what, got, want)
-	}
 }
 
 func (p frontierProbe) push(tasks ...frontier.Task) {
