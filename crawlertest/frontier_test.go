@@ -2,14 +2,10 @@ package crawlertest_test
 
 import (
 	"context"
-	"os"
-	"os/exec"
+	"errors"
 	"slices"
 	"testing"
 	"time"
-
-	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/frontier"
@@ -18,13 +14,14 @@ import (
 // A faultyFrontier is a sound one whose arguments and answers are tampered with.
 type faultyFrontier struct {
 	frontier.Frontier
-	task    func(*frontier.Task)
-	lease   func(*frontier.Lease)
-	batch   func(*frontier.Batch)
-	result  func(*frontier.Result)
-	ttl     time.Duration // replaces that of Lease
-	noRenew bool
-	deaf    bool // to the context
+	task   func(*frontier.Task)
+	lease  func(*frontier.Lease)
+	batch  func(*frontier.Batch)
+	result func(*frontier.Result)
+	ttl    time.Duration // replaces that of Lease
+	extra  int           // leases, beyond those asked for
+	renew  func() error
+	deaf   bool // to the context
 }
 
 func tamperWithEach[T any](values []T, change func(*T)) []T {
@@ -46,7 +43,7 @@ func (f faultyFrontier) Lease(ctx context.Context, n int, ttl time.Duration) (fr
 	if f.ttl != 0 {
 		ttl = f.ttl
 	}
-	b, err := f.Frontier.Lease(ctx, n, ttl)
+	b, err := f.Frontier.Lease(ctx, n+f.extra, ttl)
 	b.Leases = tamperWithEach(b.Leases, f.lease)
 	if f.batch != nil {
 		f.batch(&b)
@@ -55,8 +52,8 @@ func (f faultyFrontier) Lease(ctx context.Context, n int, ttl time.Duration) (fr
 }
 
 func (f faultyFrontier) Renew(ctx context.Context, ids []frontier.ID, ttl time.Duration) error {
-	if f.noRenew {
-		return nil
+	if f.renew != nil {
+		return f.renew()
 	}
 	return f.Frontier.Renew(ctx, ids, ttl)
 }
@@ -81,6 +78,9 @@ var faultyFrontiers = map[string]faultyFrontier{
 	"ShorterPathReopensMemo":           {result: func(r *frontier.Result) { r.Memo = nil }},
 	"NoMemoNoReopening":                {result: func(r *frontier.Result) { r.Memo = []byte("memo") }},
 	"MemoIsKeptUnlessReplaced":         {result: func(r *frontier.Result) { r.Memo = []byte("memo") }},
+	"ShorterPathWhileLeasedReopens":    {task: func(t *frontier.Task) { t.Depth = max(t.Depth, 4) }},
+	"MemoLeaseHoldsNoHost":             {result: func(r *frontier.Result) { r.HostLimit = 9 }},
+	"MemoLeaseIsRetriedAtOnce":         {result: func(r *frontier.Result) { r.Retry = false }},
 	"HostStartsWithOneSlot":            {task: func(t *frontier.Task) { t.Host = "" }},
 	"HostLimitIsKeptUnlessReplaced":    {result: func(r *frontier.Result) { r.HostLimit = max(r.HostLimit, 1) }},
 	"HostDataIsKeptUnlessReplaced":     {result: func(r *frontier.Result) { r.HostData = r.HostData[:min(len(r.HostData), 1<<16)] }},
@@ -92,35 +92,26 @@ var faultyFrontiers = map[string]faultyFrontier{
 	"HostKeepsOrderOfArrival":          {result: func(r *frontier.Result) { slices.Reverse(r.Children) }},
 	"DueRetryGoesFirst":                {result: func(r *frontier.Result) { r.Host = "h" }},
 	"RetryWaitsAlone":                  {result: func(r *frontier.Result) { r.HostDelay = r.After }},
+	"RetryObeysItsHost":                {result: func(r *frontier.Result) { r.HostDelay = r.After }},
 	"RetryKeepsDataUnlessReplaced":     {result: func(r *frontier.Result) { r.Data = nil }},
 	"RetryMovesToBackOfOtherHost":      {result: func(r *frontier.Result) { r.Host = "" }},
+	"LeaseGivesAtMostN":                {extra: 1},
+	"IDsAreNeverReused":                {lease: func(l *frontier.Lease) { l.ID = 1 }},
+	"ExpiredMemoLeaseIsReclaimed":      {ttl: time.Hour},
+	"RenewIgnoresStaleIDs":             {renew: func() error { return errors.New("no such lease") }},
+	"SettleIgnoresStaleResults":        {result: func(r *frontier.Result) { r.ID = max(r.ID, frontier.ID(2*len(r.Children))) }},
 	"WaitIsPositiveWhileWorkIsOut":     {batch: func(b *frontier.Batch) { b.Wait = 0 }},
 	"ExpiredLeaseIsReclaimed":          {ttl: time.Hour},
-	"RenewKeepsALease":                 {noRenew: true},
-	"RenewCountsFromNow":               {noRenew: true},
+	"RenewKeepsALease":                 {renew: func() error { return nil }},
+	"RenewCountsFromNow":               {renew: func() error { return nil }},
 	"ConcurrentCallersShareTheWork":    {result: func(r *frontier.Result) { r.Children = r.Children[:1] }},
 }
 
-// A failing suite fails the test that runs it, so a child process runs it.
 func TestFrontierSuiteCatchesFaults(t *testing.T) {
-	const variable = "CRAWLERTEST_FRONTIER_FAULT"
-	if rule := os.Getenv(variable); rule != "" {
+	proveSuite(t, faultyFrontiers, func(t *testing.T, fault faultyFrontier) {
 		crawlertest.TestFrontier(t, func(*testing.T) frontier.Frontier {
-			f := faultyFrontiers[rule]
-			f.Frontier = frontier.NewMemory()
-			return f
+			fault.Frontier = frontier.NewMemory()
+			return fault
 		})
-		return
-	}
-	suite := t.Name()
-	for rule := range faultyFrontiers {
-		t.Run(rule, func(t *testing.T) {
-			child := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+suite+"$/^"+rule+"$")
-			child.Env = append(os.Environ(), variable+"="+rule)
-			out, err := child.CombinedOutput()
-			require.Error(t, err, "%s", out)
-			assert.Contains(t, string(out), "--- FAIL: "+suite+"/"+rule)
-			assert.NotContains(t, string(out), "panic:")
-		})
-	}
+	})
 }
