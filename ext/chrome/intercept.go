@@ -110,6 +110,13 @@ func (in *interceptor) quietFor() time.Duration {
 }
 
 func (in *interceptor) serve(e *fetch.EventRequestPaused) error {
+	header := http.Header{}
+	for name, value := range e.Request.Headers {
+		header.Set(name, fmt.Sprint(value))
+	}
+	if e.Request.Method == http.MethodOptions && header.Get("Access-Control-Request-Method") == http.MethodGet {
+		return in.fulfil(e, allowPreflight(header))
+	}
 	if e.Request.Method != http.MethodGet || !canChangeDocument(e.ResourceType) {
 		return in.refuse(e)
 	}
@@ -119,15 +126,21 @@ func (in *interceptor) serve(e *fetch.EventRequestPaused) error {
 	case <-in.ctx.Done():
 		return in.ctx.Err()
 	}
-	header := http.Header{}
-	for name, value := range e.Request.Headers {
-		header.Set(name, fmt.Sprint(value))
-	}
 	resp, err := in.network.get(in.ctx, in.doc.req, e.Request.URL, header)
 	if err != nil || in.fulfil(e, resp) != nil {
 		return in.refuse(e) // the page sees a network error, as it would anywhere
 	}
 	return nil
+}
+
+// allowPreflight answers in the server's place, since only GET can be sent. The
+// browser still checks that the page may read the response to the GET.
+func allowPreflight(request http.Header) *crawler.Response {
+	return &crawler.Response{Status: http.StatusNoContent, Header: http.Header{
+		"Access-Control-Allow-Origin":      request.Values("Origin"),
+		"Access-Control-Allow-Headers":     request.Values("Access-Control-Request-Headers"),
+		"Access-Control-Allow-Credentials": {"true"},
+	}}
 }
 
 func canChangeDocument(kind cdpnetwork.ResourceType) bool {

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/marker"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
 	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/strikethrough"
@@ -34,8 +36,30 @@ func render(doc *html.Node) (markdown []byte, err error) {
 		),
 	))
 	conv.Register.Renderer(renderElement, converter.PriorityEarly)
+	conv.Register.TextTransformer(keepIdentifiers, converter.PriorityLate)
 	return conv.ConvertNode(doc)
 }
+
+// keepIdentifiers unmarks the underscores within a word. They need no escape,
+// and with one a search for snake_case would miss.
+func keepIdentifiers(_ converter.Context, text string) string {
+	var out strings.Builder
+	for {
+		before, after, found := strings.Cut(text, string(marker.MarkerEscaping)+"_")
+		out.WriteString(before)
+		if !found {
+			return out.String()
+		}
+		last, _ := utf8.DecodeLastRuneInString(before)
+		if next, _ := utf8.DecodeRuneInString(after); !isWordy(last) || !isWordy(next) {
+			out.WriteRune(marker.MarkerEscaping)
+		}
+		out.WriteByte('_')
+		text = after
+	}
+}
+
+func isWordy(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 
 // renderElement takes over where the library would lose something, such as the
 // spelling of a URL's query. It writes to memory, which cannot fail.
@@ -54,6 +78,9 @@ func renderElement(ctx converter.Context, w converter.Writer, n *html.Node) conv
 	case atom.Sup, atom.Sub: // or 2<sup>8</sup> would read as 28
 		ctx.RenderChildNodes(ctx, &content, n)
 		_, _ = fmt.Fprintf(w, "<%s>%s</%[1]s>", n.Data, content.Bytes())
+	case atom.Blockquote:
+		ctx.RenderChildNodes(ctx, &content, n)
+		_, _ = w.WriteString(quotation(content.String()))
 	case atom.Td, atom.Th:
 		ctx.RenderChildNodes(ctx, &content, n)
 		for line := range strings.Lines(content.String()) {
@@ -65,6 +92,23 @@ func renderElement(ctx converter.Context, w converter.Writer, n *html.Node) conv
 		return converter.RenderTryNext
 	}
 	return converter.RenderSuccess
+}
+
+// quotation marks each line as quoted, those of code blocks included.
+func quotation(content string) string {
+	const codeNewline = string(marker.MarkerCodeBlockNewline)
+	var out strings.Builder
+	wasBlank := false
+	for line := range strings.Lines(strings.TrimSpace(content)) {
+		blank := strings.TrimSpace(line) == ""
+		if !blank {
+			out.WriteString("> " + strings.ReplaceAll(line, codeNewline, codeNewline+"> "))
+		} else if !wasBlank {
+			out.WriteString(">\n")
+		}
+		wasBlank = blank
+	}
+	return "\n\n" + out.String() + "\n\n"
 }
 
 func link(opener, content, target string) string {

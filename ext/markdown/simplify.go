@@ -22,6 +22,7 @@ const (
 
 var (
 	languageClass = regexp.MustCompile(`(?:^|\s)(?:language|lang|highlight-source|highlight)-([\w+#-]+)`)
+	signature     = cascadia.MustCompile(`dt.sig`) // Sphinx's, which is code in all but its tags
 	notInData     = cascadia.MustCompile(`table, h1, h2, h3, h4, h5, h6`)
 )
 
@@ -104,7 +105,9 @@ func (s *simplifier) copyElement(into, n *html.Node, at place) {
 			attrs = []html.Attribute{{Key: "start", Val: start}}
 		}
 	case atom.Dt, atom.Dd, atom.Summary, atom.Figcaption:
-		name = atom.Div
+		if name = atom.Div; signature.Match(n) {
+			into, name, at.inCode = appendElement(into, atom.Div), atom.Code, true
+		}
 	case atom.Sup:
 		if strings.HasPrefix(dom.Text(n), "[") { // a footnote's mark is clear without it
 			name = atom.Span
@@ -154,7 +157,9 @@ func (s *simplifier) copyCode(into, pre *html.Node, at place) {
 	}
 	at.inCode = true
 	for line := range strings.Lines(code.String()) {
-		appendText(appendElement(appendElement(into, atom.Div), atom.Code), line, at)
+		if strings.TrimSpace(line) != "" {
+			appendText(appendElement(appendElement(into, atom.Div), atom.Code), line, at)
+		}
 	}
 }
 
