@@ -1,0 +1,87 @@
+// Bench measures the crawl command beside colly, wget2 and a bare downloader.
+// Run it from this folder; docs/performance.md has the method and the figures.
+//
+//	go run . [-runs 5] [-pages 1000000] [manuals] [scale] [latency]
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"time"
+)
+
+type bench struct {
+	dir   string // programs and scratch files
+	runs  int
+	pages int
+}
+
+func main() {
+	log.SetFlags(0)
+	if err := run(); err != nil {
+		log.Fatal("bench: ", err)
+	}
+}
+
+func run() (err error) {
+	var b bench
+	flag.IntVar(&b.runs, "runs", 5, "how often to repeat each short measurement; the median counts")
+	flag.IntVar(&b.pages, "pages", 1_000_000, "the size of the largest generated site")
+	flag.Parse()
+	if b.runs < 1 || b.pages < 1000 {
+		return errors.New("want -runs of at least 1 and -pages of at least 1000")
+	}
+	parts := map[string]func(context.Context) error{"manuals": b.manuals, "scale": b.scale, "latency": b.latency}
+	chosen := flag.Args()
+	if len(chosen) == 0 {
+		chosen = []string{"manuals", "latency", "scale"}
+	}
+	for _, name := range chosen {
+		if parts[name] == nil {
+			return fmt.Errorf("unknown part %q: want manuals, scale or latency", name)
+		}
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	ctx, cancel := context.WithTimeout(ctx, time.Hour)
+	defer cancel()
+	if b.dir, err = os.MkdirTemp("", "crawler-bench"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()
+	if err := b.build(ctx); err != nil {
+		return err
+	}
+	for _, name := range chosen {
+		if err := parts[name](ctx); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// build makes the command in its own module, so it is the one that users get.
+func (b *bench) build(ctx context.Context) error {
+	for dir, pkg := range map[string]string{".": "./peers/...", "../..": "./cmd/crawl"} {
+		cmd := exec.CommandContext(ctx, "go", "build", "-C", dir, "-o", b.dir+"/", pkg)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			return fmt.Errorf("building %s: %w\n%s", pkg, err, out)
+		}
+	}
+	return nil
+}
+
+func (b *bench) path(name string) string { return filepath.Join(b.dir, name) }
+
+// crawl returns the command line that every measurement starts from.
+func (b *bench) crawl(args ...string) []string {
+	return append([]string{b.path("crawl"), "--depth=-1", "--concurrency=16", "--per-host=16", "--quiet"}, args...)
+}
