@@ -15,7 +15,7 @@ var (
 	sectioning  = cascadia.MustCompile(`main, article, section, [role=main]`)
 
 	// The classes are the navigation bars of DocBook, which has no nav element.
-	clutter = cascadia.MustCompile(`head, script, style, noscript, template:not([shadowrootmode]), svg, canvas, iframe,
+	clutter = cascadia.MustCompile(`head, link, meta, script, style, noscript, template:not([shadowrootmode]), svg, canvas, iframe,
 		input, textarea, select, dialog, nav, [role=navigation], [role=search], [role=contentinfo],
 		[hidden]:not([hidden=until-found]), div.navheader, div.navfooter`)
 )

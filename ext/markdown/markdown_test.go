@@ -61,6 +61,7 @@ func TestContent(t *testing.T) {
 		"not links":     {html: `<a href="javascript:x()">j</a> <a name=n>n</a><a href=/e></a> <img src="data:image/png;base64,AAAA" alt=d>`, want: "j n d"},
 		"hostile link":  {html: `<a href="/a(#) <b>">x](y)</a>`, want: `[x\](y)](https://example.com/a%28#%29%20%3Cb%3E)`},
 		"text is text":  {html: `<p>&lt;script&gt; *a* _b_ snake_case</p><p># c</p>`, want: "&lt;script&gt; \\*a* \\_b_ snake_case\n\n\\# c"},
+		"entities":      {html: `a&amp;b &amp;lt; [x](y)`, want: `a&b &amp;lt; \[x](y)`},
 		"clutter":       {html: `<header>h</header><nav>n</nav><script>s</script><style>c</style><p>x<button>b</button><p hidden>y</p><footer>f</footer>`, want: "x"},
 		"main":          {html: `<p>site</p><main><header>h</header><div role=navigation>n</div><aside>a</aside></main>`, want: "h\n\na"},
 		"heading":       {html: `<header><h1>T<a href="#t">¶</a></h1></header>`, want: "# T"},

@@ -3,6 +3,7 @@ package markdown
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -36,8 +37,22 @@ func render(doc *html.Node) (markdown []byte, err error) {
 		),
 	))
 	conv.Register.Renderer(renderElement, converter.PriorityEarly)
+	conv.Register.TextTransformer(escapeEntities, converter.PriorityEarly)
+	conv.Register.TextTransformer(escapeBrackets, converter.PriorityLate)
 	conv.Register.TextTransformer(keepIdentifiers, converter.PriorityLate)
 	return conv.ConvertNode(doc)
+}
+
+var entity = regexp.MustCompile(`&(#?\w+;)`)
+
+// escapeEntities keeps text that looks like an entity from being read as one.
+func escapeEntities(_ converter.Context, text string) string {
+	return entity.ReplaceAllString(text, "&amp;$1")
+}
+
+// escapeBrackets spares the library a search of the whole line for each one.
+func escapeBrackets(_ converter.Context, text string) string {
+	return strings.ReplaceAll(text, string(marker.MarkerEscaping)+"[", `\[`)
 }
 
 // keepIdentifiers unmarks the underscores within a word. They need no escape,

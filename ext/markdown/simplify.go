@@ -33,6 +33,8 @@ type simplifier struct {
 	root      crawler.Element
 	linkBytes int
 	cells     int
+	run       *html.Node // the latest text
+	runText   strings.Builder
 }
 
 // A place is what the ancestors of a node mean for it.
@@ -66,7 +68,7 @@ func (s *simplifier) copyChildren(into, n *html.Node, at place) {
 	for child := range n.ChildNodes() {
 		switch {
 		case child.Type == html.TextNode:
-			appendText(into, child.Data, at)
+			s.appendText(into, child.Data, at)
 		case child.Type == html.ElementNode && !isClutter(child, at.inSection):
 			s.copyElement(into, child, at)
 		}
@@ -152,13 +154,13 @@ func (s *simplifier) copyCode(into, pre *html.Node, at place) {
 	if !at.inTable {
 		block := appendElement(into, atom.Pre)
 		block.Attr = []html.Attribute{{Key: "class", Val: "language-" + language(pre)}}
-		appendText(block, code.String(), at)
+		s.appendText(block, code.String(), at)
 		return
 	}
 	at.inCode = true
 	for line := range strings.Lines(code.String()) {
 		if strings.TrimSpace(line) != "" {
-			appendText(appendElement(appendElement(into, atom.Div), atom.Code), line, at)
+			s.appendText(appendElement(appendElement(into, atom.Div), atom.Code), line, at)
 		}
 	}
 }
@@ -236,9 +238,16 @@ func appendElement(parent *html.Node, name atom.Atom) *html.Node {
 	return n
 }
 
-func appendText(parent *html.Node, s string, at place) {
+// appendText joins neighbouring text itself, which takes the library quadratic time.
+func (s *simplifier) appendText(parent *html.Node, text string, at place) {
 	if at.inTable && at.inCode { // even in code, a bar would end the cell
-		s = strings.ReplaceAll(s, "|", `\|`)
+		text = strings.ReplaceAll(text, "|", `\|`)
 	}
-	parent.AppendChild(&html.Node{Type: html.TextNode, Data: s})
+	if s.run == nil || parent.LastChild != s.run {
+		s.run = &html.Node{Type: html.TextNode}
+		s.runText.Reset()
+		parent.AppendChild(s.run)
+	}
+	s.runText.WriteString(text)
+	s.run.Data = s.runText.String()
 }
