@@ -104,6 +104,7 @@ func newTransport(dialer *net.Dialer) *http.Transport {
 		MaxIdleConnsPerHost:    maxIdleConns,
 		IdleConnTimeout:        90 * time.Second,
 		MaxResponseHeaderBytes: 1 << 20,
+		ReadBufferSize:         16 << 10, // a typical page in one read
 	}
 }
 

@@ -75,7 +75,7 @@ func unquoteCSS(s string) string {
 		digits := len(head) - len(strings.TrimLeft(head, "0123456789abcdefABCDEF"))
 		if code, err := strconv.ParseInt(after[:digits], 16, 32); err == nil {
 			out.WriteRune(rune(code))
-			if s = after[digits:]; s != "" && class[s[0]] == space {
+			if s = after[digits:]; s != "" && class[s[0]]&space != 0 {
 				s = s[1:]
 			}
 			continue

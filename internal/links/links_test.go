@@ -57,6 +57,7 @@ var htmlCases = []struct{ name, body, want string }{
 	{"no repeats", `<a href=/a#1><a href=/b><a href=../a#2><a href=#top><a href="">`, "/a /b"},
 	{"first base, wherever it is", `<a href=j><base target=x><base href="../s/"><base href="/no/"><a href=k><a href=#top>`, "/s/j /s/k /s/"},
 	{"entities", `<a href="/?a=1&amp;b=2"><a href="/?x&copy=1&lt;"><a href="&#47;n">`, "/?a=1&b=2 /?x&copy=1%3C /n"},
+	{"bare ampersands", "<a href='/?a&b=1&#x40;&c'><a href='/\r\x00'><a href='/?&=&#;'>", "/?a&b=1@&c /%EF%BF%BD /?&=&"},
 	{"first of a repeated attribute", `<a href=/a HREF=/no><a HREF=/b href=/no>`, "/a /b"},
 	{"a quoted > ends nothing", `<p title="> <a href=/no>"><a title='>' href=/a>`, "/a"},
 	{"comments", `<!-- <a href=/no> --><!--><a href=/a><!-- -> <a href=/no> --!><a href=/b><?x <a href=/no>`, "/a /b"},

@@ -45,15 +45,19 @@ type scanner struct {
 	tag  tag
 }
 
-// Classes of byte that end a part of a tag.
+// Classes of byte within a tag.
 const (
 	space = 1 << iota
 	slash
 	closer
 	equals
+	special // in a value, it may not stand for itself
 )
 
-var class = [256]uint8{' ': space, '\t': space, '\n': space, '\f': space, '\r': space, '/': slash, '>': closer, '=': equals}
+var class = [256]uint8{
+	' ': space, '\t': space, '\n': space, '\f': space, '\r': space | special,
+	'/': slash, '>': closer, '=': equals, '&': special, 0: special,
+}
 
 func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
 
@@ -66,7 +70,7 @@ func until(page []byte, i int, classes uint8) int {
 }
 
 func skipSpace(page []byte, i int) int {
-	for i < len(page) && class[page[i]] == space {
+	for i < len(page) && class[page[i]]&space != 0 {
 		i++
 	}
 	return i
@@ -116,19 +120,36 @@ func lookup(name []byte) atom.Atom {
 func (s *scanner) endTag() {
 	s.pos++
 	name := s.readName()
-	if s.readAttributes(false) && s.foreign > 0 {
+	if s.skipAttributes() && s.foreign > 0 {
 		s.end(lookup(name))
 	}
 }
 
+// mayMatter rules out most tags by the first letter and the length of their name.
+func mayMatter(name []byte) bool {
+	switch n := len(name); name[0] | 0x20 {
+	case 'a':
+		return n == len("a") || n == len("area")
+	case 'b', 'm':
+		return n == len("base") // or meta, math
+	case 's':
+		return n == len("svg") || n == len("style") || n == len("script")
+	case 'f', 'i', 'n', 'p', 't':
+		return n >= len("frame") // iframe, noembed, noframes, plaintext, title, textarea
+	case 'x':
+		return n == len("xmp")
+	}
+	return false
+}
+
 func (s *scanner) startTag() bool {
 	start := s.pos - len("<")
-	t := &s.tag
 	name := s.readName()
-	if string(name) == "span" && !s.Assets { // most tags of highlighted code
-		s.readAttributes(false)
+	if !s.Assets && !mayMatter(name) {
+		s.skipAttributes()
 		return true
 	}
+	t := &s.tag
 	t.name, t.attrs = lookup(name), t.attrs[:0]
 	if !s.readAttributes(s.needsAttributes(t.name)) {
 		return true
@@ -137,6 +158,15 @@ func (s *scanner) startTag() bool {
 	s.cleanAttributes(s.page[start:s.pos])
 	s.start(t)
 	return !s.opensRawText(t) || s.skipRawText(name)
+}
+
+// skipAttributes is readAttributes(false), inlined for a tag that has none.
+func (s *scanner) skipAttributes() bool {
+	if s.pos < len(s.page) && s.page[s.pos] == '>' {
+		s.pos++
+		return true
+	}
+	return s.readAttributes(false)
 }
 
 // readAttributes moves past the end of the tag, or reports that it has none.
@@ -179,24 +209,52 @@ func readValue(page []byte, i int) (value []byte, next int) {
 }
 
 // cleanAttributes unescapes the attributes just read from source. For anything
-// beyond "&amp;" it has the tokenizer read that one tag.
+// out of the ordinary it has the tokenizer read that one tag.
 func (s *scanner) cleanAttributes(source []byte) {
 	for i := range s.tag.attrs {
 		a := &s.tag.attrs[i]
 		if string(a.key) == "title" || string(a.key) == "class" {
-			continue // often escaped, and never looked at
+			continue // long or escaped, and never looked at
 		}
-		ampersands := bytes.Count(a.value, []byte("&"))
-		if hasUpper(a.key) || bytes.IndexByte(a.value, 0) >= 0 || bytes.IndexByte(a.value, '\r') >= 0 ||
-			ampersands > 0 && ampersands != bytes.Count(a.value, []byte("&amp;")) {
+		var ok bool
+		if a.value, ok = unescape(a.value); !ok || hasUpper(a.key) {
 			z := html.NewTokenizer(bytes.NewReader(source))
 			z.Next()
 			readTag(z, &s.tag)
 			return
 		}
-		if ampersands > 0 {
-			a.value = bytes.ReplaceAll(a.value, []byte("&amp;"), []byte("&"))
+	}
+}
+
+// unescape knows the ampersands that URLs are written with: "&amp;", "&#64;"
+// and the bare one of "&name=".
+func unescape(value []byte) (out []byte, ok bool) {
+	for {
+		i := until(value, 0, special)
+		if i == len(value) && out == nil {
+			return value, true
 		}
+		if out = append(out, value[:i]...); i == len(value) {
+			return out, true
+		}
+		end := i + 1
+		for end < len(value) && (isLetter(value[end]) || '0' <= value[end] && value[end] <= '9' || end == i+1 && value[end] == '#') {
+			end++
+		}
+		if value[i] != '&' || end == len(value) {
+			return nil, false
+		}
+		switch entity := value[i : end+1]; {
+		case string(entity) == "&amp;":
+			out = append(out, '&')
+		case entity[1] == '#' && value[end] == ';':
+			out = append(out, html.UnescapeString(string(entity))...)
+		case entity[1] != '#' && value[end] == '=':
+			out = append(out, entity...)
+		default:
+			return nil, false
+		}
+		value = value[end+1:]
 	}
 }
 
