@@ -1,0 +1,3 @@
+// Package moduletest holds the tests of the module as a whole: its imports and
+// its manual.
+package moduletest
