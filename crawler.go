@@ -84,11 +84,11 @@ func (cr *crawl) execute(ctx context.Context) error {
 	} else {
 		seeds = append(seeds, cr.router.Settings())
 	}
-	books, err := strategy.OpenLedger(ctx, f, seeds, queued)
+	ledger, err := strategy.OpenLedger(ctx, f, seeds, queued)
 	if err != nil {
 		return err
 	}
-	return strategy.Channel(ctx, books, NewTaskQueue(cr.concurrency), cr.concurrency, cr.step)
+	return strategy.Channel(ctx, ledger, NewTaskQueue(cr.concurrency), cr.concurrency, cr.step)
 }
 
 // noPages judges a crawl that has drained. One that was resumed or shared may

@@ -251,14 +251,15 @@ func TestPages(t *testing.T) {
 func TestLeavingTheLoopStopsTheCrawl(t *testing.T) {
 	inBubble(t, func(r rig) {
 		recorder := crawlertest.NewRecorder(fan(50, page{}))
-		for range r.new(crawler.WithFetcher(recorder)).Pages(r.Context(), hostA) {
+		for _, err := range r.new(crawler.WithFetcher(recorder)).Pages(r.Context(), hostA) {
+			require.NoError(r, err)
 			break
 		}
 		assert.Len(r, recorder.Requests(), 2)
 
 		assert.PanicsWithValue(r, "boom", func() {
-			for p := range r.new(crawler.WithFetcher(recorder)).Pages(r.Context(), hostA) {
-				if p.Depth == 1 {
+			for p, err := range r.new(crawler.WithFetcher(recorder)).Pages(r.Context(), hostA) {
+				if err == nil && p.Depth == 1 {
 					synctest.Wait() // until others are waiting their turn
 					panic("boom")
 				}

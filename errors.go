@@ -36,6 +36,8 @@ var (
 
 // Causes of an [Error] event.
 var (
+	// ErrTransient matches a failure that [Transient] marked as worth retrying.
+	ErrTransient = errors.New("transient failure")
 	// ErrTooLarge reports a body past its limit. No part of it is delivered.
 	ErrTooLarge = httpget.ErrTooLarge
 	// ErrTooManyRedirects reports a redirect loop, or an eleventh hop.

@@ -49,7 +49,7 @@ type Response struct {
 }
 
 // Transient marks an error from a [Fetcher] as worth retrying. The result has
-// err's text and wraps it. Transient(nil) is nil.
+// err's text, wraps it, and is [ErrTransient]. Transient(nil) is nil.
 func Transient(err error) error {
 	if err == nil {
 		return nil
@@ -59,4 +59,5 @@ func Transient(err error) error {
 
 type transientError struct{ error }
 
-func (e transientError) Unwrap() error { return e.error }
+func (e transientError) Unwrap() error        { return e.error }
+func (e transientError) Is(target error) bool { return target == ErrTransient }

@@ -20,7 +20,8 @@ import (
 // Whoever opens a Store closes it. crawlertest.TestStore checks these rules.
 type Store interface {
 	// Get returns the response last put for exactly this URL, which then belongs
-	// to the caller. A miss is an error that wraps [fs.ErrNotExist].
+	// to the caller. FetchedAt must be right to the second. A miss is an error
+	// that wraps [fs.ErrNotExist].
 	Get(ctx context.Context, url string) (*Response, error)
 
 	// Put saves r in place of any response before it. It is atomic: Get sees the

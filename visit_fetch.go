@@ -71,10 +71,9 @@ func (v *visit) fetch(ctx context.Context, host *polite.Host, req *Request) (Res
 	resp, err := v.fetchInTime(ctx, req)
 	answer := polite.Answer{Status: resp.Status, Header: resp.Header, Body: resp.Body, Took: time.Since(start), Err: err}
 	if err != nil {
-		_, marked := errors.AsType[transientError](err)
 		_, network := errors.AsType[*httpget.NetworkError](err)
 		netErr, ok := errors.AsType[net.Error](err)
-		answer.Transient = marked || ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded)
+		answer.Transient = errors.Is(err, ErrTransient) || ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded)
 		answer.Unreachable = network || errors.Is(err, ErrTooLarge)
 	}
 	v.logger.LogAttrs(ctx, slog.LevelDebug, "request", slog.String("url", req.URL),

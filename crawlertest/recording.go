@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -121,8 +120,11 @@ func (a answer) replay(maxBytes int64) (*crawler.Response, error) {
 var errorKinds = map[string]errorKind{
 	"too-large": sentinelKind(crawler.ErrTooLarge),
 	"private":   sentinelKind(crawler.ErrPrivateAddress),
-	"transient": typeKind(crawler.Transient(errors.New("transient"))),
-	"network":   typeKind(&httpget.NetworkError{Err: errors.New("network")}),
+	"transient": sentinelKind(crawler.ErrTransient),
+	"network": {&httpget.NetworkError{Err: errors.New("network")}, func(err error) bool {
+		_, ok := errors.AsType[*httpget.NetworkError](err)
+		return ok
+	}},
 	"timeout": {context.DeadlineExceeded, func(err error) bool {
 		netErr, ok := errors.AsType[net.Error](err)
 		return ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded)
@@ -136,10 +138,6 @@ type errorKind struct {
 
 func sentinelKind(sentinel error) errorKind {
 	return errorKind{sentinel, func(err error) bool { return errors.Is(err, sentinel) }}
-}
-
-func typeKind(example error) errorKind {
-	return errorKind{example, func(err error) bool { return errors.As(err, reflect.New(reflect.TypeOf(example)).Interface()) }}
 }
 
 type replayedError struct {

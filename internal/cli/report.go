@@ -46,7 +46,8 @@ func follow[E crawler.Event](events <-chan E, r *report) (err error) {
 // print writes each line at once, with no buffer, so a line is out before its
 // page can be counted as done.
 func (r *report) print(e crawler.Event) (err error) {
-	out, line := os.Stdout, ""
+	var line string
+	out := os.Stdout
 	if r.json {
 		if line, err = jsonLine(e, r.store); err != nil {
 			return err

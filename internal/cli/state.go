@@ -48,7 +48,7 @@ func (r *resources) openRedis(ctx context.Context, s *settings, t *targets) (res
 	logging.Disable() // go-redis would write each failed dial over the progress line
 	options, err := redis.ParseURL(s.state)
 	if parseErr, ok := errors.AsType[*url.Error](err); ok { // it quotes the password
-		return nil, fmt.Errorf("%s: %s", weburl.Redact(parseErr.URL), weburl.ErrInvalid)
+		return nil, fmt.Errorf("%s: %w", weburl.Redact(parseErr.URL), weburl.ErrInvalid)
 	} else if err != nil {
 		return nil, err
 	}

@@ -83,7 +83,7 @@ func (t *targets) addURL(given string) error {
 		return err
 	}
 	if weburl.IsFile(url) {
-		return fmt.Errorf("%s: give a local file or folder as a PATH, without file:", url)
+		return fmt.Errorf("%s: give a local file or folder as a PATH, not as a URL", url)
 	}
 	t.seeds, t.hasURL = append(t.seeds, seed{given, url}), true
 	return nil

@@ -118,7 +118,7 @@ func isDevice(name string) bool {
 		return true
 	}
 	number := strings.TrimPrefix(strings.TrimPrefix(name, "COM"), "LPT")
-	return number != name && len([]rune(number)) == 1 && strings.Contains("0123456789¹²³", number)
+	return number != name && len([]rune(number)) == 1 && strings.ContainsAny(number, "0123456789¹²³")
 }
 
 // Suffixed returns name with a hash of id before its extension.

@@ -151,7 +151,7 @@ const htmlSpace = " \t\n\f\r"
 func RefreshURL(content string) string {
 	content = strings.TrimLeft(content, htmlSpace)
 	rest := strings.TrimLeft(content, "0123456789.")
-	if rest == content || rest == "" || !strings.Contains(";,"+htmlSpace, rest[:1]) {
+	if rest == content || rest == "" || !strings.ContainsAny(rest[:1], ";,"+htmlSpace) {
 		return ""
 	}
 	rest = strings.TrimLeft(rest, htmlSpace)

@@ -53,7 +53,8 @@ func TestFaults(t *testing.T) {
 		assert.ErrorIs(t, err, sitemap.ErrNotSitemap, body)
 	}
 
-	got, err := sitemap.Parse([]byte(urlset[:strings.Index(urlset, "<lastmod>")]))
+	start, _, _ := strings.Cut(urlset, "<lastmod>")
+	got, err := sitemap.Parse([]byte(start))
 	assert.ErrorContains(t, err, "cut short")
 	assert.Len(t, got.Refs, 1)
 

@@ -25,7 +25,7 @@ type report struct {
 // Channel runs one master and a fixed number of workers, which share nothing
 // but two channels. Only the master touches the frontier, and the crawl is over
 // when its count of unfinished work is zero.
-func Channel(ctx context.Context, books *Ledger, pool Pool, workers int, step Step) error {
+func Channel(ctx context.Context, ledger *Ledger, pool Pool, workers int, step Step) error {
 	// No more jobs are out than there are workers, so neither send can block.
 	jobs := make(chan frontier.Lease, workers)
 	reports := make(chan report, workers)
@@ -44,7 +44,7 @@ func Channel(ctx context.Context, books *Ledger, pool Pool, workers int, step St
 	var g errgroup.Group
 	g.Go(func() error { return pool.Run(workCtx) })
 
-	err := master(ctx, books, workers, jobs, reports)
+	err := master(ctx, ledger, workers, jobs, reports)
 	if err != nil {
 		stopWork()
 	}
@@ -53,14 +53,14 @@ func Channel(ctx context.Context, books *Ledger, pool Pool, workers int, step St
 
 	close(reports)
 	for r := range reports { // what finished during the stop is not done twice
-		books.record(r.result)
+		ledger.record(r.result)
 	}
-	return books.close(ctx, err)
+	return ledger.close(ctx, err)
 }
 
-func master(ctx context.Context, books *Ledger, workers int, jobs chan<- frontier.Lease, reports <-chan report) error {
+func master(ctx context.Context, ledger *Ledger, workers int, jobs chan<- frontier.Lease, reports <-chan report) error {
 	for {
-		batch, err := books.lease(ctx, workers-books.out())
+		batch, err := ledger.lease(ctx, workers-ledger.inFlight())
 		if err != nil || batch.Unfinished == 0 {
 			return err
 		}
@@ -70,10 +70,10 @@ func master(ctx context.Context, books *Ledger, workers int, jobs chan<- frontie
 
 		select {
 		case r := <-reports:
-			books.record(r.result)
+			ledger.record(r.result)
 			for r.err == nil && len(reports) > 0 { // settle all that are in, as one batch
 				r = <-reports
-				books.record(r.result)
+				ledger.record(r.result)
 			}
 			if r.err != nil {
 				return r.err

@@ -37,7 +37,7 @@ func OpenLedger(ctx context.Context, f frontier.Frontier, seeds []Task, queued *
 	return &Ledger{frontier: f, queued: queued, held: map[frontier.ID]bool{}}, nil
 }
 
-func (l *Ledger) out() int { return len(l.held) }
+func (l *Ledger) inFlight() int { return len(l.held) }
 
 func (l *Ledger) record(r frontier.Result) {
 	delete(l.held, r.ID)

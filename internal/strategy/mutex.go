@@ -16,6 +16,7 @@ func Mutex(ctx context.Context, v *Visitor, seeds []Task) error {
 		wg   sync.WaitGroup
 	)
 
+	// crawl takes an error too, so that what Visit and Expand return goes straight in.
 	var crawl func(tasks []Task, err error)
 	crawl = func(tasks []Task, err error) {
 		if err != nil {
