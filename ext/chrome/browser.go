@@ -1,6 +1,7 @@
 package chrome
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -41,7 +42,10 @@ func flags(program string) []chromedp.ExecAllocatorOption {
 
 		chromedp.Flag("disable-background-networking", true),
 		chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-features", "Translate,MediaRouter,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable"),
+		chromedp.Flag("disable-features", "Translate,MediaRouter,HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,"+
+			// These prepare parts of each new window that nobody will use.
+			"WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton,"+
+			"PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
 		chromedp.Flag("disable-popup-blocking", false),
 		chromedp.Flag("blink-settings", "imagesEnabled=false"),
 		chromedp.DisableGPU,
@@ -85,7 +89,7 @@ func launch(ctx context.Context, program string) (*browser, error) {
 	if program == "" && errors.Is(err, exec.ErrNotFound) {
 		return nil, fmt.Errorf("found no browser: install Chrome or Chromium, or give its path (%w)", exec.ErrNotFound)
 	}
-	return nil, fmt.Errorf("starting the browser: %w", err)
+	return nil, fmt.Errorf("starting %s: %w", cmp.Or(program, "the browser"), err)
 }
 
 // watch kills the browser unless the result is called in time.
