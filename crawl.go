@@ -58,7 +58,7 @@ func newCrawl(c *Crawler, rawSeeds []string, loop *pageLoop, abort context.Cance
 		cr.polite.Adaptive = polite.NewAdaptive(c.concurrency)
 	}
 	if c.maxPages > 0 {
-		cr.budget = budget.New(c.maxPages)
+		cr.budget = budget.New(c.maxPages, c.frontier != nil)
 	}
 	return cr, nil
 }

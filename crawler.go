@@ -97,6 +97,12 @@ func (cr *crawl) noPages() error {
 	switch cause := cr.seedFailure.Load(); {
 	case cr.counts.read.Load() > 0:
 		return nil
+	case cause != nil && cr.loop != nil:
+		// In a loop an *Error means "go on", and this one has been yielded already.
+		if failure, ok := errors.AsType[*Error](*cause); ok {
+			return fmt.Errorf("%w: %s: %w", ErrNoPages, failure.URL, failure.Err)
+		}
+		fallthrough
 	case cause != nil:
 		return fmt.Errorf("%w: %w", ErrNoPages, *cause)
 	case cr.frontier == nil:

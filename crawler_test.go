@@ -245,6 +245,12 @@ func TestPages(t *testing.T) {
 			continue
 		}
 		assert.ErrorIs(r, last, crawler.ErrMaxPages)
+
+		for _, last = range r.new(crawler.WithFetcher(site{})).Pages(r.Context(), hostA) {
+			continue
+		}
+		assert.ErrorIs(r, last, crawler.ErrNoPages)
+		assert.NotErrorAs(r, last, new(*crawler.Error), "which would tell the loop to go on")
 	})
 }
 

@@ -96,6 +96,21 @@ func TestDirStoreGivesEachURLItsOwnFile(t *testing.T) {
 	}
 }
 
+func TestDirStoreCannotRunOutOfNames(t *testing.T) {
+	// A site can learn each name that /x would get, and take it first.
+	taken := []string{"x.html"}
+	for range 12 {
+		s := openStore(t, t.TempDir())
+		for _, name := range taken {
+			put(t, s, hostA+"/"+name, "text/html", name)
+		}
+		put(t, s, hostA+"/x", "text/html", "x")
+		name := filepath.Base(s.Path(hostA + "/x"))
+		require.NotContains(t, taken, name)
+		taken = append(taken, name)
+	}
+}
+
 func TestDirStoreLeavesOtherFilesAlone(t *testing.T) {
 	dir, outside := t.TempDir(), t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "a.test"), 0o777))

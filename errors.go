@@ -15,8 +15,8 @@ import (
 var (
 	// ErrStarted reports a second run of a [Crawler] or [TaskQueue].
 	ErrStarted = errors.New("already started: make a new one for each run")
-	// ErrNoPages reports that seeds were tried and no page could be read. The
-	// error also wraps the first seed's cause.
+	// ErrNoPages reports that seeds were tried and none led to a [FileRead]. The
+	// error also wraps the cause of the first seed to fail.
 	ErrNoPages = errors.New("no page could be read")
 	// ErrMaxPages reports that [WithMaxPages] ended the crawl with work left.
 	ErrMaxPages = budget.ErrSpent
@@ -37,6 +37,7 @@ var (
 // Causes of an [Error] event.
 var (
 	// ErrTransient matches a failure that [Transient] marked as worth retrying.
+	// For a status, look at [Error.Status].
 	ErrTransient = errors.New("transient failure")
 	// ErrTooLarge reports a body past its limit. No part of it is delivered.
 	ErrTooLarge = httpget.ErrTooLarge

@@ -38,10 +38,11 @@ type Skipped struct {
 // An Error is the final failure of one URL, after any retries, or of one task of
 // a [TaskQueue]. It does not stop the run.
 type Error struct {
-	URL, Parent string // Parent is the linking page, or "" for a seed
-	Status      int    // 0 if there was no response
-	Attempts    int    // requests made
-	Err         error
+	URL, Parent    string // Parent is the linking page, or "" for a seed
+	RedirectedFrom string // the URL as linked, if redirects led from there to URL
+	Status         int    // 0 if there was no response
+	Attempts       int    // requests made
+	Err            error
 }
 
 // Empty says that the work has drained. It comes once and last, and not at all
@@ -58,7 +59,12 @@ func (*Empty) isEvent()      {}
 // Error names the URL, the page that linked to it, and the cause.
 func (e *Error) Error() string {
 	text := e.URL
-	if e.Parent != "" {
+	switch {
+	case e.RedirectedFrom != "" && e.Parent != "":
+		text += " (redirected from " + e.RedirectedFrom + ", linked from " + e.Parent + ")"
+	case e.RedirectedFrom != "":
+		text += " (redirected from " + e.RedirectedFrom + ")"
+	case e.Parent != "":
 		text += " (linked from " + e.Parent + ")"
 	}
 	if e.Err != nil {

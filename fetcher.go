@@ -14,6 +14,9 @@ import (
 // unless it is a timeout or marked by [Transient]; for robots.txt a final error
 // means that there is none, so a fake need not know about it.
 //
+// A Fetcher that dials must keep to the request's PublicOnly. It should stop
+// reading at MaxBytes, which the crawler checks only afterwards.
+//
 // Fetch must not change the request, and the response belongs to the caller.
 // Whoever makes a Fetcher closes it. crawlertest.TestFetcher checks these rules.
 type Fetcher interface {

@@ -107,6 +107,48 @@ func TestBodyIsWholeOrAnError(t *testing.T) {
 	}
 }
 
+func TestSloppyEncodings(t *testing.T) {
+	half := string(compress(t, "gzip", "ha"))
+	for encoding, body := range map[string]string{
+		"gzip":     half + half + "\r\n",
+		"x-gzip":   string(compress(t, "gzip", "haha")) + "\n",
+		"GZIP, br": string(compress(t, "br", half+half)),
+		"utf-8":    "haha",
+	} {
+		resp, err := fetch(t, &crawler.HTTPFetcher{}, crawler.Request{URL: startServer(t, sends(t, encoding, []byte(body), true))})
+		require.NoError(t, err, encoding)
+		assert.Equal(t, "haha", string(resp.Body), encoding)
+	}
+}
+
+func TestDecodingEndsWithItsContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	body := compress(t, "br", strings.Repeat(string(compress(t, "gzip", "")), 1000))
+	inHand := roundTripFunc(func(*http.Request) (*http.Response, error) {
+		cancel()
+		return &http.Response{StatusCode: http.StatusOK, Header: header("Content-Encoding", "gzip, br"), Body: io.NopCloser(bytes.NewReader(body))}, nil
+	})
+	_, err := (&crawler.HTTPFetcher{Client: &http.Client{Transport: inHand}}).Fetch(ctx, &crawler.Request{URL: hostA})
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+type roundTripFunc func(*http.Request) (*http.Response, error)
+
+func (f roundTripFunc) RoundTrip(req *http.Request) (*http.Response, error) { return f(req) }
+
+func TestSwitchingProtocolsIsAStatusLikeAnother(t *testing.T) {
+	url := startServer(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		conn, _, err := http.NewResponseController(w).Hijack()
+		require.NoError(t, err)
+		t.Cleanup(func() { assert.NoError(t, conn.Close()) }) // it stays silent until then
+		_, err = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+		assert.NoError(t, err)
+	}))
+	resp, err := fetch(t, &crawler.HTTPFetcher{}, crawler.Request{URL: url})
+	require.NoError(t, err)
+	assert.Equal(t, http.StatusSwitchingProtocols, resp.Status)
+}
+
 func TestLinksInCompressedPages(t *testing.T) {
 	inRealTime(t, func(r rig) {
 		mux := http.NewServeMux()

@@ -30,15 +30,16 @@ const (
 type Option func(*config) error
 
 type config struct {
-	strategy  Strategy
-	fetcher   Fetcher // nil: an HTTPFetcher of the crawl's own
-	store     Store
-	frontier  frontier.Frontier
-	handlers  []func(context.Context, *Page) error
-	patterns  []*match.Pattern
-	selectors []selector
-	scope     func(from, to *url.URL) bool // nil: SameHost, with no parsing
-	logger    *slog.Logger
+	strategy         Strategy
+	fetcher          Fetcher // nil: an HTTPFetcher of the crawl's own
+	store            Store
+	frontier         frontier.Frontier
+	handlers         []func(context.Context, *Page) error
+	redirectHandlers []func(context.Context, *Redirected) error
+	patterns         []*match.Pattern
+	selectors        []selector
+	scope            func(from, to *url.URL) bool // nil: SameHost, with no parsing
+	logger           *slog.Logger
 
 	maxDepth, maxPages int
 	maxBytes           int64
@@ -137,10 +138,19 @@ func WithFrontier(f frontier.Frontier) Option {
 // time. They finish before the page counts as done, so a crash can repeat a
 // call but not lose one. They may edit [Page.Links].
 //
-// Returning an [*Error] fails that page alone: later handlers do not see it,
-// and its links are still followed. Any other error ends the run.
+// Returning an [*Error], or an error that wraps one, fails that page alone: set
+// its Err, and the crawler fills in the rest. Later handlers do not see the
+// page, and its links are still followed. Any other error ends the run.
 func WithHandler(handle func(context.Context, *Page) error) Option {
 	return option(handle != nil, "WithHandler: the handler is nil", func(c *config) { c.handlers = append(c.handlers, handle) })
+}
+
+// WithRedirectHandler is [WithHandler] for redirects: unlike a subscriber, handle
+// finishes before the redirect counts as done, so a crash cannot lose one. It
+// must not change the event, and any error ends the run. It is repeatable.
+func WithRedirectHandler(handle func(context.Context, *Redirected) error) Option {
+	return option(handle != nil, "WithRedirectHandler: the handler is nil",
+		func(c *config) { c.redirectHandlers = append(c.redirectHandlers, handle) })
 }
 
 // WithPattern emits a [Found] for each match of re in the text of a page,
@@ -201,7 +211,7 @@ func WithMaxPages(n int) Option {
 }
 
 // WithMaxBytes fails a page with [ErrTooLarge] if its decoded body is longer
-// than n bytes. The default is 64 MiB.
+// than n bytes as it is fetched. The default is 64 MiB.
 func WithMaxBytes(n int64) Option {
 	return option(n > 0, fmt.Sprintf("WithMaxBytes: %d is less than 1", n), func(c *config) { c.maxBytes = n })
 }
@@ -218,10 +228,10 @@ func WithHostConcurrency(n int) Option {
 		func(c *config) { c.hostConcurrency = min(n, maxConcurrency) })
 }
 
-// WithAdaptiveConcurrency finds each host's concurrency by trial, in place of
+// WithAdaptiveHostConcurrency finds each host's concurrency by trial, in place of
 // [WithHostConcurrency]. It adds requests while the host's throughput grows, up
 // to [WithConcurrency], and backs off when that stops or on a 429 or 503.
-func WithAdaptiveConcurrency(adapt bool) Option {
+func WithAdaptiveHostConcurrency(adapt bool) Option {
 	return option(true, "", func(c *config) { c.adaptive = adapt })
 }
 

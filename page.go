@@ -79,12 +79,14 @@ type parsed struct {
 	err  error
 }
 
-// Text returns Body as UTF-8, decoded as a browser would decode it.
+// Text returns Body as UTF-8, markup and all, decoded as a browser would decode
+// it. For the words that a reader sees, use [Page.Select] and [Element.Text].
 func (p *Page) Text() string { return string(p.source().Text) }
 
 // Document returns the page parsed as HTML, for use with goquery and the like.
 // It is parsed on first use and then shared, so change it only in a handler.
-// Parsing fails for a page with more than 512 open elements.
+// Parsing fails for a page with more than 512 open elements. Below that, a
+// hostile page can make a tree thousands of times its own size.
 func (p *Page) Document() (*html.Node, error) {
 	d := p.parsed
 	if d == nil {

@@ -1,6 +1,7 @@
 package crawler_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -80,8 +81,15 @@ func TestTrapsAndLongURLs(t *testing.T) {
 
 func TestLinksCannotMultiplyAPagesSize(t *testing.T) {
 	r := rig{t, crawler.Channel}
-	o := r.crawl(site{"/": {Body: `<base href="/` + strings.Repeat("x", 8000) + `/">`, Links: numbered("%d", 20_000)}})
-	assert.ErrorIs(t, o.Err, crawler.ErrTooLarge)
+	longBase := `<base href="/` + strings.Repeat("x", 8000) + `/">`
+	for _, format := range []string{"%d", hostB + "/%d"} {
+		assert.ErrorIs(t, r.crawl(site{"/": {Body: longBase, Links: numbered(format, 20_000)}}).Err, crawler.ErrTooLarge)
+	}
+}
+
+func TestSelectedTextIsLimited(t *testing.T) {
+	nested := page{Body: strings.Repeat("<pre>", 500) + strings.Repeat("x", 300_000)}
+	assert.ErrorIs(t, rig{t, crawler.Channel}.crawl(site{"/": nested}, crawler.WithSelector("pre")).Err, crawler.ErrTooLarge)
 }
 
 const catalogue = `<base href="/shop/"><h1> A  <b>shop</b><script>x()</script></h1>
@@ -137,5 +145,28 @@ func TestAssets(t *testing.T) {
 		r.ends(r.crawl(s, crawler.WithAssets(true), crawler.WithMaxDepth(1)), assets...)
 		r.ends(r.crawl(s, crawler.WithAssets(true)), append(assets, "read /behind")...)
 		r.ends(r.crawl(s, crawler.WithMaxDepth(1)), "read /", "read /p")
+	})
+}
+
+func TestLinkedAssetMayMoveToAnotherHost(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/": {Body: "<a href=/i><img src=/i></a>"}, hostA + "/i": {Redirect: hostB + "/i"}, hostB + "/i": to("/never")}
+		r.ends(r.crawl(s, crawler.WithAssets(true)), "read /", "moved /i", "read "+hostB+"/i")
+	})
+}
+
+func TestEndlessImports(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/": {Body: "<link rel=stylesheet href=/0>"}}
+		for i := range 30 {
+			s[fmt.Sprint("/", i)] = typed("text/css", fmt.Sprintf(`@import "%d";`, i+1))
+		}
+		assert.ErrorIs(r, r.skip(r.crawl(s, crawler.WithAssets(true)), "/17").Reason, crawler.ErrTrap)
+	})
+}
+
+func TestASeedIsNoTrap(t *testing.T) {
+	inBubble(t, func(r rig) {
+		r.ends(r.crawlFrom([]string{hostA, hostA + "/a/a/a/a"}, site{"/": to("/a/a/a/a"), "/a/a/a/a": {}}), "read /", "read /a/a/a/a")
 	})
 }

@@ -10,8 +10,11 @@ import (
 // [Page.Links], and the page counts as done only when it has finished.
 //
 // A page that fails yields (nil, [*Error]) and the loop goes on. If Run would
-// return an error, that is yielded last. Leaving the loop stops the crawl and
-// waits for it to end.
+// return an error, that is yielded last, and is not an *Error.
+//
+// Leaving the loop stops the crawl and waits for it to end. The page in hand
+// counts as done, so a resumed crawl does not yield it again. For work that may
+// fail and must then be repeated, return the error from a [WithHandler] handler.
 func (c *Crawler) Pages(ctx context.Context, seeds ...string) iter.Seq2[*Page, error] {
 	return func(yield func(*Page, error) bool) {
 		ctx, cancel := context.WithCancel(ctx)

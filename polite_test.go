@@ -65,6 +65,7 @@ func TestRobotsAnswers(t *testing.T) {
 		"403":            {site{"/robots.txt": {Status: 403, Body: "User-agent: *\nDisallow: /"}}, nil},
 		"a plain error":  {site{"/robots.txt": {Err: errors.New("not found")}}, nil},
 		"503":            {site{"/robots.txt": {Status: 503}}, crawler.ErrRobotsUnreachable},
+		"maintenance":    {site{"/robots.txt": {Status: 503, Header: header("Retry-After", "3600")}}, crawler.ErrRobotsUnreachable},
 		"501":            {site{"/robots.txt": {Status: 501}}, crawler.ErrRobotsUnreachable},
 		"429":            {site{"/robots.txt": {Status: 429}}, crawler.ErrRobotsUnreachable},
 		"no answer":      {site{"/robots.txt": {Hang: true}}, crawler.ErrRobotsUnreachable},
@@ -127,6 +128,12 @@ func TestDelayCountsFromTheEndOfARequest(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestDelayLongerThanRobotsLasts(t *testing.T) {
+	inBubble(t, func(r rig) {
+		r.ends(r.crawl(fan(1, page{}), crawler.WithDelay(48*time.Hour)), "read /", "read /0")
+	})
 }
 
 func TestOneHostNeverHoldsUpAnother(t *testing.T) {
@@ -249,7 +256,7 @@ func TestAdaptiveConcurrency(t *testing.T) {
 						s[path] = page{Delay: latency + time.Duration(i*7919%41-20)*time.Millisecond}
 					}
 					var inFlight []int32
-					o := r.crawl(server(s, capacity, refuses, &inFlight), crawler.WithAdaptiveConcurrency(true), crawler.WithConcurrency(128))
+					o := r.crawl(server(s, capacity, refuses, &inFlight), crawler.WithAdaptiveHostConcurrency(true), crawler.WithConcurrency(128))
 					assert.Len(r, o.URLs(), pages+1)
 
 					// Judge the settled part: the second half, but for the tail.

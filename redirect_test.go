@@ -1,6 +1,8 @@
 package crawler_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -10,6 +12,7 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/frontier"
 )
 
 func TestRedirectCostsNoDepthAndMovesTheBase(t *testing.T) {
@@ -130,5 +133,26 @@ func TestScopes(t *testing.T) {
 		to, err := url.Parse(c.to)
 		assert.NoError(t, err)
 		assert.Equal(t, c.want, c.scope(from, to), "%s to %s", c.from, c.to)
+	}
+}
+
+func TestErrorNamesTheURLAsLinked(t *testing.T) {
+	r := rig{t, crawler.Channel}
+	o := r.crawl(site{"/": to("/old"), "/old": {Redirect: "/older"}, "/older": {Redirect: "/gone"}})
+	assert.EqualError(t, r.failure(o, "/gone"),
+		"https://a.test/gone (redirected from https://a.test/old, linked from https://a.test/): status 404 Not Found")
+}
+
+func TestRedirectIsDoneOnlyOnceHandled(t *testing.T) {
+	r, state, cause := rig{t, crawler.Channel}, crawler.WithFrontier(frontier.NewMemory()), errors.New("boom")
+	s := site{"/": {Redirect: "/new"}, "/new": {}}
+	for _, fails := range []error{cause, nil} {
+		var got []string
+		o := r.crawl(s, state, crawler.WithRedirectHandler(func(_ context.Context, e *crawler.Redirected) error {
+			got = append(got, e.To)
+			return fails
+		}))
+		assert.ErrorIs(t, o.Err, fails)
+		assert.Equal(t, []string{hostA + "/new"}, got)
 	}
 }

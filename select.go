@@ -2,6 +2,7 @@ package crawler
 
 import (
 	"fmt"
+	"iter"
 	"regexp"
 	"strings"
 
@@ -52,8 +53,7 @@ func (p *Page) root() (Element, error) {
 	if p.parsed != nil {
 		return Element{doc, p.parsed.base}, nil
 	}
-	_, base, err := links.Extract(p.source(), links.Options{})
-	return Element{doc, base}, err
+	return Element{doc, links.Base(p.source())}, nil
 }
 
 // Select returns the descendants of e that match a CSS selector.
@@ -125,17 +125,42 @@ func parseSelector(spec string) (s selector, err error) {
 	return s, err
 }
 
-func (s selector) matches(root Element) (values []string) {
-	for _, e := range root.find(s.matcher) {
-		value, ok := dom.Attr(e.Node, s.attr)
-		switch {
-		case s.attr == "":
-			values = append(values, e.Text())
-		case ok && (s.attr == "href" || s.attr == "src"):
-			values = append(values, e.URL(s.attr))
-		case ok:
-			values = append(values, value)
+func (s selector) matches(root Element) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for _, e := range root.find(s.matcher) {
+			value, ok := dom.Attr(e.Node, s.attr)
+			switch s.attr {
+			case "":
+				value, ok = e.Text(), true
+			case "href", "src":
+				value = e.URL(s.attr)
+			}
+			if ok && !yield(value) {
+				return
+			}
 		}
 	}
-	return values
+}
+
+// maxSelectedBytes bounds a page's matches: nested elements each repeat their text.
+const maxSelectedBytes = 128 << 20
+
+func selectAll(page *Page, selectors []selector) (found []*Found, err error) {
+	if len(selectors) == 0 {
+		return nil, nil
+	}
+	root, err := page.root()
+	if err != nil {
+		return nil, err
+	}
+	size := 0
+	for _, s := range selectors {
+		for match := range s.matches(root) {
+			if size += len(match); size > maxSelectedBytes {
+				return nil, fmt.Errorf("%w: its selected text comes to more than %d MiB", ErrTooLarge, maxSelectedBytes>>20)
+			}
+			found = append(found, &Found{URL: page.URL, Match: match, Selector: s.spec})
+		}
+	}
+	return found, nil
 }

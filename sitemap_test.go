@@ -65,3 +65,10 @@ func TestSitemapNestingIsLimited(t *testing.T) {
 		assert.ErrorContains(r, r.failure(o, "/3"), "nested more than 3")
 	})
 }
+
+func TestSitemapSharedBySites(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/robots.txt": {Body: "Sitemap: " + hostB + "/map"}, "/map": {Body: urlset(hostA+"/x", hostB+"/x")}, "/": {}, "/x": {}}
+		assert.Len(r, r.crawlFrom([]string{hostA, hostB}, s, crawler.WithSitemaps(true)).URLs(), 4)
+	})
+}

@@ -16,7 +16,8 @@ import (
 // offline. The crawler puts only pages, and permanent redirects that set no
 // cookie, and never a Set-Cookie header.
 //
-// The methods are called concurrently. Any error but a miss ends the crawl.
+// The methods are called concurrently, and should give up any long wait when
+// their context ends. Any error but a miss ends the crawl.
 // Whoever opens a Store closes it. crawlertest.TestStore checks these rules.
 type Store interface {
 	// Get returns the response last put for exactly this URL, which then belongs

@@ -225,6 +225,12 @@ func TestMaxPagesIsExact(t *testing.T) {
 		assert.Len(r, o.requested(), 1+9*2)
 		assert.Len(r, o.URLs(), 10, "retries are seen through")
 
+		slow := fan(200, page{})
+		for _, path := range numbered("/%d", 20) {
+			slow[path] = crawlertest.Sequence(page{Status: 500}, page{})
+		}
+		assert.Len(r, r.crawl(slow, crawler.WithMaxPages(100), crawler.WithDelay(time.Minute)).URLs(), 100, "however long they queue")
+
 		store := crawler.WithStore(crawler.NewMemoryStore())
 		require.NoError(r, r.crawl(fan(100, page{}), store).Err)
 		assert.Len(r, r.crawl(site{}, append(limit, store)...).URLs(), 10, "stored pages count")

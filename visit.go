@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/polite"
@@ -80,6 +81,9 @@ func (v *visit) take(ctx context.Context) (err error) {
 	return v.download(ctx, host, stored)
 }
 
+// maxImports bounds a chain of assets, which no depth limit does.
+const maxImports = 16
+
 // refusal says why the URL is not worth a request, whatever its host says.
 func (v *visit) refusal() error {
 	switch {
@@ -87,10 +91,13 @@ func (v *visit) refusal() error {
 		return ErrOutOfScope
 	case weburl.TooLong(v.task.URL):
 		return ErrURLTooLong
-	case v.task.Parent == "": // the user asked for it
-		return nil
+	case v.task.Nesting > maxImports:
+		return fmt.Errorf("%w: style sheets import each other more than %d deep", ErrTrap, maxImports)
 	}
-	return weburl.CheckTrap(v.task.URL)
+	if err := weburl.CheckTrap(v.task.URL); err != nil && !slices.Contains(v.seeds.At(v.task.URL), v.task.URL) {
+		return err
+	}
+	return nil
 }
 
 // admit counts the URL against the page limit.
@@ -142,14 +149,20 @@ func (v *visit) redirect(ctx context.Context, status int, location string) error
 	case foreign:
 		edge.Kind = route.Refused
 	case to == v.task.URL || v.scopeFrom(v.task.ScopeFrom())(to):
-	case v.lease.Depth == route.AssetDepth:
+	case v.task.Asset:
 		edge.Cost = route.ChainAsset
 	default:
 		edge.Kind = route.Refused
 	}
 	v.follow(edges)
+	event := &Redirected{URL: v.task.URL, To: to, Status: status}
+	for _, handle := range v.redirectHandlers {
+		if err := handle(ctx, event); err != nil {
+			return failureOf(ctx, "handling the redirect from "+v.task.URL, err)
+		}
+	}
 	v.counts.redirected.Add(1)
-	return v.events.emit(ctx, &Redirected{URL: v.task.URL, To: to, Status: status})
+	return v.events.emit(ctx, event)
 }
 
 func (v *visit) follow(edges route.Edges) {
@@ -174,6 +187,9 @@ func (v *visit) fail(ctx context.Context, e Error) error {
 		return nil
 	}
 	e.URL, e.Parent, e.Attempts = v.task.URL, v.task.Parent, v.task.Attempts
+	if len(v.task.Chain) > 0 {
+		e.RedirectedFrom = v.task.Chain[0]
+	}
 	v.noteFailure(&e)
 	if err := v.loop.offer(ctx, nil, &e); err != nil {
 		return err
@@ -186,4 +202,13 @@ func (v *visit) noteFailure(cause error) {
 	if v.task.Parent == "" {
 		v.seedFailure.CompareAndSwap(nil, &cause)
 	}
+}
+
+// failureOf says what the caller's code was doing when it failed. Once the crawl
+// is stopping, that is the likely cause, and the task is left for the next run.
+func failureOf(ctx context.Context, doing string, err error) error {
+	if _, pageOnly := errors.AsType[*Error](err); ctx.Err() != nil && (pageOnly || errors.Is(err, ctx.Err())) {
+		return ctx.Err()
+	}
+	return fmt.Errorf("%s: %w", doing, err)
 }

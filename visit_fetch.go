@@ -87,7 +87,10 @@ func (v *visit) fetchInTime(ctx context.Context, req *Request) (Response, error)
 	got, err := v.fetcher.Fetch(ctx, req)
 	switch {
 	case err != nil && ctx.Err() != nil:
-		return Response{}, fmt.Errorf("timeout: no whole answer within %v: %w", v.timeout, ctx.Err())
+		if !errors.Is(err, ctx.Err()) {
+			err = fmt.Errorf("%w: %w", ctx.Err(), err)
+		}
+		return Response{}, fmt.Errorf("timeout: no whole answer within %v: %w", v.timeout, err)
 	case err != nil:
 		return Response{}, err
 	case got == nil:

@@ -18,19 +18,18 @@ func (v *visit) deliver(ctx context.Context, page *Page) error {
 	if text.KindOf(page.Header.Get("Content-Type"), page.Body) != text.Binary {
 		source = page.source()
 	}
-	found, base, err := links.Extract(source, links.Options{Assets: v.assets, Agent: v.polite.Agent})
-	if err != nil {
+	found, base, err := links.Extract(ctx, source, links.Options{Assets: v.assets, Agent: v.polite.Agent})
+	if errors.Is(err, links.ErrTooMany) {
 		return v.fail(ctx, Error{Status: page.Status, Err: fmt.Errorf("%w: %w", ErrTooLarge, err)})
+	} else if err != nil {
+		return err
 	}
 	page.Links, page.parsed = convertLinks[Link](found), &parsed{base: base}
 
 	selected, err := v.handle(ctx, page)
 	pageErr, failsPageAlone := errors.AsType[*Error](err)
-	switch {
-	case err != nil && !failsPageAlone:
+	if err != nil && !failsPageAlone {
 		return err
-	case err != nil && ctx.Err() != nil: // it may have failed only because of that
-		return ctx.Err()
 	}
 	if len(v.handlers) > 0 || v.loop != nil {
 		found = links.Revise(convertLinks[links.Link](page.Links), base)
@@ -49,20 +48,12 @@ var errRejected = errors.New("a handler rejected the page")
 // handle runs the selectors, which see the document before a handler can change
 // it, then the handlers, then the loop body.
 func (v *visit) handle(ctx context.Context, page *Page) (selected []*Found, err error) {
-	if len(v.selectors) > 0 {
-		root, err := page.root()
-		if err != nil {
-			return nil, &Error{Err: err}
-		}
-		for _, s := range v.selectors {
-			for _, match := range s.matches(root) {
-				selected = append(selected, &Found{URL: page.URL, Match: match, Selector: s.spec})
-			}
-		}
+	if selected, err = selectAll(page, v.selectors); err != nil {
+		return nil, &Error{Err: err}
 	}
 	for _, handle := range v.handlers {
 		if err := handle(ctx, page); err != nil {
-			return nil, err
+			return nil, failureOf(ctx, "handling "+v.task.URL, err)
 		}
 	}
 	return selected, v.loop.offer(ctx, page, nil)
@@ -72,11 +63,17 @@ func (v *visit) handle(ctx context.Context, page *Page) (selected []*Found, err 
 func (v *visit) edges(found []links.Link, kind text.Kind) route.Edges {
 	edges := route.Edges{Trail: route.Trail{Parent: v.task.URL, Depth: v.task.Depth}, List: make([]route.Edge, 0, len(found))}
 	inScope := v.scopeFrom(v.task.URL)
+	assets := map[string]bool{}
 	for _, link := range found {
-		edge := route.Edge{Kind: route.Page, URL: link.URL, Data: link.Data, Cost: route.Link}
+		if link.Asset {
+			assets[link.URL] = true
+		}
+	}
+	for _, link := range found {
+		edge := route.Edge{Kind: route.Page, URL: link.URL, Data: link.Data, Cost: route.Link, Asset: assets[link.URL]}
 		switch {
 		case link.Asset && kind == text.CSS:
-			edge.Cost = route.ChainAsset
+			edge.Cost, edges.Trail.Nesting = route.ChainAsset, v.task.Nesting+1
 		case link.Asset:
 			edge.Cost = route.PageAsset
 		case link.NoFollow && v.obeyRobots, !inScope(link.URL):

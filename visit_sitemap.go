@@ -52,19 +52,16 @@ func (v *visit) sitemapEdges(kind route.Kind, refs []string) (edges []route.Edge
 	return edges
 }
 
-// inSeedsScope keeps the entries that a seed of the sitemap's site could link to.
-// The sitemap itself may be on another host.
+// inSeedsScope keeps the entries that a seed could link to: one of the site that
+// named the sitemap, or of the entry's own site, since sites may share a sitemap.
 func (v *visit) inSeedsScope(edges []route.Edge) []route.Edge {
-	seeds := v.seeds.At(v.task.From)
-	if len(seeds) == 0 { // another run of this crawl had the seed
-		seeds = []string{v.task.From}
-	}
-	var scopes []func(string) bool
-	for _, seed := range seeds {
-		scopes = append(scopes, v.scopeFrom(seed))
+	named := v.seeds.At(v.task.From)
+	if len(named) == 0 { // another run of this crawl had the seed
+		named = []string{v.task.From}
 	}
 	return slices.DeleteFunc(edges, func(e route.Edge) bool {
-		return !slices.ContainsFunc(scopes, func(inScope func(string) bool) bool { return inScope(e.URL) })
+		allows := func(seed string) bool { return v.scopeFrom(seed)(e.URL) }
+		return !slices.ContainsFunc(named, allows) && !slices.ContainsFunc(v.seeds.At(e.URL), allows)
 	})
 }
 

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/http"
 	"time"
@@ -22,7 +21,7 @@ func (v *visit) lookUp(ctx context.Context) (*Response, error) {
 	}
 	got, err := v.store.Get(ctx, v.task.URL)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, storeError(ctx, "reading", v.task.URL, err)
+		return nil, failureOf(ctx, "store: reading "+v.task.URL, err)
 	}
 	if err != nil || got == nil {
 		return nil, nil
@@ -57,16 +56,9 @@ func (v *visit) save(ctx context.Context, r Response) error {
 		entry.Header, entry.Body = http.Header{"Location": {to}}, nil
 	}
 	if err := v.store.Put(ctx, v.task.URL, entry); err != nil {
-		return storeError(ctx, "saving", v.task.URL, err)
+		return failureOf(ctx, "store: saving "+v.task.URL, err)
 	}
 	return nil
-}
-
-func storeError(ctx context.Context, doing, url string, err error) error {
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	return fmt.Errorf("store: %s %s: %w", doing, url, err)
 }
 
 func addValidators(req *Request, stored *Response) {

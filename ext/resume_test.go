@@ -39,17 +39,10 @@ func crawlWithEverything(t *testing.T, dir, seed string) {
 
 	c, err := crawler.New(crawler.WithFrontier(state), crawler.WithStore(store), crawler.WithAssets(true),
 		crawler.WithFetcher(archive.Wrap(&crawler.HTTPFetcher{})),
-		crawler.WithHandler(archive.Handle), crawler.WithHandler(site.Handle), crawler.WithHandler(text.Handle))
+		crawler.WithHandler(archive.Handle), crawler.WithHandler(site.Handle), crawler.WithHandler(text.Handle),
+		crawler.WithRedirectHandler(archive.HandleRedirect), crawler.WithRedirectHandler(site.HandleRedirect))
 	require.NoError(t, err)
-	redirects, _ := crawler.On[*crawler.Redirected](c)
-	var reader sync.WaitGroup
-	reader.Go(func() {
-		for r := range redirects {
-			assert.NoError(t, errors.Join(site.Redirect(r), archive.Redirect(r)))
-		}
-	})
 	err = c.Run(t.Context(), seed)
-	reader.Wait()
 	require.NoError(t, errors.Join(err, site.Close(), text.Close(), archive.Close(), store.Close(), state.Close()))
 }
 

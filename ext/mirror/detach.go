@@ -35,10 +35,7 @@ func detach(page *crawler.Page, format text.Format) ([]byte, error) {
 		return body, nil
 	}
 
-	_, base, err := links.Extract(links.Source{URL: page.URL, Format: format, Text: body}, links.Options{})
-	if err != nil {
-		return nil, err
-	}
+	base := links.Base(links.Source{URL: page.URL, Format: format, Text: body})
 	r := rewriter{link: func(ref string, followed bool) string { return absolute(base, page.URL, ref, followed) }}
 	body = r.rewrite(syntax, body)
 	return body, r.err

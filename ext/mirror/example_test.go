@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log"
-	"sync"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/ext/mirror"
@@ -15,24 +14,16 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	c, err := crawler.New(crawler.WithAssets(true), crawler.WithHandler(site.Handle))
+	c, err := crawler.New(
+		crawler.WithAssets(true),
+		crawler.WithHandler(site.Handle),
+		crawler.WithRedirectHandler(site.HandleRedirect),
+	)
 	if err != nil {
 		log.Fatal(err)
 	}
-
-	ctx, stop := context.WithCancelCause(context.Background())
-	redirects, _ := crawler.On[*crawler.Redirected](c)
-	var reader sync.WaitGroup
-	reader.Go(func() {
-		for r := range redirects {
-			if err := site.Redirect(r); err != nil {
-				stop(err)
-			}
-		}
-	})
-	err = c.Run(ctx, "https://example.com/")
-	reader.Wait()
-	if err := errors.Join(err, context.Cause(ctx), site.Close()); err != nil {
+	err = c.Run(context.Background(), "https://example.com/")
+	if err := errors.Join(err, site.Close()); err != nil {
 		log.Fatal(err)
 	}
 }

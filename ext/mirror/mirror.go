@@ -20,7 +20,7 @@ import (
 
 // A Writer saves pages in a directory, under the names that a
 // [crawler.DirStore] would give them. It never replaces a file that is not its
-// own. Handle and Redirect are safe for concurrent use.
+// own. Handle and HandleRedirect are safe for concurrent use.
 type Writer struct {
 	folder *folder.Folder
 	close  func() error
@@ -57,9 +57,9 @@ func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 	return nil
 }
 
-// Redirect notes that links to one URL lead to the file of another. Call it for
-// each of the crawl's Redirected events, before Close.
-func (w *Writer) Redirect(r *crawler.Redirected) error {
+// HandleRedirect notes that links to one URL lead to the file of another. Give it
+// to [crawler.WithRedirectHandler].
+func (w *Writer) HandleRedirect(_ context.Context, r *crawler.Redirected) error {
 	if err := w.write(record{URL: r.URL, To: r.To}); err != nil {
 		return fmt.Errorf("mirror: noting the redirect from %s: %w", r.URL, err)
 	}

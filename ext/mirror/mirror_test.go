@@ -9,7 +9,6 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -30,17 +29,10 @@ func crawl(t *testing.T, dir string, site crawler.Fetcher, opts ...crawler.Optio
 	t.Helper()
 	w, err := mirror.Open(dir)
 	require.NoError(t, err)
-	c, err := crawler.New(append(opts, crawler.WithFetcher(site), crawler.WithAssets(true), crawler.WithHandler(w.Handle))...)
+	c, err := crawler.New(append(opts, crawler.WithFetcher(site), crawler.WithAssets(true),
+		crawler.WithHandler(w.Handle), crawler.WithRedirectHandler(w.HandleRedirect))...)
 	require.NoError(t, err)
-	redirects, _ := crawler.On[*crawler.Redirected](c)
-	var reader sync.WaitGroup
-	reader.Go(func() {
-		for r := range redirects {
-			assert.NoError(t, w.Redirect(r))
-		}
-	})
 	err = c.Run(t.Context(), "https://example.com/")
-	reader.Wait()
 	require.NoError(t, errors.Join(err, w.Close()))
 }
 
@@ -201,5 +193,5 @@ func TestErrors(t *testing.T) {
 	err = w.Handle(t.Context(), page)
 	require.Error(t, err)
 	assert.False(t, errors.As(err, new(*crawler.Error)), "an output that cannot be written ends the run")
-	assert.Error(t, w.Redirect(&crawler.Redirected{URL: page.URL, To: page.URL}))
+	assert.Error(t, w.HandleRedirect(t.Context(), &crawler.Redirected{URL: page.URL, To: page.URL}))
 }

@@ -17,6 +17,7 @@ func Example() {
 	c, err := crawler.New(
 		crawler.WithFetcher(archive.Wrap(&crawler.HTTPFetcher{})),
 		crawler.WithHandler(archive.Handle),
+		crawler.WithRedirectHandler(archive.HandleRedirect),
 	)
 	if err == nil {
 		err = c.Run(context.Background(), "https://example.com/")

@@ -51,7 +51,7 @@ func Open(path string) (*Writer, error) {
 // a page, a redirect, an error status or robots.txt, before it returns it.
 //
 // A Fetcher cannot end a run, so it leaves a failure to write for Handle,
-// Redirect and Close to report.
+// HandleRedirect and Close to report.
 func (w *Writer) Wrap(next crawler.Fetcher) crawler.Fetcher {
 	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
 		resp, err := next.Fetch(ctx, req)
@@ -79,9 +79,9 @@ func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 	return w.failure()
 }
 
-// Redirect archives a redirect that the file lacks. A crawl with a Store needs
-// it, for each Redirected event: a stored redirect passes no Fetcher or handler.
-func (w *Writer) Redirect(r *crawler.Redirected) error {
+// HandleRedirect archives a redirect that the file lacks. A crawl with a Store
+// gives it to [crawler.WithRedirectHandler]: a stored redirect passes no Fetcher.
+func (w *Writer) HandleRedirect(_ context.Context, r *crawler.Redirected) error {
 	if err := w.addMissing(r.URL, &crawler.Response{Status: r.Status, Header: http.Header{"Location": {r.To}}}); err != nil {
 		return fmt.Errorf("warc: %w", err)
 	}

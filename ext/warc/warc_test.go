@@ -67,10 +67,8 @@ func archive(t *testing.T, path, seed string, f crawler.Fetcher, opts ...crawler
 	t.Helper()
 	w, err := warc.Open(path)
 	require.NoError(t, err)
-	r := crawlertest.Crawl(t.Context(), []string{seed}, append(opts, crawler.WithFetcher(w.Wrap(f)), crawler.WithHandler(w.Handle))...)
-	for _, redirect := range crawlertest.Events[*crawler.Redirected](r) {
-		assert.NoError(t, w.Redirect(redirect))
-	}
+	r := crawlertest.Crawl(t.Context(), []string{seed}, append(opts,
+		crawler.WithFetcher(w.Wrap(f)), crawler.WithHandler(w.Handle), crawler.WithRedirectHandler(w.HandleRedirect))...)
 	require.NoError(t, errors.Join(r.Err, w.Close()))
 }
 

@@ -14,8 +14,9 @@ var ErrSpent = errors.New("the page limit was reached")
 
 const (
 	minDeferral = 100 * time.Millisecond
-	// grace is how long past its time a retry is still expected. In a shared
-	// crawl another process may have taken it.
+	maxDeferral = time.Minute
+	// grace is how long past its time a retry is still expected, where another
+	// process may have taken it.
 	grace = time.Minute
 )
 
@@ -23,14 +24,15 @@ const (
 type Budget struct {
 	mu       sync.Mutex
 	left     int
+	shared   bool
 	active   map[string]bool      // admitted keys in a turn; at most the limit
 	retrying map[string]time.Time // admitted keys between turns, and when each is due
 	changed  chan struct{}
 }
 
-// New returns a Budget of n URLs.
-func New(n int) *Budget {
-	return &Budget{left: n, active: map[string]bool{}, retrying: map[string]time.Time{}, changed: make(chan struct{})}
+// New returns a Budget of n URLs, for a frontier that may be shared or cannot be.
+func New(n int, shared bool) *Budget {
+	return &Budget{left: n, shared: shared, active: map[string]bool{}, retrying: map[string]time.Time{}, changed: make(chan struct{})}
 }
 
 // Admit counts key, unless it is counted already, and returns zero and nil.
@@ -64,8 +66,8 @@ func (b *Budget) try(key string) (time.Duration, <-chan struct{}, error) {
 		return 0, nil, nil
 	}
 	for _, due := range b.retrying {
-		if wait := time.Until(due); wait > -grace {
-			return min(max(wait, minDeferral), grace), nil, nil
+		if wait := time.Until(due); !b.shared || wait > -grace {
+			return min(max(wait, minDeferral), maxDeferral), nil, nil
 		}
 	}
 	if len(b.active) > 0 {

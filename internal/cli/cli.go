@@ -2,15 +2,13 @@
 package cli
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
 	"runtime/debug"
-	"syscall"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 )
 
 // Exit codes.
@@ -39,13 +37,9 @@ const examples = `  crawl example.com/docs                         that page and
 
 // Main runs the command with the process's arguments and returns its exit code.
 func Main() int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	defer context.AfterFunc(ctx, stop)() // a second Ctrl-C does not wait for the clean stop
-
 	code := exitOK
 	cmd, err := newCommand(func(s *settings, args []string) error {
-		failed, err := run(ctx, s, args)
+		failed, err := run(s, args)
 		if failed {
 			code = exitSomeFailed
 		}
@@ -54,12 +48,11 @@ func Main() int {
 	if err == nil {
 		err = cmd.Execute()
 	}
-	interrupted := errors.Is(err, errInterrupted) || err != nil && ctx.Err() != nil
 	if err != nil && err != errInterrupted { //nolint:errorlint // anything joined to it is still worth printing
 		fmt.Fprintln(os.Stderr, "crawl:", printable(err.Error()))
 	}
 	switch {
-	case interrupted:
+	case errors.Is(err, errInterrupted):
 		return exitInterrupted
 	case err != nil:
 		return exitCouldNotRun
@@ -95,7 +88,7 @@ func newCommand(run func(*settings, []string) error) (*cobra.Command, error) {
 		_, err := fmt.Fprint(c.OutOrStderr(), usage)
 		return err
 	})
-	cmd.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return fmt.Errorf("%w (see crawl --help)", err) })
+	cmd.SetFlagErrorFunc(explainFlagError)
 
 	complete := func(flag string, values ...string) error {
 		return cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
@@ -106,6 +99,21 @@ func newCommand(run func(*settings, []string) error) (*cobra.Command, error) {
 		complete("per-host", "auto"),
 		cmd.MarkFlagDirname("out"), cmd.MarkFlagDirname("mirror"), cmd.MarkFlagDirname("markdown"),
 	)
+}
+
+func explainFlagError(_ *cobra.Command, err error) error {
+	invalid, ok := errors.AsType[*pflag.InvalidValueError](err)
+	if !ok {
+		return fmt.Errorf("%w (see crawl --help)", err)
+	}
+	want := "a whole number"
+	switch invalid.GetFlag().Value.Type() {
+	case "duration":
+		want = "a duration such as 500ms, 30s or 24h"
+	case "bool":
+		want = "true or false"
+	}
+	return fmt.Errorf("--%s: %q is not %s", invalid.GetFlag().Name, invalid.GetValue(), want)
 }
 
 func version() string {

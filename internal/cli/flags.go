@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -12,16 +13,16 @@ import (
 type settings struct {
 	given func(flag string) bool
 
-	seedsFile, scope  string
-	depth, maxPages   int
-	include, exclude  []string
-	sitemaps, assets  bool
-	matches, selects  []string
-	json, quiet       bool
-	out, mirror, warc string
-	markdown          string
-	markdownSelect    string
-	maxAge            time.Duration
+	seedsFile, scope     string
+	depth, maxPages      int
+	include, exclude     []string
+	sitemaps, assets     bool
+	matches, selects     []string
+	json, quiet, verbose bool
+	out, mirror, warc    string
+	markdown             string
+	markdownSelect       string
+	maxAge               time.Duration
 
 	strategy             string
 	concurrency, retries int
@@ -64,6 +65,7 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.StringArrayVar(&s.selects, "select", nil, "report the text of each match of `CSS`, or an attribute with CSS@name; repeatable")
 	f.BoolVar(&s.json, "json", false, "print one JSON object for each event")
 	f.BoolVarP(&s.quiet, "quiet", "q", false, "print errors only")
+	f.BoolVarP(&s.verbose, "verbose", "v", false, "log each request and retry on stderr")
 
 	f = group("What to save")
 	f.StringVar(&s.out, "out", "", "save pages in `DIR`, and read those already saved")
@@ -117,6 +119,9 @@ func (s *settings) checkCombination() error {
 	} {
 		if s.given(flag[0]) && flag[1] == "" { // as from a shell variable that is not set
 			return fmt.Errorf("--%s is empty", flag[0])
+		}
+		if strings.HasPrefix(flag[1], "--") {
+			return fmt.Errorf("--%s needs a path, and %s looks like a flag", flag[0], flag[1])
 		}
 	}
 	if s.given("name") && !isRedis(s.state) {

@@ -46,10 +46,11 @@ type (
 	}
 	jsonError struct {
 		jsonHead
-		Parent   string `json:"parent"`
-		Status   int    `json:"status"`
-		Attempts int    `json:"attempts"`
-		Err      string `json:"err"`
+		Parent         string `json:"parent"`
+		RedirectedFrom string `json:"redirected_from,omitempty"`
+		Status         int    `json:"status"`
+		Attempts       int    `json:"attempts"`
+		Err            string `json:"err"`
 	}
 	jsonEmpty struct {
 		jsonHead
@@ -90,7 +91,7 @@ func jsonLine(e crawler.Event, store *crawler.DirStore) (string, error) {
 	case *crawler.Skipped:
 		err = encoder.Encode(jsonSkipped{jsonHead{"skipped", e.URL}, e.Parent, e.Reason.Error()})
 	case *crawler.Error:
-		err = encoder.Encode(jsonError{jsonHead{"error", e.URL}, e.Parent, e.Status, e.Attempts, e.Err.Error()})
+		err = encoder.Encode(jsonError{jsonHead{"error", e.URL}, e.Parent, e.RedirectedFrom, e.Status, e.Attempts, e.Err.Error()})
 	case *crawler.Empty:
 		err = encoder.Encode(jsonEmpty{jsonHead{"empty", ""}, jsonStats(e.Stats)})
 	}

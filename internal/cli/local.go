@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"net/url"
 	"os"
@@ -9,9 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/crawler/crawler"
-	"github.com/crawler/crawler/internal/weburl"
 )
 
 // localSites maps the host of a file URL to the folder that is its root. A lone
@@ -35,6 +31,9 @@ func (l *localSites) mount(paths []string) (urls []string, err error) {
 		case !info.IsDir():
 			files = append(files, abs)
 		case !slices.Contains(folders, abs):
+			if _, err := os.Stat(filepath.Join(p, "index.html")); err != nil {
+				return nil, fmt.Errorf("a folder is crawled from its index.html; or name its files: %w", err)
+			}
 			folders = append(folders, abs)
 		}
 	}
@@ -49,7 +48,7 @@ func (l *localSites) mount(paths []string) (urls []string, err error) {
 	}
 	if len(files) > 0 {
 		root := commonFolder(files)
-		host := l.add(root, alone || len(folders) == 0)
+		host := l.add(root, alone)
 		for _, file := range files {
 			name, err := filepath.Rel(root, file)
 			if err != nil {
@@ -80,17 +79,4 @@ func commonFolder(files []string) string {
 		}
 	}
 	return root
-}
-
-// beside returns a fetcher that serves the local sites, and leaves the rest to web.
-func (l localSites) beside(web crawler.Fetcher) crawler.Fetcher {
-	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
-		root, ok := l[weburl.Host(req.URL)]
-		if !ok || !weburl.IsFile(req.URL) {
-			return web.Fetch(ctx, req)
-		}
-		inRoot := *req
-		inRoot.URL = "file://" + weburl.Target(req.URL)
-		return crawler.FSFetcher(os.DirFS(root)).Fetch(ctx, &inRoot)
-	})
 }

@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
+	"math"
+	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -55,6 +58,11 @@ func (s *settings) options(t *targets) ([]crawler.Option, error) {
 	}
 	if s.given("max-age") {
 		l.add("max-age", crawler.WithMaxAge(s.maxAge))
+	} else if s.out != "" && len(t.local) > 0 {
+		l.add("max-age", crawler.WithMaxAge(math.MaxInt64)) // only staleFiles are that old
+	}
+	if s.verbose {
+		l.add("verbose", crawler.WithLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))))
 	}
 	return l.options, l.err
 }
@@ -70,7 +78,7 @@ func (s *settings) addReach(l *optionList, t *targets) {
 	} else if s.depth >= 0 {
 		l.add("depth", crawler.WithMaxDepth(s.depth))
 	}
-	if s.maxPages != 0 {
+	if s.maxPages != 0 && s.maxPages != -1 { // as for --depth, -1 is no limit
 		l.add("max-pages", crawler.WithMaxPages(s.maxPages))
 	}
 	l.add("sitemaps", crawler.WithSitemaps(s.sitemaps))
@@ -89,7 +97,7 @@ func (s *settings) addRequests(l *optionList) {
 	l.add("concurrency", crawler.WithConcurrency(s.concurrency))
 	switch n, err := strconv.Atoi(s.perHost); {
 	case strings.EqualFold(s.perHost, "auto"):
-		l.add("per-host", crawler.WithAdaptiveConcurrency(true))
+		l.add("per-host", crawler.WithAdaptiveHostConcurrency(true))
 	case err != nil:
 		l.fail("per-host", fmt.Errorf("%q is neither a number nor auto", s.perHost))
 	default:

@@ -21,7 +21,9 @@ type progress struct {
 }
 
 func newProgress(c *crawler.Crawler) *progress {
-	if !term.IsTerminal(int(os.Stderr.Fd())) {
+	// What is at the other end of a pipe may write to the terminal too.
+	stdout, err := os.Stdout.Stat()
+	if err != nil || stdout.Mode()&os.ModeNamedPipe != 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
 		return nil
 	}
 	const unknownTotal = -1
@@ -42,18 +44,29 @@ func (p *progress) ticks() <-chan time.Time {
 
 func (p *progress) show() error {
 	s := p.crawler.Stats()
-	p.bar.Describe(fmt.Sprintf("%d read, %d queued, %d failed, %.1f pages/s",
-		s.Read, s.Queued, s.Failed, float64(s.Read)/time.Since(p.start).Seconds()))
+	line := fmt.Sprintf("%d read, %d queued, %d failed, %.1f pages/s",
+		s.Read, s.Queued, s.Failed, float64(s.Read)/time.Since(p.start).Seconds())
+	const decoration = len("|  [99h59m59s] ") // the bar's spinner and clock
+	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
+		line = line[:max(min(len(line), width-decoration), 0)] // a line that wraps cannot be erased
+	}
+	p.bar.Describe(line)
 	p.visible = true
 	return p.bar.RenderBlank()
 }
 
-// makeRoomOn hides the line if a write to out would land on it.
-func (p *progress) makeRoomOn(out *os.File) error {
-	if p != nil && (out == os.Stderr || p.stdoutIsTerminal) {
-		return p.hide()
+// printAbove writes a line to out, and keeps the progress below it.
+func (p *progress) printAbove(out *os.File, line string) error {
+	inTheWay := p != nil && p.visible && (out == os.Stderr || p.stdoutIsTerminal)
+	if inTheWay {
+		if err := p.hide(); err != nil {
+			return err
+		}
 	}
-	return nil
+	if _, err := fmt.Fprintln(out, line); err != nil || !inTheWay {
+		return err
+	}
+	return p.show()
 }
 
 func (p *progress) hide() error {

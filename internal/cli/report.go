@@ -20,7 +20,7 @@ type report struct {
 
 func newReport(c *crawler.Crawler, s *settings, store *crawler.DirStore) *report {
 	r := &report{json: s.json, store: store}
-	if !s.quiet {
+	if !s.quiet && !s.verbose {
 		r.progress = newProgress(c)
 	}
 	return r
@@ -43,8 +43,8 @@ func follow[E crawler.Event](events <-chan E, r *report) (err error) {
 	return err
 }
 
-// print writes each line at once, with no buffer, so a line is out before its
-// page can be counted as done.
+// print writes each line at once, with no buffer, so a crash can lose only the
+// line in hand.
 func (r *report) print(e crawler.Event) (err error) {
 	var line string
 	out := os.Stdout
@@ -60,11 +60,7 @@ func (r *report) print(e crawler.Event) (err error) {
 			out = os.Stderr
 		}
 	}
-	if err := r.progress.makeRoomOn(out); err != nil {
-		return err
-	}
-	_, err = fmt.Fprintln(out, line)
-	return err
+	return r.progress.printAbove(out, line)
 }
 
 func plainLine(e crawler.Event) string {

@@ -22,7 +22,6 @@ type resources struct {
 	fetcher crawler.Fetcher
 	writers []handler
 	store   *crawler.DirStore
-	mirror  *mirror.Writer
 	closers []func() error
 }
 
@@ -61,7 +60,7 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 		if err != nil {
 			return forFlag("state", err)
 		}
-		r.options = append(r.options, crawler.WithFrontier(f))
+		r.options = append(r.options, crawler.WithFrontier(t.local.bind(f)))
 	}
 	return nil
 }
@@ -94,22 +93,24 @@ func (r *resources) openOutputs(s *settings) (err error) {
 		if r.store, err = crawler.OpenDirStore(s.out); err != nil {
 			return forFlag("out", err)
 		}
-		r.options = append(r.options, crawler.WithStore(r.store))
+		r.options = append(r.options, crawler.WithStore(staleFiles{r.store}))
 		r.onClose("out", r.store.Close)
 	}
 	if s.mirror != "" {
-		if r.mirror, err = mirror.Open(s.mirror); err != nil {
+		w, err := mirror.Open(s.mirror)
+		if err != nil {
 			return forFlag("mirror", err)
 		}
-		r.writers = append(r.writers, r.mirror.Handle)
-		r.onClose("mirror", r.mirror.Close)
+		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(w.HandleRedirect))
+		r.onClose("mirror", w.Close)
 	}
 	if s.warc != "" {
 		w, err := warc.Open(s.warc)
 		if err != nil {
 			return forFlag("warc", err)
 		}
-		r.fetcher, r.writers = w.Wrap(r.fetcher), append(r.writers, w.Handle)
+		r.fetcher = w.Wrap(r.fetcher)
+		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(w.HandleRedirect))
 		r.onClose("warc", w.Close)
 	}
 	return nil

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -17,7 +19,7 @@ import (
 var errInterrupted = errors.New("interrupted")
 
 // run does the crawl that the settings describe, and reports whether any URL failed.
-func run(ctx context.Context, s *settings, args []string) (failed bool, err error) {
+func run(s *settings, args []string) (failed bool, err error) {
 	if err := s.checkCombination(); err != nil {
 		return false, err
 	}
@@ -29,8 +31,16 @@ func run(ctx context.Context, s *settings, args []string) (failed bool, err erro
 	if err != nil {
 		return false, err
 	}
+
+	// Until here Ctrl-C ends the process, even while it waits for --seeds.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	defer context.AfterFunc(ctx, stop)() // a second one does not wait for the clean stop
 	r := &resources{}
 	defer func() {
+		if ctx.Err() != nil && errors.Is(err, context.Canceled) && !errors.Is(err, errInterrupted) {
+			err = fmt.Errorf("%w: %w", errInterrupted, err)
+		}
 		if closeErr := r.close(); closeErr != nil {
 			err = errors.Join(err, closeErr)
 		}
@@ -44,9 +54,9 @@ func run(ctx context.Context, s *settings, args []string) (failed bool, err erro
 	}
 
 	start := time.Now()
-	err = crawl(ctx, c, t.given(), s, r)
+	err = crawl(ctx, c, t.given(), s, r.store)
 	if mismatch, ok := errors.AsType[*frontier.SettingsError](err); ok {
-		return false, fmt.Errorf("--state: %w; give the same --depth, or --restart", mismatch)
+		return false, fmt.Errorf("--state: %w; give the same as before, or --restart", mismatch)
 	}
 	if err == context.Canceled { //nolint:errorlint // anything joined to it must still be reported
 		err = errInterrupted
@@ -57,34 +67,26 @@ func run(ctx context.Context, s *settings, args []string) (failed bool, err erro
 	if err == crawler.ErrMaxPages { //nolint:errorlint // as above
 		err = nil
 	}
+	if errors.Is(err, crawler.ErrOutOfScope) {
+		err = fmt.Errorf("%w; start from there, or widen --scope", err)
+	}
 	return c.Stats().Failed > 0, err
 }
 
-// crawl runs c beside the goroutines that read its events. If one of those
-// fails, the crawl stops with its error.
-func crawl(ctx context.Context, c *crawler.Crawler, seeds []string, s *settings, r *resources) error {
-	readers, ctx := errgroup.WithContext(ctx)
-	out := newReport(c, s, r.store)
+// crawl runs c beside the goroutine that prints its events. If printing fails,
+// the crawl stops with that error.
+func crawl(ctx context.Context, c *crawler.Crawler, seeds []string, s *settings, store *crawler.DirStore) error {
+	printer, ctx := errgroup.WithContext(ctx)
+	out := newReport(c, s, store)
 	if s.quiet {
 		failures, _ := crawler.On[*crawler.Error](c)
-		readers.Go(func() error { return follow(failures, out) })
+		printer.Go(func() error { return follow(failures, out) })
 	} else {
 		events, _ := c.Subscribe()
-		readers.Go(func() error { return follow(events, out) })
-	}
-	if r.mirror != nil {
-		redirects, _ := crawler.On[*crawler.Redirected](c)
-		readers.Go(func() error {
-			for redirect := range redirects {
-				if err := r.mirror.Redirect(redirect); err != nil {
-					return forFlag("mirror", err)
-				}
-			}
-			return nil
-		})
+		printer.Go(func() error { return follow(events, out) })
 	}
 	runErr := c.Run(ctx, seeds...)
-	if err := readers.Wait(); err != nil {
+	if err := printer.Wait(); err != nil {
 		return err
 	}
 	return runErr

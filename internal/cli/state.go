@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func (t *targets) name() string {
 		urls = append(urls, s.url)
 	}
 	slices.Sort(urls)
-	parts := append(slices.Compact(urls), slices.Sorted(maps.Values(t.local))...)
+	parts := append(slices.Compact(urls), t.local.roots()...)
 	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))
 	return fmt.Sprintf("%s-%x", weburl.Host(urls[0]), sum[:8])
 }

@@ -11,7 +11,7 @@ import (
 // summary is the one line that ends a crawl.
 func (s *settings) summary(n crawler.Stats, took time.Duration, err error) string {
 	if err == nil && s.state != "" && n == (crawler.Stats{Unfollowed: n.Unfollowed}) {
-		return "this crawl is already finished; --restart begins it afresh"
+		return "this crawl is already finished, and any URL that failed is not tried again; --restart begins it afresh"
 	}
 	line := plural(n.Read, "page") + " read"
 	if n.FromStore > 0 {

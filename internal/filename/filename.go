@@ -98,7 +98,7 @@ func legal(name, id string, force bool) string {
 	}, name)
 	stem, ext := splitExt(strings.TrimRight(repaired, ". "))
 	if len(stem) > maxSegment {
-		stem = strings.ToValidUTF8(stem[:maxSegment], "")
+		stem = strings.TrimRight(strings.ToValidUTF8(stem[:maxSegment], ""), ". ")
 	}
 	// A mirror is often put under version control, where .git is an order, not a file.
 	if isDevice(stem) || strings.EqualFold(stem+ext, ".git") {

@@ -2,7 +2,6 @@ package folder
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -11,11 +10,7 @@ import (
 	"github.com/crawler/crawler/internal/filename"
 )
 
-const (
-	dirOwner = "folder"
-	// maxAttempts is never reached by chance: each is a fresh 32-bit suffix.
-	maxAttempts = 8
-)
+const dirOwner = "folder"
 
 // Claim returns the name of url's file, the same every time, and makes the
 // folders above it. If ext is set the name ends in it. role keeps apart the
@@ -43,13 +38,12 @@ func (f *Folder) Claim(role, url, ext string) (string, error) {
 
 func (f *Folder) firstFree(dir, preferred, owner string) (string, error) {
 	name := path.Join(dir, preferred)
-	for attempt := range maxAttempts {
+	for attempt := 0; ; attempt++ { // a site can take any name on purpose, but not all
 		if ok, err := f.take(name, owner); ok || err != nil {
 			return name, err
 		}
 		name = path.Join(dir, filename.Suffixed(preferred, owner+strconv.Itoa(attempt)))
 	}
-	return "", fmt.Errorf("no free name like %s", f.Path(name))
 }
 
 // take reports whether name is owner's, which it makes it if it is nobody's.

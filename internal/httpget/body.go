@@ -2,28 +2,17 @@ package httpget
 
 import (
 	"bufio"
-	"compress/gzip"
-	"compress/zlib"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net/http"
 	"slices"
-	"strings"
-
-	"github.com/andybalholm/brotli"
-	"github.com/klauspost/compress/zstd"
 )
 
 // DefaultMaxBytes limits a body where the caller sets no limit.
 const DefaultMaxBytes = 64 << 20
-
-const (
-	acceptEncoding = "gzip, br, zstd"
-	maxEncodings   = 2       // each holds a window of memory
-	maxZstdWindow  = 8 << 20 // RFC 9659
-)
 
 // ErrTooLarge reports a body past its limit.
 var ErrTooLarge = errors.New("body is too large")
@@ -49,13 +38,13 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 	if size > 0 && size <= DefaultMaxBytes {
 		body := make([]byte, size)
 		if _, err := io.ReadFull(r, body); err != nil {
-			return nil, fmt.Errorf("reading the body: %w", err)
+			return nil, fmt.Errorf("reading stopped short: %w", err)
 		}
 		return body, nil
 	}
 	body, err := io.ReadAll(io.LimitReader(r, min(limit, math.MaxInt64-1)+1))
 	if err != nil {
-		return nil, fmt.Errorf("reading the body: %w", err)
+		return nil, fmt.Errorf("reading stopped short: %w", err)
 	}
 	if err := CheckSize(int64(len(body)), limit); err != nil {
 		return nil, err
@@ -64,8 +53,11 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 }
 
 // readBody reads, decodes and closes the body, and makes the header match it.
-func readBody(resp *http.Response, limit int64) (body []byte, err error) {
+func readBody(ctx context.Context, resp *http.Response, limit int64) (body []byte, err error) {
 	defer func() { err = errors.Join(err, resp.Body.Close()) }()
+	if resp.StatusCode < http.StatusOK { // after a 101, Body is the raw connection, and deaf to ctx
+		return nil, nil
+	}
 	encodings := contentEncodings(resp.Header)
 	if len(encodings) == 0 {
 		return ReadAll(resp.Body, resp.ContentLength, limit)
@@ -84,34 +76,9 @@ func readBody(resp *http.Response, limit int64) (body []byte, err error) {
 	}
 	var r io.Reader = buffered
 	for _, name := range slices.Backward(encodings) {
-		switch name {
-		case "gzip", "x-gzip":
-			r, err = gzip.NewReader(r)
-		case "deflate":
-			r, err = zlib.NewReader(r)
-		case "br":
-			r = brotli.NewReader(r)
-		case "zstd":
-			// At concurrency 1 the decoder starts no goroutine and needs no Close.
-			r, err = zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
-		}
-		if err != nil {
+		if r, err = newDecoder(name, contextReader{ctx, r}); err != nil {
 			return nil, fmt.Errorf("decoding %s: %w", name, err)
 		}
 	}
 	return ReadAll(r, -1, limit)
-}
-
-// contentEncodings lists the encodings applied, in order. Like a browser, it
-// passes over labels that are not encodings, such as "none" and "utf-8".
-func contentEncodings(h http.Header) (names []string) {
-	for _, value := range h["Content-Encoding"] {
-		for name := range strings.SplitSeq(strings.ToLower(value), ",") {
-			switch name = strings.TrimSpace(name); name {
-			case "gzip", "x-gzip", "deflate", "br", "zstd":
-				names = append(names, name)
-			}
-		}
-	}
-	return names
 }

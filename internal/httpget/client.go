@@ -137,7 +137,7 @@ func (c *Client) Get(ctx context.Context, r *Request) (*Response, error) {
 	if cookies := resp.Cookies(); len(cookies) > 0 {
 		c.jar.SetCookies(req.URL, cookies)
 	}
-	body, err := readBody(resp, r.MaxBytes)
+	body, err := readBody(ctx, resp, r.MaxBytes)
 	// Outside 2xx the status is the answer, and a bad body must not hide it.
 	if err != nil && (resp.StatusCode/100 == 2 || errors.Is(ctx.Err(), context.Canceled)) {
 		return nil, classify(ctx, err)
@@ -199,5 +199,8 @@ func classify(ctx context.Context, err error) error {
 	}
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	if notTLS {
+		err = fmt.Errorf("%w (the server may want http://)", err)
+	}
 	return &NetworkError{Err: err, Permanent: badCertificate || notTLS}
 }

@@ -63,12 +63,11 @@ func (c *collector) addAssets(t *tag) {
 	rel := t.text("rel")
 	done := map[string]bool{} // of a repeated attribute, only the first counts
 	for _, a := range t.attrs {
-		syntax := AssetSyntax(t.name, string(a.key), rel)
-		if syntax == None || done[string(a.key)] {
+		if done[string(a.key)] {
 			continue
 		}
 		done[string(a.key)] = true
-		switch syntax {
+		switch AssetSyntax(t.name, string(a.key), rel) {
 		case Single:
 			c.addAsset(string(a.value))
 		case Srcset:
@@ -88,7 +87,8 @@ func (c *collector) addCSS(css []byte) {
 }
 
 func (c *collector) addAsset(ref string) {
-	if ref = strings.Trim(ref, htmlSpace); !strings.HasPrefix(ref, "#") {
+	if ref = strings.Trim(ref, htmlSpace); !strings.HasPrefix(ref, "#") && !c.loaded[ref] && len(c.refs) <= maxRefs {
+		c.loaded[ref] = true
 		c.refs = append(c.refs, Link{URL: ref, Asset: true})
 	}
 }

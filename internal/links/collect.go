@@ -41,13 +41,14 @@ type collector struct {
 	foreign  int // open svg and math elements
 	refs     []Link
 	followed map[string]bool // the refs that are plain links, which repeat a lot
+	loaded   map[string]bool // and those that are assets
 	base     string
 	hasBase  bool
 	noFollow bool
 }
 
 func newCollector(page Source, opts Options) *collector {
-	c := &collector{Options: opts, xhtml: page.Format.Kind == text.XHTML, followed: map[string]bool{}}
+	c := &collector{Options: opts, xhtml: page.Format.Kind == text.XHTML, followed: map[string]bool{}, loaded: map[string]bool{}}
 	for _, directives := range page.Header.Values("X-Robots-Tag") {
 		c.noFollow = c.noFollow || forbidsFollowing(directives, c.Agent)
 	}
@@ -130,7 +131,7 @@ func (c *collector) addLink(ref []byte, noFollow bool) {
 	if i := bytes.IndexByte(ref, '#'); i == 0 || i > 0 && ref[i-1] > ' ' {
 		ref = ref[:i]
 	}
-	if c.followed[string(ref)] {
+	if c.followed[string(ref)] || len(c.refs) > maxRefs {
 		return
 	}
 	link := Link{URL: string(ref), NoFollow: noFollow}

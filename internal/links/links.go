@@ -3,6 +3,7 @@
 package links
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
@@ -11,12 +12,15 @@ import (
 	"github.com/crawler/crawler/internal/weburl"
 )
 
-// maxTotalBytes bounds the links of one page. Short references against a long
-// base could otherwise multiply a page's size by hundreds.
-const maxTotalBytes = 128 << 20
+// These bound the work and memory that one page can cause. Short references
+// against a long base could otherwise multiply its size by hundreds.
+const (
+	maxRefs       = 2_000_000
+	maxTotalBytes = 128 << 20
+)
 
-// ErrTooMany reports a page whose links pass the limit.
-var ErrTooMany = fmt.Errorf("its links come to more than %d MiB", maxTotalBytes>>20)
+// ErrTooMany reports a page whose links pass a limit.
+var ErrTooMany = fmt.Errorf("it has more than %d links, or %d MiB of them", maxRefs, maxTotalBytes>>20)
 
 // A Link is the root package's Link, field for field.
 type Link struct {
@@ -42,13 +46,19 @@ type Source struct {
 
 // Extract returns the links of a page in document order, and the base that
 // they were resolved against.
-func Extract(page Source, opts Options) ([]Link, weburl.Base, error) {
-	return extract(page, opts, scan)
+func Extract(ctx context.Context, page Source, opts Options) ([]Link, weburl.Base, error) {
+	return extract(ctx, page, opts, scan)
 }
 
-// extract takes the quick way to read HTML as an argument so that tests can
+// Base returns what the page's references are resolved against.
+func Base(page Source) weburl.Base {
+	_, base := collect(page, Options{}, scan)
+	return base
+}
+
+// collect takes the quick way to read HTML as an argument so that tests can
 // compare it with the tokenizer alone.
-func extract(page Source, opts Options, quick func([]byte, *collector) bool) ([]Link, weburl.Base, error) {
+func collect(page Source, opts Options, quick func([]byte, *collector) bool) (*collector, weburl.Base) {
 	c := newCollector(page, opts)
 	switch kind := page.Format.Kind; {
 	case kind.IsHTML():
@@ -59,10 +69,17 @@ func extract(page Source, opts Options, quick func([]byte, *collector) bool) ([]
 	case kind == text.CSS && opts.Assets:
 		c.addCSS(page.Text)
 	}
-
 	base := weburl.NewBase(page.URL, page.Format.QueryEncoding())
 	if c.hasBase {
 		base = base.Rebase(c.base)
+	}
+	return c, base
+}
+
+func extract(ctx context.Context, page Source, opts Options, quick func([]byte, *collector) bool) ([]Link, weburl.Base, error) {
+	c, base := collect(page, opts, quick)
+	if len(c.refs) > maxRefs {
+		return nil, base, ErrTooMany
 	}
 	list := newList(len(c.refs))
 	for _, ref := range c.refs {
@@ -74,6 +91,9 @@ func extract(page Source, opts Options, quick func([]byte, *collector) bool) ([]
 		list.resolve(base, ref)
 		if list.bytes > maxTotalBytes {
 			return nil, base, ErrTooMany
+		}
+		if err := ctx.Err(); err != nil { // a long, odd reference takes milliseconds
+			return nil, base, err
 		}
 	}
 	return list.links, base, nil
@@ -105,8 +125,9 @@ func newList(size int) *list {
 }
 
 func (l *list) resolve(base weburl.Base, link Link) {
-	// mailto:, javascript: and malformed references name nothing to fetch.
-	if u, err := base.Resolve(link.URL); err == nil {
+	u, err := base.Resolve(link.URL)
+	l.bytes += max(len(u), base.Len())
+	if err == nil { // mailto:, javascript: and malformed references name nothing to fetch
 		link.URL = u
 		l.add(link)
 	}
@@ -127,7 +148,6 @@ func (l *list) add(link Link) {
 	}
 	index[link.URL] = len(l.links)
 	l.links = append(l.links, link)
-	l.bytes += len(link.URL)
 }
 
 // forbidsFollowing reads robots directives such as "noindex, nofollow" or, in

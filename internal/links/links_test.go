@@ -27,9 +27,9 @@ func decline([]byte, *collector) bool { return false }
 func both(t *testing.T, page Source, assets bool) []Link {
 	t.Helper()
 	opts := Options{Assets: assets, Agent: "crawler"}
-	want, _, err := extract(page, opts, decline)
+	want, _, err := extract(t.Context(), page, opts, decline)
 	require.NoError(t, err)
-	got, _, err := Extract(page, opts)
+	got, _, err := Extract(t.Context(), page, opts)
 	require.NoError(t, err)
 	require.Equal(t, want, got, page.URL)
 	return got
@@ -176,7 +176,7 @@ func BenchmarkExtract(b *testing.B) {
 			b.SetBytes(int64(len(body)))
 			b.ReportAllocs()
 			for b.Loop() {
-				_, _, err := extract(page, Options{}, quick)
+				_, _, err := extract(b.Context(), page, Options{}, quick)
 				require.NoError(b, err)
 			}
 		})

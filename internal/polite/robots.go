@@ -79,6 +79,8 @@ func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
 		o.rules = robots.Parse(a.Body, h.policy.Agent)
 	} // Anything else means that there is none, and all is allowed.
 	h.result.HostDelay = max(h.result.HostDelay, h.delay())
+	// A verdict that lapsed during the pause would be asked for again, for ever.
+	o.expires = o.expires.Add(h.result.HostDelay)
 	h.setLimit(h.limit())
 	return false
 }

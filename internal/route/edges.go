@@ -19,10 +19,11 @@ const (
 
 // An Edge leads from a finished task to a new one.
 type Edge struct {
-	Kind Kind
-	URL  string
-	Data string
-	Cost Cost
+	Kind  Kind
+	URL   string
+	Data  string
+	Cost  Cost
+	Asset bool // for the Trail, like Data
 }
 
 // Edges are the ways on from one task, whatever its depth turns out to be.
@@ -39,6 +40,7 @@ func (e *Edges) encode() []byte {
 		b = wire.AppendDelta(b, prev, key)
 		b = wire.AppendString(b, edge.Data)
 		b = wire.AppendInt(b, edge.Cost)
+		b = wire.AppendBool(b, edge.Asset)
 		prev = key
 	}
 	return append([]byte(nil), b...) // kept for the whole crawl, so no spare capacity
@@ -55,7 +57,7 @@ func decodeEdges(memo []byte) (Edges, error) {
 	for i := range e.List {
 		key = r.Delta(key)
 		kind, url := splitKey(key)
-		e.List[i] = Edge{Kind: kind, URL: url, Data: r.Text(), Cost: Cost(r.Int())}
+		e.List[i] = Edge{Kind: kind, URL: url, Data: r.Text(), Cost: Cost(r.Int()), Asset: r.Bool()}
 	}
 	return e, r.Err()
 }

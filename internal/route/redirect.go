@@ -26,7 +26,7 @@ func (t *Task) ScopeFrom() string {
 func (t *Task) Redirect(to string) (Edges, error) {
 	trail := t.Trail
 	trail.Attempts, trail.Chain = 0, append(slices.Clip(t.Chain), t.URL)
-	edge := Edge{Kind: Page, URL: to, Data: t.Data, Cost: Free}
+	edge := Edge{Kind: Page, URL: to, Data: t.Data, Cost: Free, Asset: t.Asset}
 	if t.Kind == Sitemap {
 		edge.Kind = Sitemap
 	}

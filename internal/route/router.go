@@ -83,8 +83,8 @@ func (r *Router) tasks(edges Edges, depth int) []frontier.Task {
 		case edge.Cost != Free:
 			to = AssetDepth
 		}
-		if data == nil || trail.Depth != along || trail.Data != edge.Data {
-			trail.Depth, trail.Data = along, edge.Data
+		if data == nil || trail.Depth != along || trail.Data != edge.Data || trail.Asset != edge.Asset {
+			trail.Depth, trail.Data, trail.Asset = along, edge.Data, edge.Asset
 			data = trail.Encode()
 		}
 		tasks = append(tasks, frontier.Task{Key: string(edge.Kind) + edge.URL, Host: r.firstHost(edge), Depth: to, Data: data})

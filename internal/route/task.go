@@ -34,7 +34,8 @@ type Trail struct {
 	Depth    int      // along this path; the frontier knows the shortest
 	Chain    []string // the URLs that redirected here, first to last
 	Returned bool     // Chain has come back to one of its URLs already
-	Nesting  int      // sitemap indexes above this sitemap
+	Asset    bool     // a page needs it to display, so it may redirect out of scope
+	Nesting  int      // sitemap indexes above this sitemap, or style sheets above this asset
 	Guessed  bool     // a sitemap that nothing named, and that need not exist
 	Attempts int      // requests made for the URL so far
 	Data     string   // from the link
@@ -75,6 +76,7 @@ func (t *Trail) Encode() []byte {
 		b = wire.AppendString(b, url)
 	}
 	b = wire.AppendBool(b, t.Returned)
+	b = wire.AppendBool(b, t.Asset)
 	b = wire.AppendInt(b, t.Nesting)
 	b = wire.AppendBool(b, t.Guessed)
 	b = wire.AppendInt(b, t.Attempts)
@@ -89,6 +91,7 @@ func readTrail(r *wire.Reader) (Trail, error) {
 	for range r.Count() {
 		t.Chain = append(t.Chain, r.Text())
 	}
-	t.Returned, t.Nesting, t.Guessed, t.Attempts, t.Data = r.Bool(), r.Int(), r.Bool(), r.Int(), r.Text()
+	t.Returned, t.Asset = r.Bool(), r.Bool()
+	t.Nesting, t.Guessed, t.Attempts, t.Data = r.Int(), r.Bool(), r.Int(), r.Text()
 	return t, r.Err()
 }

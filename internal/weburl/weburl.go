@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"net/url"
 	"strings"
+	"sync"
 
 	whatwg "github.com/nlnwa/whatwg-url/url"
 	"golang.org/x/text/encoding"
@@ -37,33 +38,40 @@ var parser = whatwg.NewParser(
 
 // A Base resolves the references of one page. It is safe for concurrent use.
 type Base struct {
-	url        string            // canonical; empty if only absolute references resolve
-	fileOrigin string            // the page's origin if it is a file, the only one whose files it may name
-	encoding   encoding.Encoding // of queries; nil for UTF-8
+	url        string                      // canonical; empty if only absolute references resolve
+	parsed     func() (*whatwg.Url, error) // url, parsed on first use
+	fileOrigin string                      // the page's origin if it is a file, the only one whose files it may name
+	encoding   encoding.Encoding           // of queries; nil for UTF-8
 }
 
 // NewBase returns the Base of the page at a canonical URL. enc is the page's
 // encoding, or nil for UTF-8.
 func NewBase(page string, enc encoding.Encoding) Base {
-	b := Base{url: page, encoding: enc}
+	b := Base{encoding: enc}.at(page)
 	if IsFile(page) {
 		b.fileOrigin = Origin(page)
 	}
 	return b
 }
 
+func (b Base) at(url string) Base {
+	b.url, b.parsed = url, sync.OnceValues(func() (*whatwg.Url, error) { return parser.Parse(url) })
+	return b
+}
+
+// Len returns the length of the base URL, on which the cost of Resolve depends.
+func (b Base) Len() int { return len(b.url) }
+
 // Rebase returns b as changed by <base href=ref>.
 func (b Base) Rebase(ref string) Base {
 	u, err := b.Resolve(ref)
 	switch scheme := schemeOf(trim(ref)); {
 	case errors.Is(err, ErrInvalid), scheme == "data", scheme == "javascript":
-		// A browser ignores these.
+		return b // a browser ignores these
 	case TooLong(u):
-		b.url = ""
-	default:
-		b.url = u
+		return b.at("")
 	}
-	return b
+	return b.at(u)
 }
 
 // Resolve returns the canonical URL that ref names. Only a local file can name
@@ -84,7 +92,7 @@ func (b Base) resolveStandard(ref string) (string, error) {
 	cut := len(ref) > MaxLength
 	ref = encodeQuery(strings.ToValidUTF8(ref[:min(len(ref), MaxLength)], "\uFFFD"), b.encoding)
 	// Space before a fragment is part of the URL, and the parser trims the end.
-	parsed, err := parse(b.url, ref+"#")
+	parsed, err := b.parse(ref + "#")
 	if err != nil {
 		return "", err
 	}
@@ -95,11 +103,11 @@ func (b Base) resolveStandard(ref string) (string, error) {
 	return capLength(u, cut), nil
 }
 
-func parse(base, ref string) (u *whatwg.Url, err error) {
-	if base == "" {
+func (b Base) parse(ref string) (u *whatwg.Url, err error) {
+	if b.url == "" {
 		u, err = parser.Parse(ref)
-	} else {
-		u, err = parser.ParseRef(base, ref)
+	} else if u, err = b.parsed(); err == nil {
+		u, err = u.Parse(ref)
 	}
 	if err != nil {
 		return nil, ErrInvalid // the parser's error quotes its input, password and all
@@ -125,7 +133,7 @@ func ParseSeed(seed string) (string, *url.Userinfo, error) {
 	if s := schemeOf(trim(seed)); s != "http" && s != "https" && s != "file" {
 		return fail(ErrScheme)
 	}
-	u, err := parse("", strings.ToValidUTF8(seed, "\uFFFD"))
+	u, err := Base{}.parse(strings.ToValidUTF8(seed, "\uFFFD"))
 	if err != nil {
 		return fail(err)
 	}
@@ -155,7 +163,7 @@ func Redact(s string) string {
 
 // Foreign spells a reference that gave ErrScheme, so that it can be reported.
 func Foreign(ref string) string {
-	u, err := parse("", strings.ToValidUTF8(ref[:min(len(ref), MaxLength)], "\uFFFD"))
+	u, err := Base{}.parse(strings.ToValidUTF8(ref[:min(len(ref), MaxLength)], "\uFFFD"))
 	if err != nil {
 		return schemeOf(trim(ref)) + ":"
 	}
