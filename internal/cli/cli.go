@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
@@ -37,6 +38,12 @@ const examples = `  crawl example.com/docs                         that page and
 
 // Main runs the command with the process's arguments and returns its exit code.
 func Main() int {
+	// A crawl holds a few megabytes and drops a page's worth at every step, so the
+	// collector would run all the time. This raises its floor and is never
+	// touched, whereas a higher GOGC would multiply a large crawl's memory.
+	ballast := make([]byte, 16<<20)
+	defer runtime.KeepAlive(ballast)
+
 	code := exitOK
 	cmd, err := newCommand(func(s *settings, args []string) error {
 		failed, err := run(s, args)

@@ -23,7 +23,7 @@ func New(re *regexp.Regexp) *Pattern {
 	p := &Pattern{re: re}
 	// A POSIX expression may not parse this way. It is then run as it is.
 	if tree, err := syntax.Parse(re.String(), syntax.Perl); err == nil {
-		p.needles, p.oneLine = required(tree), staysInLine(tree)
+		p.needles, p.oneLine = needlesFor(tree), staysInLine(tree)
 	}
 	return p
 }
@@ -70,7 +70,7 @@ func (p *Pattern) candidates(text []byte) [][]byte {
 			haystack = lower
 		}
 		for pos := 0; ; {
-			i := bytes.Index(haystack[pos:], n.text)
+			i := n.index(haystack[pos:])
 			if i < 0 {
 				break
 			}

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"bytes"
 	"cmp"
 	"regexp/syntax"
 	"slices"
@@ -13,9 +14,28 @@ const maxNeedles = 32
 type needle struct {
 	text []byte
 	fold bool // text is lower-case ASCII, and stands for any case
+	run  *run // in place of text
 }
 
-// required returns needles of which every match of re holds one, or nil.
+func (n needle) index(haystack []byte) int {
+	if n.run != nil {
+		return n.run.index(haystack)
+	}
+	return bytes.Index(haystack, n.text)
+}
+
+// needlesFor returns needles of which every match of re holds one, or nil.
+func needlesFor(re *syntax.Regexp) []needle {
+	const rareEnough = 3 // bytes of a literal
+	literals := required(re)
+	// An alphabet that holds both a space and a letter fits most text.
+	if r := newRun(re); shortest(literals) < min(rareEnough, r.length) && (!r.alphabet[' '] || !r.alphabet['e']) {
+		return []needle{{run: r}}
+	}
+	return literals
+}
+
+// required returns literals of which every match of re holds one, or nil.
 func required(re *syntax.Regexp) (needles []needle) {
 	switch re.Op {
 	case syntax.OpLiteral:
@@ -26,11 +46,8 @@ func required(re *syntax.Regexp) (needles []needle) {
 		if slices.Max(re.Rune) < utf8.RuneSelf {
 			return []needle{{text: lowerASCII(text), fold: true}}
 		}
-	case syntax.OpCapture:
-		return required(re.Sub[0])
-	case syntax.OpPlus, syntax.OpRepeat:
-		// To a POSIX expression, "a+?" is an optional "a+".
-		if re.Flags&syntax.NonGreedy == 0 && (re.Op == syntax.OpPlus || re.Min > 0) {
+	case syntax.OpCapture, syntax.OpPlus, syntax.OpRepeat:
+		if leastRepeats(re) > 0 {
 			return required(re.Sub[0])
 		}
 	case syntax.OpConcat:
@@ -48,6 +65,19 @@ func required(re *syntax.Regexp) (needles []needle) {
 		}
 	}
 	return needles
+}
+
+// leastRepeats returns how often a match of re must match what is inside it.
+func leastRepeats(re *syntax.Regexp) int {
+	// To a POSIX expression, "a+?" is an optional "a+".
+	lazy := re.Flags&syntax.NonGreedy != 0
+	switch {
+	case re.Op == syntax.OpStar, re.Op == syntax.OpQuest, lazy && (re.Op == syntax.OpPlus || re.Op == syntax.OpRepeat):
+		return 0
+	case re.Op == syntax.OpRepeat:
+		return re.Min
+	}
+	return 1
 }
 
 func shortest(needles []needle) int {
