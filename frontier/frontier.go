@@ -28,11 +28,12 @@ import (
 // a byte slice that has crossed the interface, and an empty slice means the
 // same as nil. Only durations cross: the back end's clock decides.
 //
-// Whoever opens a Frontier closes it. crawlertest.TestFrontier checks these
+// Whoever opens a Frontier closes it, if it has a Close. crawlertest.TestFrontier checks these
 // rules.
 type Frontier interface {
 	// Push adds the tasks whose keys are new. For a known key it only lowers
 	// the depth, if the new one is smaller; Host and Data stay as they were.
+	// One task may have the [SettingsKey], and is then no work.
 	//
 	// A finished task that has a memo is leased again, with the memo, whenever
 	// its depth is below the one at which it was last leased. That includes a

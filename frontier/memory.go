@@ -8,7 +8,8 @@ import (
 )
 
 // Memory is a Frontier that lives and dies with the process. It keeps a small
-// record for every key and host that it has seen, and every memo.
+// record for every key and host that it has seen, and every memo. Make one with
+// [NewMemory].
 type Memory struct {
 	mu         sync.Mutex
 	seeds      [2]maphash.Seed

@@ -1,33 +1,58 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"errors"
 	"fmt"
+	"net"
 	"net/http"
-	"net/http/httptest"
+	"strings"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 )
 
 // A madeUpWeb is a proxy on loopback that answers for every host itself, which
-// lets the real command crawl any number of hosts.
+// lets the real command crawl any number of hosts. It speaks just enough HTTP
+// for that: net/http's server would take much of the crawler's CPU.
 type madeUpWeb struct {
-	site http.Handler
+	site crawler.Fetcher
 
 	mu       sync.Mutex
 	requests int
 	seen     map[string]struct{} // as many as the site has pages
 }
 
-func (w *madeUpWeb) ServeHTTP(resp http.ResponseWriter, req *http.Request) {
-	w.site.ServeHTTP(resp, req)
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if req.URL.Path != "/robots.txt" {
-		w.requests++
-		w.seen[req.Host+req.URL.Path] = struct{}{}
+// serve answers until the client hangs up. Any other fault shows as missing pages.
+func (w *madeUpWeb) serve(ctx context.Context, conn net.Conn) {
+	var url string
+	for lines := bufio.NewScanner(conn); lines.Scan(); {
+		if request, ok := bytes.CutPrefix(lines.Bytes(), []byte("GET ")); ok {
+			url, _, _ = strings.Cut(string(request), " ")
+		}
+		if len(lines.Bytes()) > 0 {
+			continue
+		}
+		resp, err := w.site.Fetch(ctx, &crawler.Request{URL: url})
+		if err != nil {
+			return
+		}
+		if !strings.HasSuffix(url, "/robots.txt") {
+			w.mu.Lock()
+			w.requests++
+			w.seen[url] = struct{}{}
+			w.mu.Unlock()
+		}
+		const format = "HTTP/1.1 %d -\r\nContent-Type: text/html; charset=utf-8\r\nContent-Length: %d\r\n\r\n%s"
+		if _, err := fmt.Fprintf(conn, format, resp.Status, len(resp.Body), resp.Body); err != nil {
+			return
+		}
 	}
 }
 
@@ -39,40 +64,59 @@ func (w *madeUpWeb) take() (served, error) {
 	return s, nil
 }
 
-func (b *bench) measureSite(ctx context.Context, site http.Handler, runs int, command []string) (measurement, error) {
+func (b *bench) measureSite(ctx context.Context, site crawler.Fetcher, runs int, command []string) (measurement, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return measurement{}, err
+	}
 	web := &madeUpWeb{site: site, seen: map[string]struct{}{}}
-	proxy := httptest.NewServer(web)
-	defer proxy.Close()
-	return b.measure(ctx, web, runs, proxy.URL, command)
+	var g errgroup.Group
+	g.Go(func() error {
+		for {
+			conn, err := listener.Accept()
+			if errors.Is(err, net.ErrClosed) {
+				return nil
+			} else if err != nil {
+				return err
+			}
+			g.Go(func() error {
+				web.serve(ctx, conn)
+				return conn.Close()
+			})
+		}
+	})
+	m, err := b.measure(ctx, web, runs, "http://"+listener.Addr().String(), command)
+	return m[0], errors.Join(err, listener.Close(), g.Wait())
 }
 
 var firstPage = crawlertest.RandomSite{}.URL(0)
 
 // hub is a site whose first page links to all the others, which link nowhere.
-func hub(pages int) http.Handler {
+func hub(pages int) crawler.Fetcher {
 	links := make([]string, pages-1)
 	for i := range links {
 		links[i] = fmt.Sprint("/", i+1)
 	}
 	first := crawlertest.Site{"/": {Links: links}}
-	return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-		if req.URL.Path == "/" || req.URL.Path == "/robots.txt" {
-			first.ServeHTTP(w, req)
+	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
+		if req.URL == firstPage {
+			return first.Fetch(ctx, req)
 		}
+		return &crawler.Response{Status: http.StatusOK}, nil
 	})
 }
 
 // scale crawls each shape of site at two sizes, ten times apart.
 func (b *bench) scale(ctx context.Context) error {
-	random := func(pages int) http.Handler { return crawlertest.RandomSite{Pages: pages, Links: 20} }
-	manyHosts := func(pages int) http.Handler {
+	random := func(pages int) crawler.Fetcher { return crawlertest.RandomSite{Pages: pages, Links: 20} }
+	manyHosts := func(pages int) crawler.Fetcher {
 		return crawlertest.RandomSite{Pages: pages, Links: 20, Hosts: pages / 10}
 	}
 
 	printHeading("generated sites", "bytes a URL, and time over the smaller site's")
 	for _, shape := range []struct {
 		name    string
-		site    func(pages int) http.Handler
+		site    func(pages int) crawler.Fetcher
 		command []string
 	}{
 		{"20 links a page", random, b.crawl(firstPage)},

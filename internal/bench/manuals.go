@@ -28,21 +28,21 @@ func (b *bench) manual(ctx context.Context, manual testenv.Manual) (err error) {
 	defer func() { err = errors.Join(err, site.stop()) }()
 	seed := site.url + "/index.html"
 
-	printHeading(manual.Package, "times colly's speed")
-	colly, err := b.measure(ctx, site, b.runs, "", []string{b.path("colly"), seed})
+	colly := []string{b.path("colly"), seed}
+	warmUp, err := b.measureOnce(ctx, site, "", colly)
 	if err != nil {
 		return err
 	}
-	colly.print("colly", "1.0")
-	list := site.url + strings.Join(colly.paths, "\n"+site.url)
+	list := site.url + strings.Join(warmUp.paths, "\n"+site.url)
 	if err := os.WriteFile(b.path("list"), []byte(list), 0o666); err != nil {
 		return err
 	}
 
-	for _, row := range []struct {
+	rows := []struct {
 		name    string
 		command []string
 	}{
+		{"colly", colly},
 		{"crawl", b.crawl(seed)},
 		{"crawl --strategy mutex", b.crawl(seed, "--strategy=mutex")},
 		{"crawl --strategy serial", b.crawl(seed, "--strategy=serial")},
@@ -50,19 +50,26 @@ func (b *bench) manual(ctx context.Context, manual testenv.Manual) (err error) {
 		{`crawl --match '(?i)\w+@example\.com'`, b.crawl(seed, `--match=(?i)\w+@example\.com`)},
 		{`crawl --match '\d{3}-\d{2}-\d{4}'`, b.crawl(seed, `--match=\d{3}-\d{2}-\d{4}`)},
 		{`crawl --match '[A-Z]{20}\d'`, b.crawl(seed, `--match=[A-Z]{20}\d`)},
+		{`crawl --match '\w+\s+\d{9}'`, b.crawl(seed, `--match=\w+\s+\d{9}`)},
 		{"crawl --out", b.crawl(seed, "--out=out")},
 		{"wget2, saving", []string{"wget2", "--quiet", "--recursive", "--level=1000", "--follow-tags=a", "--max-threads=16", seed}},
 		{"floor: net/http on a known list", []string{b.path("floor"), b.path("list")}},
-	} {
-		m, err := b.measure(ctx, site, b.runs, "", row.command)
-		if err != nil {
-			return err
-		}
-		note := fmt.Sprintf("%.1f", colly.wall.Seconds()/m.wall.Seconds())
-		if !slices.Equal(m.paths, colly.paths) {
+	}
+	var commands [][]string
+	for _, row := range rows {
+		commands = append(commands, row.command)
+	}
+	results, err := b.measure(ctx, site, b.runs, "", commands...)
+	if err != nil {
+		return err
+	}
+	printHeading(manual.Package, "times colly's speed")
+	for i, m := range results {
+		note := fmt.Sprintf("%.1f", results[0].wall.Seconds()/m.wall.Seconds())
+		if !slices.Equal(m.paths, warmUp.paths) {
 			note += " (not the same pages)"
 		}
-		m.print(row.name, note)
+		m.print(rows[i].name, note)
 	}
 	return nil
 }

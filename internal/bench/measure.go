@@ -30,41 +30,50 @@ type measurement struct {
 	peakBytes int64
 }
 
-// measure runs a command, each time in a new empty folder, and returns the run
-// with the median time. proxy may be "".
-func (b *bench) measure(ctx context.Context, s server, runs int, proxy string, command []string) (measurement, error) {
-	all := make([]measurement, runs)
-	for i := range all {
-		dir, err := os.MkdirTemp(b.dir, "run")
-		if err != nil {
-			return measurement{}, err
-		}
-		// GNU time, since a child of this process would inherit its peak memory.
-		report := b.path("time")
-		cmd := exec.CommandContext(ctx, "time", append([]string{"--quiet", "--format=%M", "--output=" + report}, command...)...)
-		cmd.Dir = dir
-		cmd.Env = append(os.Environ(), "HTTP_PROXY="+proxy, "http_proxy="+proxy, "NO_PROXY=", "no_proxy=")
-		start := time.Now()
-		out, err := cmd.CombinedOutput()
-		m := &all[i]
-		m.wall = time.Since(start)
-		// A manual has a dead link: crawl then exits with 1, and wget2 with 8.
-		if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1 && exit.ExitCode() != 8) {
-			return *m, fmt.Errorf("%s (with GNU time): %w\n%s", command[0], err, out)
-		}
-		m.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-		if m.peakBytes, err = readKilobytes(report); err != nil {
-			return *m, err
-		}
-		if m.served, err = s.take(); err != nil {
-			return *m, err
-		}
-		if m.pages == 0 {
-			return *m, fmt.Errorf("%s read no page\n%s", command[0], out)
+// measure returns each command's run with the median time. The commands take
+// turns, so that a slow spell of the machine falls on all alike. proxy may be "".
+func (b *bench) measure(ctx context.Context, s server, runs int, proxy string, commands ...[]string) ([]measurement, error) {
+	all, medians := make([][]measurement, len(commands)), make([]measurement, len(commands))
+	for range runs {
+		for i, command := range commands {
+			m, err := b.measureOnce(ctx, s, proxy, command)
+			if err != nil {
+				return medians, err
+			}
+			all[i] = append(all[i], m)
 		}
 	}
-	slices.SortFunc(all, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
-	return all[runs/2], nil
+	for i, ms := range all {
+		slices.SortFunc(ms, func(a, b measurement) int { return cmp.Compare(a.wall, b.wall) })
+		medians[i] = ms[runs/2]
+	}
+	return medians, nil
+}
+
+// measureOnce runs a command in a new, empty folder.
+func (b *bench) measureOnce(ctx context.Context, s server, proxy string, command []string) (m measurement, err error) {
+	// GNU time, since a child of this process would inherit its peak memory.
+	report := b.path("time")
+	cmd := exec.CommandContext(ctx, "time", append([]string{"--quiet", "--format=%M", "--output=" + report}, command...)...)
+	cmd.Env = append(os.Environ(), "HTTP_PROXY="+proxy, "http_proxy="+proxy, "NO_PROXY=", "no_proxy=")
+	if cmd.Dir, err = os.MkdirTemp(b.dir, "run"); err != nil {
+		return m, err
+	}
+	start := time.Now()
+	out, err := cmd.CombinedOutput()
+	m.wall = time.Since(start)
+	// A manual has a dead link: crawl then exits with 1, and wget2 with 8.
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1 && exit.ExitCode() != 8) {
+		return m, fmt.Errorf("%s (with GNU time): %w\n%s", command[0], err, out)
+	}
+	m.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	if m.peakBytes, err = readKilobytes(report); err != nil {
+		return m, err
+	}
+	if m.served, err = s.take(); err == nil && m.pages == 0 {
+		err = fmt.Errorf("%s read no page\n%s", command[0], out)
+	}
+	return m, err
 }
 
 func readKilobytes(name string) (int64, error) {

@@ -34,7 +34,7 @@ func (s *settings) addScope(l *optionList, seeds []seed) {
 		l.fail("scope", fmt.Errorf("unknown scope %q: want host, domain, prefix or any", s.scope))
 	}
 	l.add("scope", crawler.WithScope(func(from, to *url.URL) bool {
-		return within(from, to) && (include == nil || matchAny(include, to.String())) && !matchAny(exclude, to.String())
+		return within(from, to) && (include == nil || matchAny(include, to.String())) && (exclude == nil || !matchAny(exclude, to.String()))
 	}))
 	if exclude != nil { // no scope applies to assets
 		l.add("exclude", crawler.WithHandler(func(_ context.Context, page *crawler.Page) error {

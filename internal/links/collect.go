@@ -48,7 +48,14 @@ type collector struct {
 }
 
 func newCollector(page Source, opts Options) *collector {
-	c := &collector{Options: opts, xhtml: page.Format.Kind == text.XHTML, followed: map[string]bool{}, loaded: map[string]bool{}}
+	const typical = 24 // links on a page; growing to that would cost more than finding them
+	c := &collector{
+		Options:  opts,
+		xhtml:    page.Format.Kind == text.XHTML,
+		refs:     make([]Link, 0, typical),
+		followed: make(map[string]bool, typical),
+		loaded:   map[string]bool{},
+	}
 	for _, directives := range page.Header.Values("X-Robots-Tag") {
 		c.noFollow = c.noFollow || forbidsFollowing(directives, c.Agent)
 	}

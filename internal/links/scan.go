@@ -11,7 +11,7 @@ import (
 // text and copies nothing. It reports false, leaving c half fed, at the rare
 // constructs with state machines of their own.
 func scan(page []byte, c *collector) bool {
-	s := scanner{page: page, collector: c}
+	s := scanner{page: page, collector: c, tag: tag{attrs: make([]attribute, 0, 8)}}
 	for {
 		// Tags mostly follow each other at once, too close for IndexByte to pay.
 		if s.pos >= len(page) || page[s.pos] != '<' {
@@ -59,7 +59,7 @@ var class = [256]uint8{
 	'/': slash, '>': closer, '=': equals, '&': special, 0: special,
 }
 
-func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isLetter(c byte) bool { return (c|0x20)-'a' <= 'z'-'a' }
 
 // until returns the first position from i that holds one of the classes.
 func until(page []byte, i int, classes uint8) int {
@@ -104,6 +104,9 @@ func (s *scanner) readName() []byte {
 
 // lookup is atom.Lookup for a name in any letter case.
 func lookup(name []byte) atom.Atom {
+	if string(name) == "a" {
+		return atom.A
+	}
 	var lower [len("blockquote")]byte // as long as any name that matters here
 	if len(name) > len(lower) {
 		return 0

@@ -13,10 +13,20 @@ type run struct {
 	length   int
 }
 
-func newRun(re *syntax.Regexp) *run {
-	r := &run{}
-	r.length = r.add(re)
-	return r
+// bestRun returns the longest run that re, or one part of it, requires.
+func bestRun(re *syntax.Regexp) *run {
+	best := &run{}
+	// An alphabet that holds both a space and a letter fits most text.
+	if length := best.add(re); !best.alphabet[' '] || !best.alphabet['e'] {
+		best.length = length
+	} else if re.Op == syntax.OpConcat || re.Op == syntax.OpCapture {
+		for _, sub := range re.Sub {
+			if r := bestRun(sub); r.length > best.length {
+				best = r
+			}
+		}
+	}
+	return best
 }
 
 // add puts what re can match into the alphabet, and returns its least length.

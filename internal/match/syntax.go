@@ -28,8 +28,7 @@ func (n needle) index(haystack []byte) int {
 func needlesFor(re *syntax.Regexp) []needle {
 	const rareEnough = 3 // bytes of a literal
 	literals := required(re)
-	// An alphabet that holds both a space and a letter fits most text.
-	if r := newRun(re); shortest(literals) < min(rareEnough, r.length) && (!r.alphabet[' '] || !r.alphabet['e']) {
+	if r := bestRun(re); shortest(literals) < min(rareEnough, r.length) {
 		return []needle{{run: r}}
 	}
 	return literals

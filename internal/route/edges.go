@@ -2,6 +2,7 @@ package route
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/crawler/crawler/internal/wire"
 )
@@ -32,15 +33,28 @@ type Edges struct {
 	List  []Edge
 }
 
+// A stored edge has these in one byte, since memos are most of a crawl's memory.
+const (
+	costBits = 0b0011
+	isAsset  = 0b0100
+	hasData  = 0b1000
+)
+
 func (e *Edges) encode() []byte {
-	b := wire.AppendInt(e.Trail.Encode(), len(e.List))
+	b := wire.AppendInt(slices.Grow(e.Trail.Encode(), 32*len(e.List)), len(e.List))
 	prev := e.Trail.Parent
 	for _, edge := range e.List {
 		key := string(edge.Kind) + edge.URL
 		b = wire.AppendDelta(b, prev, key)
-		b = wire.AppendString(b, edge.Data)
-		b = wire.AppendInt(b, edge.Cost)
-		b = wire.AppendBool(b, edge.Asset)
+		flags := int(edge.Cost)
+		if edge.Asset {
+			flags |= isAsset
+		}
+		if edge.Data == "" {
+			b = wire.AppendInt(b, flags)
+		} else {
+			b = wire.AppendString(wire.AppendInt(b, flags|hasData), edge.Data)
+		}
 		prev = key
 	}
 	return append([]byte(nil), b...) // kept for the whole crawl, so no spare capacity
@@ -57,7 +71,11 @@ func decodeEdges(memo []byte) (Edges, error) {
 	for i := range e.List {
 		key = r.Delta(key)
 		kind, url := splitKey(key)
-		e.List[i] = Edge{Kind: kind, URL: url, Data: r.Text(), Cost: Cost(r.Int()), Asset: r.Bool()}
+		flags := r.Int()
+		e.List[i] = Edge{Kind: kind, URL: url, Cost: Cost(flags & costBits), Asset: flags&isAsset != 0}
+		if flags&hasData != 0 {
+			e.List[i].Data = r.Text()
+		}
 	}
 	return e, r.Err()
 }
