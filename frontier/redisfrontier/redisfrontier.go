@@ -30,10 +30,10 @@ const maxWait = 200 * time.Millisecond
 // again, which neither loses nor doubles work. If the crawl's keys vanish, or
 // another process resets the crawl, they fail.
 type Frontier struct {
-	client    redis.UniversalClient
-	name      string
-	keys      []string
-	maxOutage time.Duration
+	client redis.UniversalClient
+	name   string
+	keys   []string
+	settings
 
 	epoch    atomic.Pointer[string] // tells this crawl from others that had its name
 	calls    atomic.Uint64
@@ -41,12 +41,14 @@ type Frontier struct {
 }
 
 // An Option changes how [Open] sets up a Frontier.
-type Option func(*Frontier)
+type Option func(*settings)
+
+type settings struct{ maxOutage time.Duration }
 
 // WithMaxOutage sets how long a call keeps trying while Redis cannot be reached
 // or is loading its data. The default is one minute.
 func WithMaxOutage(d time.Duration) Option {
-	return func(f *Frontier) { f.maxOutage = d }
+	return func(s *settings) { s.maxOutage = d }
 }
 
 // Open joins the crawl of that name, or begins it. The name is any text but "".
@@ -57,9 +59,9 @@ func Open(ctx context.Context, client redis.UniversalClient, name string, opts .
 	if name == "" {
 		return nil, errors.New("a crawl in Redis needs a name")
 	}
-	f := &Frontier{client: client, name: name, maxOutage: time.Minute}
+	f := &Frontier{client: client, name: name, settings: settings{maxOutage: time.Minute}}
 	for _, opt := range opts {
-		opt(f)
+		opt(&f.settings)
 	}
 	// In the order of KEYS in the script.
 	for _, key := range []string{"meta", "seen", "memos", "hosts", "hostdata", "queues", "leases", "timers", "expiries", "receipt:" + rand.Text()} {

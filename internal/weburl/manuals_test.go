@@ -1,3 +1,7 @@
+//go:build !race
+
+// These use one goroutine, so the race detector would only make them slow.
+
 package weburl
 
 import (
