@@ -114,7 +114,7 @@ func (v *visit) admit(ctx context.Context) (bool, error) {
 
 // conclude ends the task with a response that is final.
 func (v *visit) conclude(ctx context.Context, page *Page) error {
-	switch location := (polite.Answer{Status: page.Status, Header: page.Header}).Location(); {
+	switch location := polite.Location(page.Status, page.Header); {
 	case location != "":
 		return v.redirect(ctx, page.Status, location)
 	case page.Status == http.StatusPartialContent:

@@ -49,7 +49,7 @@ func (v *visit) save(ctx context.Context, r Response) error {
 	}
 	entry := withoutCookies(&r)
 	if !isPage(r.Status) { // both the Location and the body may spell out credentials
-		to, err := weburl.NewBase(v.task.URL, nil).Resolve(polite.Answer{Status: r.Status, Header: r.Header}.Location())
+		to, err := weburl.NewBase(v.task.URL, nil).Resolve(polite.Location(r.Status, r.Header))
 		if err != nil || weburl.TooLong(to) {
 			return nil // about to be reported, and not worth keeping
 		}

@@ -34,16 +34,16 @@ func StatusError(status int) error {
 	return errors.New(strings.TrimSpace(fmt.Sprintf("status %d %s", status, http.StatusText(status))))
 }
 
-// Location returns the reference that a redirects to, or "".
-func (a Answer) Location() string {
-	switch a.Status {
+// Location returns the reference that a response redirects to, or "".
+func Location(status int, header http.Header) string {
+	switch status {
 	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
 		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
 	default:
 		return ""
 	}
 	// A header has no charset, so its bytes go back to the server as they came.
-	location := a.Header.Get("Location")
+	location := header.Get("Location")
 	if utf8.ValidString(location) {
 		return location
 	}

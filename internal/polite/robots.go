@@ -60,7 +60,7 @@ func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
 		h.result.HostDelay = max(h.result.HostDelay, pause)
 		return true
 	}
-	if location := a.Location(); location != "" && o.hops < maxRobotsRedirects {
+	if location := Location(a.Status, a.Header); location != "" && o.hops < maxRobotsRedirects {
 		if to, err := weburl.NewBase(o.robotsURL(page), nil).Resolve(location); err == nil && !weburl.TooLong(to) {
 			o.redirect, o.hops = to, o.hops+1
 			return false
