@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/crawler/crawler/internal/httpget"
 )
@@ -41,11 +42,21 @@ func (f *HTTPFetcher) Fetch(ctx context.Context, req *Request) (*Response, error
 	if err != nil {
 		return nil, err
 	}
-	resp, err := client.Get(ctx, (*httpget.Request)(req))
+	httpReq, err := http.NewRequestWithContext(ctx, http.MethodGet, req.URL, nil)
+	if err != nil {
+		return nil, err
+	}
+	if req.Header != nil {
+		httpReq.Header = req.Header.Clone()
+	}
+	resp, body, err := client.Do(httpReq, httpget.Limits{MaxBytes: req.MaxBytes, PublicOnly: req.PublicOnly})
 	if network, ok := errors.AsType[*httpget.NetworkError](err); ok && !network.Permanent {
 		err = Transient(err)
 	}
-	return (*Response)(resp), err
+	if err != nil {
+		return nil, err
+	}
+	return &Response{Status: resp.StatusCode, Header: resp.Header, Body: body, FetchedAt: time.Now()}, nil
 }
 
 // CloseIdleConnections closes the connections that f opened and is not using.

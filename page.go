@@ -2,6 +2,7 @@ package crawler
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"sync"
 
@@ -107,10 +108,33 @@ func (p *Page) source() links.Source {
 
 func (p *Page) isHTML() bool { return text.KindOf(p.Header.Get("Content-Type"), p.Body).IsHTML() }
 
-func convertLinks[To, From Link | links.Link](from []From) []To {
-	to := make([]To, len(from))
-	for i, l := range from {
-		to[i] = To(l)
+func newLinks(targets []links.Target) []Link {
+	list := make([]Link, len(targets))
+	for i, t := range targets {
+		list[i] = Link{URL: t.URL, Asset: t.Asset, NoFollow: t.NoFollow}
 	}
-	return to
+	return list
+}
+
+// tidyLinks returns links that handlers have edited in the form that the crawler
+// gives: resolved, with no repeats, and without those that name nothing to fetch.
+func tidyLinks(edited []Link, base weburl.Base) []Link {
+	tidy := make([]Link, 0, len(edited))
+	places := make(map[Link]int, len(edited))
+	for _, link := range edited {
+		if !weburl.TooLong(link.URL) {
+			var err error
+			if link.URL, err = base.Resolve(link.URL); err != nil {
+				continue
+			}
+		}
+		identity := Link{URL: link.URL, Asset: link.Asset}
+		if i, seen := places[identity]; seen {
+			tidy[i].NoFollow, tidy[i].Data = tidy[i].NoFollow && link.NoFollow, cmp.Or(tidy[i].Data, link.Data)
+			continue
+		}
+		places[identity] = len(tidy)
+		tidy = append(tidy, link)
+	}
+	return tidy
 }

@@ -8,7 +8,6 @@ import (
 	"sync"
 
 	"github.com/crawler/crawler/internal/dirstore"
-	"github.com/crawler/crawler/internal/httpget"
 )
 
 // A Store is a read-through cache of responses. A page that is in it costs no
@@ -86,13 +85,16 @@ func OpenDirStore(dir string) (*DirStore, error) {
 
 // Get implements [Store].
 func (s *DirStore) Get(_ context.Context, url string) (*Response, error) {
-	r, err := s.store.Get(url)
-	return (*Response)(r), err
+	record, body, err := s.store.Get(url)
+	if err != nil {
+		return nil, err
+	}
+	return &Response{Status: record.Status, Header: record.Header, Body: body, FetchedAt: record.FetchedAt}, nil
 }
 
 // Put implements [Store].
 func (s *DirStore) Put(_ context.Context, url string, r *Response) error {
-	return s.store.Put(url, (*httpget.Response)(withoutCookies(r)))
+	return s.store.Put(url, dirstore.Record{Status: r.Status, Header: withoutCookies(r).Header, FetchedAt: r.FetchedAt}, r.Body)
 }
 
 // Path returns the file that holds the page at url, starting with the directory

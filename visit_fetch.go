@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"time"
 
@@ -71,10 +70,8 @@ func (v *visit) fetch(ctx context.Context, host *polite.Host, req *Request) (Res
 	resp, err := v.fetchInTime(ctx, req)
 	answer := polite.Answer{Status: resp.Status, Header: resp.Header, Body: resp.Body, Took: time.Since(start), Err: err}
 	if err != nil {
-		_, network := errors.AsType[*httpget.NetworkError](err)
-		netErr, ok := errors.AsType[net.Error](err)
-		answer.Transient = errors.Is(err, ErrTransient) || ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded)
-		answer.Unreachable = network || errors.Is(err, ErrTooLarge)
+		answer.Transient = errors.Is(err, ErrTransient) || httpget.IsTimeout(err)
+		answer.Unreachable = httpget.IsNetwork(err) || errors.Is(err, ErrTooLarge)
 	}
 	v.logger.LogAttrs(ctx, slog.LevelDebug, "request", slog.String("url", req.URL),
 		slog.Int("status", resp.Status), slog.Duration("took", answer.Took), slog.Any("error", err))

@@ -24,7 +24,7 @@ func (v *visit) deliver(ctx context.Context, page *Page) error {
 	} else if err != nil {
 		return err
 	}
-	page.Links, page.parsed = convertLinks[Link](found), &parsed{base: base}
+	page.Links, page.parsed = newLinks(found), &parsed{base: base}
 
 	selected, err := v.handle(ctx, page)
 	pageErr, failsPageAlone := errors.AsType[*Error](err)
@@ -32,11 +32,10 @@ func (v *visit) deliver(ctx context.Context, page *Page) error {
 		return err
 	}
 	if len(v.handlers) > 0 || v.loop != nil {
-		found = links.Revise(convertLinks[links.Link](page.Links), base)
 		page = new(*page) // a handler may have kept the original, and be reading it
-		page.Links = convertLinks[Link](found)
+		page.Links = tidyLinks(page.Links, base)
 	}
-	v.follow(v.edges(found, source.Format.Kind))
+	v.follow(v.edges(page.Links, source.Format.Kind))
 	if failsPageAlone {
 		return v.fail(ctx, Error{Status: cmp.Or(pageErr.Status, page.Status), Err: cmp.Or(pageErr.Err, errRejected)})
 	}
@@ -60,7 +59,7 @@ func (v *visit) handle(ctx context.Context, page *Page) (selected []*Found, err 
 }
 
 // edges picks the links that the crawl may follow.
-func (v *visit) edges(found []links.Link, kind text.Kind) route.Edges {
+func (v *visit) edges(found []Link, kind text.Kind) route.Edges {
 	edges := route.Edges{Trail: route.Trail{Parent: v.task.URL, Depth: v.task.Depth}, List: make([]route.Edge, 0, len(found))}
 	inScope := v.scopeFrom(v.task.URL)
 	assets := map[string]bool{}

@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -121,14 +120,8 @@ var errorKinds = map[string]errorKind{
 	"too-large": sentinelKind(crawler.ErrTooLarge),
 	"private":   sentinelKind(crawler.ErrPrivateAddress),
 	"transient": sentinelKind(crawler.ErrTransient),
-	"network": {&httpget.NetworkError{Err: errors.New("network")}, func(err error) bool {
-		_, ok := errors.AsType[*httpget.NetworkError](err)
-		return ok
-	}},
-	"timeout": {context.DeadlineExceeded, func(err error) bool {
-		netErr, ok := errors.AsType[net.Error](err)
-		return ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded)
-	}},
+	"network":   {&httpget.NetworkError{Err: errors.New("network")}, httpget.IsNetwork},
+	"timeout":   {context.DeadlineExceeded, httpget.IsTimeout},
 }
 
 type errorKind struct {

@@ -1,109 +1,82 @@
-// The code that the manual quotes, where no other example has it.
 package docs_test
 
 import (
-	"context"
-	"errors"
-	"fmt"
-	"log"
-	"net/http"
+	"io/fs"
+	"net/http/httptest"
 	"os"
+	"os/exec"
+	"path"
 	"regexp"
+	"slices"
+	"strings"
+	"testing"
 
-	"golang.org/x/sync/errgroup"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
-	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 )
 
-func shop() crawlertest.Site {
-	return crawlertest.Site{
-		"/":     {Body: "<h1>Shop</h1> hello world", Links: []string{"/tea", "/gone"}},
-		"/tea":  {Header: http.Header{"Content-Type": {"text/html"}}, Body: "<h1>Tea</h1>"},
-		"/gone": {Status: http.StatusGone},
-	}
+const root = ".."
+
+// files returns the module's files with an extension, by name.
+func files(t *testing.T, ext string) map[string]string {
+	found, tree := map[string]string{}, os.DirFS(root)
+	require.NoError(t, fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && (name == ".git" || name == "bench" || entry.Name() == "testdata") {
+			return fs.SkipDir
+		}
+		if err != nil || path.Ext(name) != ext {
+			return err
+		}
+		data, err := fs.ReadFile(tree, name)
+		found[name] = strings.ReplaceAll(string(data), "\r\n", "\n")
+		return err
+	}))
+	return found
 }
 
-func Example_events() {
-	ctx := context.Background()
-	c, err := crawler.New(crawler.WithFetcher(shop()), crawler.WithStrategy(crawler.Serial), crawler.WithPattern(regexp.MustCompile(`hello \w+`)))
-	if err != nil {
-		log.Fatal(err)
+var indentation = regexp.MustCompile(`(?m)^[\t ]+`)
+
+func flush(code string) string { return "\n" + indentation.ReplaceAllString(code, "") }
+
+// Every Go block is an excerpt of a file that go test compiles, and of the very
+// file that a comment above it names.
+func TestSnippetsAreRealCode(t *testing.T) {
+	block := regexp.MustCompile("(?ms)(?:^<!-- source: (\\S+) -->\\s*)?^```go\n(.*?)^```")
+	sources, snippets := files(t, ".go"), 0
+	var all []string
+	for _, source := range sources {
+		all = append(all, flush(source))
 	}
-
-	events, stop := c.Subscribe()
-	defer stop()
-	var g errgroup.Group
-	g.Go(func() error { return c.Run(ctx, "https://shop.test") })
-
-	for event := range events { // closed when Run returns
-		switch e := event.(type) {
-		case *crawler.Found:
-			fmt.Println(e.URL, "says", e.Match)
-		case *crawler.Error:
-			fmt.Println(e)
-		case *crawler.Empty:
-			fmt.Println(e.Stats.Read, "pages")
+	for name, page := range files(t, ".md") {
+		for _, match := range block.FindAllStringSubmatch(page, -1) {
+			candidates, snippet := all, flush(match[2])
+			if match[1] != "" {
+				candidates = []string{flush(sources[match[1]])}
+			}
+			quoted := slices.ContainsFunc(candidates, func(source string) bool { return strings.Contains(source, snippet) })
+			assert.True(t, quoted, "%s quotes code that is not in the module %s:\n%s", name, match[1], match[2])
+			snippets++
 		}
 	}
-	if err := g.Wait(); err != nil {
-		fmt.Println("the crawl stopped:", err)
-	}
-	// Output:
-	// https://shop.test/ says hello world
-	// https://shop.test/gone (linked from https://shop.test/): status 410 Gone
-	// 2 pages
+	assert.Greater(t, snippets, 10)
 }
 
-func Example_fromColly() {
-	ctx := context.Background()
-	printHeadings := func(_ context.Context, page *crawler.Page) error {
-		headings, err := page.Select("h1")
-		if err != nil {
-			return &crawler.Error{Err: err} // this page alone
+func TestManualLinksLeadSomewhere(t *testing.T) {
+	link, code := regexp.MustCompile(`\]\(([^):#]+)[)#]`), regexp.MustCompile("(?s)```.*?```|`[^`\n]*`")
+	for name, page := range files(t, ".md") {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(page, ""), -1) {
+			_, err := os.Stat(path.Join(root, path.Dir(name), match[1]))
+			assert.NoError(t, err, name)
 		}
-		for _, h := range headings {
-			fmt.Println(page.URL, h.Text())
-		}
-		return nil
 	}
-	c, err := crawler.New(crawler.WithFetcher(shop()), crawler.WithHandler(printHeadings))
-	if err == nil {
-		err = c.Run(ctx, "https://shop.test")
-	}
-	if err != nil {
-		log.Fatal(err)
-	}
-	// Output:
-	// https://shop.test/ Shop
-	// https://shop.test/tea Tea
 }
 
-func crawlSaving(ctx context.Context, dir string, opts ...crawler.Option) (stats crawler.Stats, err error) {
-	store, err := crawler.OpenDirStore(dir)
-	if err != nil {
-		return stats, err
-	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	c, err := crawler.New(append(opts, crawler.WithStore(store))...)
-	if err != nil {
-		return stats, err
-	}
-	err = c.Run(ctx, "https://shop.test")
-	return c.Stats(), err
-}
-
-func Example_store() {
-	dir, err := os.MkdirTemp("", "saved")
-	for i := 0; i < 2 && err == nil; i++ {
-		var stats crawler.Stats
-		stats, err = crawlSaving(context.Background(), dir, crawler.WithFetcher(shop()))
-		fmt.Println(stats.Read, "read,", stats.FromStore, "from the store")
-	}
-	if err = errors.Join(err, os.RemoveAll(dir)); err != nil {
-		log.Fatal(err)
-	}
-	// Output:
-	// 2 read, 0 from the store
-	// 2 read, 2 from the store
+func TestQuickstartRuns(t *testing.T) {
+	server := httptest.NewServer(crawlertest.Site{"/": {Links: []string{"/a"}}, "/a": {Body: "hi"}})
+	defer server.Close()
+	out, err := exec.CommandContext(t.Context(), "go", "run", "-C", root, "./examples/quickstart", server.URL).CombinedOutput()
+	require.NoError(t, err, "%s", out)
+	assert.Contains(t, string(out), server.URL+"/a 2\n")
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/frontier/redisfrontier"
-	"github.com/crawler/crawler/internal/redistest"
+	"github.com/crawler/crawler/internal/testenv"
 )
 
 // Each of these benchmarks is a whole crawl: run them with -benchtime 1x.
@@ -163,7 +163,7 @@ func (m meter) scripts() (calls, usec float64) {
 func BenchmarkRedisCost(b *testing.B) {
 	g := graph{pages: 200_000 / *shrink, hosts: 1}
 	for b.Loop() {
-		server := redistest.Start(b)
+		server := testenv.StartRedis(b)
 		m, pages := meter{b, server.Client()}, float64(g.pages)
 		f, err := redisfrontier.Open(b.Context(), m.client, "test")
 		require.NoError(b, err)
@@ -190,7 +190,7 @@ func BenchmarkRedisProcesses(b *testing.B) {
 	g := graph{pages: 10_000 / *shrink}
 	s := serve(b, g, latency(50*time.Millisecond))
 	rate := func(processes int) float64 {
-		server := redistest.Start(b)
+		server := testenv.StartRedis(b)
 		start := time.Now()
 		share(b, job{State: state{Redis: server.Addr}, Seed: s.url + g.url(0), Workers: 16, PerHost: 48}, processes, func() {})
 		rate := float64(g.pages) / time.Since(start).Seconds()

@@ -14,7 +14,7 @@ import (
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/frontier/diskfrontier"
 	"github.com/crawler/crawler/frontier/redisfrontier"
-	"github.com/crawler/crawler/internal/redistest"
+	"github.com/crawler/crawler/internal/testenv"
 )
 
 // The back ends run on real clocks, so a duration is either over by the next
@@ -302,7 +302,7 @@ func TestModel(t *testing.T) {
 		})
 	})
 	t.Run("redis", func(t *testing.T) {
-		client := redistest.Start(t).Client()
+		client := testenv.StartRedis(t).Client()
 		forEachSeed(t, func(t *testing.T) subject {
 			open := func() (frontier.Frontier, bool) {
 				f, err := redisfrontier.Open(t.Context(), client, t.Name())

@@ -21,14 +21,14 @@ import (
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/frontier/diskfrontier"
 	"github.com/crawler/crawler/frontier/redisfrontier"
-	"github.com/crawler/crawler/internal/redistest"
+	"github.com/crawler/crawler/internal/testenv"
 )
 
 // A state says where a crawl is kept: in a file, or else in Redis.
 type state struct{ File, Redis string }
 
 func onDisk(t testing.TB) state  { return state{File: filepath.Join(t.TempDir(), "state")} }
-func inRedis(t testing.TB) state { return state{Redis: redistest.Start(t).Addr} }
+func inRedis(t testing.TB) state { return state{Redis: testenv.StartRedis(t).Addr} }
 
 func forEachState(t *testing.T, test func(*testing.T, state)) {
 	t.Parallel()

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crawler/crawler"
-	"github.com/crawler/crawler/internal/redistest"
+	"github.com/crawler/crawler/internal/testenv"
 )
 
 // share runs the job in n processes, and returns what each handled.
@@ -118,7 +118,7 @@ func TestSlowProcessKeepsItsLeases(t *testing.T) {
 
 func TestRedisRestartIsRiddenOut(t *testing.T) {
 	t.Parallel()
-	server := redistest.Start(t, "--appendonly", "yes", "--appendfsync", "always")
+	server := testenv.StartRedis(t, "--appendonly", "yes", "--appendfsync", "always")
 	g, midway := graph{pages: 200}, make(chan struct{})
 	s := serve(t, g, func(n int, _ http.ResponseWriter, _ *http.Request) bool {
 		if n == 50 {
@@ -140,7 +140,7 @@ func TestRedisRestartIsRiddenOut(t *testing.T) {
 
 func TestVanishedKeysAreNoFinishedCrawl(t *testing.T) {
 	t.Parallel()
-	server := redistest.Start(t)
+	server := testenv.StartRedis(t)
 	client := server.Client()
 	s := serve(t, links{"/": {"/a"}}, func(_ int, _ http.ResponseWriter, r *http.Request) bool {
 		return r.URL.Path != "/a" || assert.NoError(t, client.FlushAll(r.Context()).Err())

@@ -4,7 +4,7 @@ package main
 import (
 	"os"
 
-	"github.com/crawler/crawler/internal/cli"
+	"github.com/crawler/crawler/cmd/crawl/internal/cli"
 )
 
 func main() { os.Exit(cli.Main()) }

@@ -19,7 +19,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crawler/crawler/crawlertest"
-	"github.com/crawler/crawler/internal/redistest"
+	"github.com/crawler/crawler/internal/testenv"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files in testdata")
@@ -127,7 +127,7 @@ func TestInterruptKeepsWhatWasDone(t *testing.T) {
 func TestRedisState(t *testing.T) {
 	server := httptest.NewServer(testSite())
 	defer server.Close()
-	state := "--state=redis://" + redistest.Start(t).Addr
+	state := "--state=redis://" + testenv.StartRedis(t).Addr
 	home, blog := server.URL, server.URL+"/blog"
 
 	assert.Contains(t, output(t, state, home, blog, "--max-pages=1"), "1 page read")

@@ -21,7 +21,7 @@ import (
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/frontier/internal/fixture"
 	"github.com/crawler/crawler/frontier/redisfrontier"
-	"github.com/crawler/crawler/internal/redistest"
+	"github.com/crawler/crawler/internal/testenv"
 )
 
 func open(t *testing.T, client redis.UniversalClient, name string, opts ...redisfrontier.Option) *redisfrontier.Frontier {
@@ -45,19 +45,19 @@ func lease(t *testing.T, f frontier.Frontier, n int) frontier.Batch {
 	return b
 }
 
-func startDurable(t *testing.T) *redistest.Server {
-	return redistest.Start(t, "--appendonly", "yes", "--appendfsync", "always")
+func startDurable(t *testing.T) *testenv.Redis {
+	return testenv.StartRedis(t, "--appendonly", "yes", "--appendfsync", "always")
 }
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	client := redistest.Start(t).Client()
+	client := testenv.StartRedis(t).Client()
 	crawlertest.TestFrontier(t, func(t *testing.T) frontier.Frontier { return open(t, client, t.Name()) })
 }
 
 func TestCluster(t *testing.T) {
 	t.Parallel()
-	client := redistest.StartCluster(t)
+	client := testenv.StartRedisCluster(t)
 	crawlertest.TestFrontier(t, func(t *testing.T) frontier.Frontier { return open(t, client, t.Name()) })
 
 	t.Run("AnyNameIsACrawlOfItsOwn", func(t *testing.T) {
@@ -72,14 +72,14 @@ func TestCluster(t *testing.T) {
 }
 
 func TestWaitIsCapped(t *testing.T) {
-	f := open(t, redistest.Start(t).Client(), "c")
+	f := open(t, testenv.StartRedis(t).Client(), "c")
 	push(t, f, "a")
 	lease(t, f, 1)
 	assert.Equal(t, 200*time.Millisecond, lease(t, f, 1).Wait)
 }
 
 func TestResetStopsOtherProcesses(t *testing.T) {
-	client := redistest.Start(t).Client()
+	client := testenv.StartRedis(t).Client()
 	old, bystander := open(t, client, "c"), open(t, client, "c2")
 	require.NoError(t, old.Push(t.Context(), []frontier.Task{{Data: []byte("depth 1")}, {Key: "a"}, {Key: "b"}}))
 	push(t, bystander, "a")
@@ -94,7 +94,7 @@ func TestResetStopsOtherProcesses(t *testing.T) {
 }
 
 func TestAnyLostKeyIsAnError(t *testing.T) {
-	ctx, client := t.Context(), redistest.Start(t).Client()
+	ctx, client := t.Context(), testenv.StartRedis(t).Client()
 	f := open(t, client, "c")
 	keys := client.Keys(ctx, "crawler:{c}:*").Val()
 	require.Len(t, keys, 9)
@@ -111,7 +111,7 @@ func TestAnyLostKeyIsAnError(t *testing.T) {
 }
 
 func TestNewerFormatIsRefusedUnharmed(t *testing.T) {
-	ctx, client := t.Context(), redistest.Start(t).Client()
+	ctx, client := t.Context(), testenv.StartRedis(t).Client()
 	f := open(t, client, "c")
 	require.NoError(t, client.HSet(ctx, "crawler:{c}:meta", "version", "2").Err())
 	before := dump(t, client)
@@ -122,7 +122,7 @@ func TestNewerFormatIsRefusedUnharmed(t *testing.T) {
 }
 
 func TestFullServerRefusesTheWholeCall(t *testing.T) {
-	ctx, client := t.Context(), redistest.Start(t).Client()
+	ctx, client := t.Context(), testenv.StartRedis(t).Client()
 	f := open(t, client, "c")
 	push(t, f, "a")
 	results := []frontier.Result{{ID: lease(t, f, 1).Leases[0].ID, Children: []frontier.Task{{Key: "b"}}}}
@@ -135,7 +135,7 @@ func TestFullServerRefusesTheWholeCall(t *testing.T) {
 
 func TestOpenFailsWithoutAServer(t *testing.T) {
 	t.Parallel()
-	server := redistest.Start(t)
+	server := testenv.StartRedis(t)
 	server.Kill()
 	client := redis.NewClient(&redis.Options{Addr: server.Addr, MaxRetries: -1, DialerRetries: 1})
 	_, err := redisfrontier.Open(t.Context(), client, "c")
@@ -165,7 +165,7 @@ func (c tappedConn) Read(p []byte) (int, error) {
 
 func (w *tap) client(t *testing.T, retries int) *redis.Client {
 	client := redis.NewClient(&redis.Options{
-		Addr: redistest.Start(t).Addr, MaxRetries: retries,
+		Addr: testenv.StartRedis(t).Addr, MaxRetries: retries,
 		Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
 			conn, err := new(net.Dialer).DialContext(ctx, network, addr)
 			if err != nil {
@@ -257,7 +257,7 @@ func TestLongOutageIsAnErrorAndResumes(t *testing.T) {
 // A server that loses its latest writes, as in a failover, may hand a task out
 // again. But a result from before must not finish some other task.
 func TestRollbackReusesNoID(t *testing.T) {
-	client := redistest.Start(t).Client()
+	client := testenv.StartRedis(t).Client()
 	f := open(t, client, "c")
 	earlier := dump(t, client)
 	push(t, f, "a")
@@ -316,7 +316,7 @@ func restore(t *testing.T, client *redis.Client, s snapshot) {
 }
 
 func TestFormat1Opens(t *testing.T) {
-	client := redistest.Start(t).Client()
+	client := testenv.StartRedis(t).Client()
 	stored := fixture.Load(t, "testdata/format1.json", func() []byte {
 		fixture.Fill(t, open(t, client, "the {fixture}"))
 		content, err := json.MarshalIndent(dump(t, client), "", "\t")

@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/crawler/crawler/internal/folder"
-	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/text"
 )
 
@@ -40,61 +39,59 @@ func (s *Store) lock(url string) *sync.RWMutex {
 
 func recordName(url string) string { return folder.Hidden("urls", url) }
 
-func (s *Store) readRecord(url string) (record, error) {
+func (s *Store) readEntry(url string) (entry, error) {
 	data, err := s.folder.Read(recordName(url))
 	if err != nil {
-		return record{}, err
+		return entry{}, err
 	}
-	r, ok := decodeRecord(data)
+	r, ok := decodeEntry(data)
 	if !ok || r.url != url {
-		return record{}, fmt.Errorf("the record of %s is torn: %w", url, fs.ErrNotExist)
+		return entry{}, fmt.Errorf("the record of %s is torn: %w", url, fs.ErrNotExist)
 	}
 	return r, nil
 }
 
-// Get returns the response for url, or fs.ErrNotExist.
-func (s *Store) Get(url string) (*httpget.Response, error) {
+// Get returns the record and the body for url, or fs.ErrNotExist.
+func (s *Store) Get(url string) (Record, []byte, error) {
 	lock := s.lock(url)
 	lock.RLock()
 	defer lock.RUnlock()
-	r, err := s.readRecord(url)
+	r, err := s.readEntry(url)
+	if err != nil || r.file == "" {
+		return r.Record, r.inline, err
+	}
+	body, err := s.folder.Read(r.file)
 	if err != nil {
-		return nil, err
+		return Record{}, nil, err
 	}
-	if r.file == "" {
-		return &r.Response, nil
+	if len(body) != r.size || crc32.ChecksumIEEE(body) != r.sum {
+		return Record{}, nil, fmt.Errorf("%s is not as it was saved: %w", s.folder.Path(r.file), fs.ErrNotExist)
 	}
-	if r.Body, err = s.folder.Read(r.file); err != nil {
-		return nil, err
-	}
-	if len(r.Body) != r.size || crc32.ChecksumIEEE(r.Body) != r.sum {
-		return nil, fmt.Errorf("%s is not as it was saved: %w", s.folder.Path(r.file), fs.ErrNotExist)
-	}
-	return &r.Response, nil
+	return r.Record, body, nil
 }
 
-// Put saves the response for url in place of any before it.
-func (s *Store) Put(url string, resp *httpget.Response) error {
-	r := record{url: url, Response: *resp}
+// Put saves a record and a body for url, in place of any before them.
+func (s *Store) Put(url string, record Record, body []byte) error {
+	r := entry{Record: record, url: url, inline: body}
 	var files []folder.File
-	if resp.Status == 0 || resp.Status/100 == 2 {
+	if r.Status == 0 || r.Status/100 == 2 {
 		ext := ""
-		if text.KindOf(resp.Header.Get("Content-Type"), resp.Body) == text.HTML {
+		if text.KindOf(r.Header.Get("Content-Type"), body) == text.HTML {
 			ext = ".html"
 		}
 		name, err := s.folder.Claim("store", url, ext)
 		if err != nil {
 			return err
 		}
-		r.file, r.size, r.sum, r.Body = name, len(resp.Body), crc32.ChecksumIEEE(resp.Body), nil
-		files = append(files, folder.File{Name: name, Data: resp.Body})
+		r.file, r.size, r.sum, r.inline = name, len(body), crc32.ChecksumIEEE(body), nil
+		files = append(files, folder.File{Name: name, Data: body})
 	}
 	files = append(files, folder.File{Name: recordName(url), Data: r.encode()})
 
 	lock := s.lock(url)
 	lock.Lock()
 	defer lock.Unlock()
-	old, err := s.readRecord(url)
+	old, err := s.readEntry(url)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -109,7 +106,7 @@ func (s *Store) Put(url string, resp *httpget.Response) error {
 
 // Path returns the file that holds url's body, or "" if there is none.
 func (s *Store) Path(url string) string {
-	r, err := s.readRecord(url)
+	r, err := s.readEntry(url)
 	if err != nil || r.file == "" {
 		return ""
 	}

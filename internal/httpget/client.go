@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"syscall"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -26,29 +27,26 @@ const maxIdleConns = 512
 // ErrUnenforceable reports that the guard was demanded where it cannot work.
 var ErrUnenforceable = errors.New("public-only cannot be enforced")
 
-// A NetworkError is a failure to reach a server or to get its whole answer.
+// A NetworkError is a failure to reach a server or to get its whole answer. It
+// is a [net.Error], like the errors of net/http's own client.
 type NetworkError struct {
 	Err       error
-	Permanent bool // trying again soon will not help
+	Permanent bool // Trying again soon will not help.
 }
 
 func (e *NetworkError) Error() string { return e.Err.Error() }
 func (e *NetworkError) Unwrap() error { return e.Err }
 
-// A Request is the root package's Request, field for field.
-type Request struct {
-	URL        string
-	Header     http.Header
-	MaxBytes   int64
-	PublicOnly bool
-}
+// Timeout implements [net.Error].
+func (e *NetworkError) Timeout() bool { return IsTimeout(e.Err) }
 
-// A Response is the root package's Response, field for field.
-type Response struct {
-	Status    int
-	Header    http.Header
-	Body      []byte
-	FetchedAt time.Time
+// Temporary implements [net.Error].
+func (e *NetworkError) Temporary() bool { return !e.Permanent }
+
+// Limits are what one request must keep to.
+type Limits struct {
+	MaxBytes   int64 // The longest decoded body. Zero means DefaultMaxBytes.
+	PublicOnly bool  // Refuse to connect to a private address.
 }
 
 // A Client is safe for concurrent use.
@@ -114,48 +112,43 @@ func (c *Client) Close() {
 	c.guarded.CloseIdleConnections()
 }
 
-// Get makes the request. It calls the transport itself, because
-// http.Client.Do turns a malformed Location into an error and loses the response.
-func (c *Client) Get(ctx context.Context, r *Request) (*Response, error) {
+// Do sends req, to which it adds headers. It returns the response, whose Body is
+// closed, and the decoded body.
+//
+// It calls the transport itself, because http.Client.Do turns a malformed
+// Location into an error and loses the response.
+func (c *Client) Do(req *http.Request, limits Limits) (*http.Response, []byte, error) {
+	ctx := req.Context()
 	if c.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.timeout)
 		defer cancel()
+		req = req.WithContext(ctx)
 	}
-	req, err := c.newRequest(ctx, r)
-	if err != nil {
-		return nil, err
+	if req.URL.Scheme != "http" && req.URL.Scheme != "https" {
+		return nil, nil, fmt.Errorf("the HTTP fetcher cannot read %s: URLs", req.URL.Scheme)
 	}
-	transport, err := c.transport(req.URL, r.PublicOnly || c.publicOnly)
+	c.addHeaders(req)
+	transport, err := c.transport(req.URL, limits.PublicOnly || c.publicOnly)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
-		return nil, classify(ctx, err)
+		return nil, nil, classify(ctx, err)
 	}
 	if cookies := resp.Cookies(); len(cookies) > 0 {
 		c.jar.SetCookies(req.URL, cookies)
 	}
-	body, err := readBody(ctx, resp, r.MaxBytes)
+	body, err := readBody(ctx, resp, limits.MaxBytes)
 	// Outside 2xx the status is the answer, and a bad body must not hide it.
 	if err != nil && (resp.StatusCode/100 == 2 || errors.Is(ctx.Err(), context.Canceled)) {
-		return nil, classify(ctx, err)
+		return nil, nil, classify(ctx, err)
 	}
-	return &Response{Status: resp.StatusCode, Header: resp.Header, Body: body, FetchedAt: time.Now()}, nil
+	return resp, body, nil
 }
 
-func (c *Client) newRequest(ctx context.Context, r *Request) (*http.Request, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, r.URL, nil)
-	if err != nil {
-		return nil, err
-	}
-	if req.URL.Scheme != "http" && req.URL.Scheme != "https" {
-		return nil, fmt.Errorf("the HTTP fetcher cannot read %s: URLs", req.URL.Scheme)
-	}
-	if r.Header != nil {
-		req.Header = r.Header.Clone()
-	}
+func (c *Client) addHeaders(req *http.Request) {
 	if host := req.Header.Get("Host"); host != "" {
 		req.Host = host
 	}
@@ -165,7 +158,6 @@ func (c *Client) newRequest(ctx context.Context, r *Request) (*http.Request, err
 	for _, cookie := range c.jar.Cookies(req.URL) {
 		req.AddCookie(cookie)
 	}
-	return req, nil
 }
 
 func (c *Client) transport(u *url.URL, publicOnly bool) (http.RoundTripper, error) {
@@ -203,4 +195,22 @@ func classify(ctx context.Context, err error) error {
 		err = fmt.Errorf("%w (the server may want http://)", err)
 	}
 	return &NetworkError{Err: err, Permanent: badCertificate || notTLS}
+}
+
+// IsTimeout reports whether err says that time ran out.
+func IsTimeout(err error) bool {
+	netErr, ok := errors.AsType[net.Error](err)
+	return ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded)
+}
+
+// IsNetwork reports whether err came from the network or from TLS, so that what
+// the server would have said is unknown. It knows the standard library's errors,
+// and so works for any fetcher. A refusal by the address guard does not count.
+func IsNetwork(err error) bool {
+	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
+	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
+	netErr, network := errors.AsType[net.Error](err)
+	// A system call's error has the methods of a net.Error, even for a missing file.
+	_, errno := netErr.(syscall.Errno) //nolint:errorlint // AsType has unwrapped it already.
+	return (certificate || notTLS || network && !errno) && !errors.Is(err, netguard.ErrPrivate)
 }

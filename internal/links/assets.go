@@ -89,7 +89,7 @@ func (c *collector) addCSS(css []byte) {
 func (c *collector) addAsset(ref string) {
 	if ref = strings.Trim(ref, htmlSpace); !strings.HasPrefix(ref, "#") && !c.loaded[ref] && len(c.refs) <= maxRefs {
 		c.loaded[ref] = true
-		c.refs = append(c.refs, Link{URL: ref, Asset: true})
+		c.refs = append(c.refs, Target{URL: ref, Asset: true})
 	}
 }
 

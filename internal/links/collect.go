@@ -39,7 +39,7 @@ type collector struct {
 	Options
 	xhtml    bool
 	foreign  int // open svg and math elements
-	refs     []Link
+	refs     []Target
 	followed map[string]bool // the refs that are plain links, which repeat a lot
 	loaded   map[string]bool // and those that are assets
 	base     string
@@ -52,7 +52,7 @@ func newCollector(page Source, opts Options) *collector {
 	c := &collector{
 		Options:  opts,
 		xhtml:    page.Format.Kind == text.XHTML,
-		refs:     make([]Link, 0, typical),
+		refs:     make([]Target, 0, typical),
 		followed: make(map[string]bool, typical),
 		loaded:   map[string]bool{},
 	}
@@ -141,7 +141,7 @@ func (c *collector) addLink(ref []byte, noFollow bool) {
 	if c.followed[string(ref)] || len(c.refs) > maxRefs {
 		return
 	}
-	link := Link{URL: string(ref), NoFollow: noFollow}
+	link := Target{URL: string(ref), NoFollow: noFollow}
 	c.followed[link.URL] = !noFollow
 	c.refs = append(c.refs, link)
 }

@@ -22,12 +22,11 @@ const (
 // ErrTooMany reports a page whose links pass a limit.
 var ErrTooMany = fmt.Errorf("it has more than %d links, or %d MiB of them", maxRefs, maxTotalBytes>>20)
 
-// A Link is the root package's Link, field for field.
-type Link struct {
+// A Target is a URL that a page names, and how it names it.
+type Target struct {
 	URL      string
-	Data     string
-	Asset    bool
-	NoFollow bool
+	Asset    bool // The page loads it, and does not link to it.
+	NoFollow bool // The page asks crawlers not to follow the link.
 }
 
 // Options say which links are wanted, and by whom.
@@ -46,7 +45,7 @@ type Source struct {
 
 // Extract returns the links of a page in document order, and the base that
 // they were resolved against.
-func Extract(ctx context.Context, page Source, opts Options) ([]Link, weburl.Base, error) {
+func Extract(ctx context.Context, page Source, opts Options) ([]Target, weburl.Base, error) {
 	return extract(ctx, page, opts, scan)
 }
 
@@ -76,7 +75,7 @@ func collect(page Source, opts Options, quick func([]byte, *collector) bool) (*c
 	return c, base
 }
 
-func extract(ctx context.Context, page Source, opts Options, quick func([]byte, *collector) bool) ([]Link, weburl.Base, error) {
+func extract(ctx context.Context, page Source, opts Options, quick func([]byte, *collector) bool) ([]Target, weburl.Base, error) {
 	c, base := collect(page, opts, quick)
 	if len(c.refs) > maxRefs {
 		return nil, base, ErrTooMany
@@ -99,32 +98,18 @@ func extract(ctx context.Context, page Source, opts Options, quick func([]byte, 
 	return list.links, base, nil
 }
 
-// Revise returns links that a caller may have edited in the form that Extract
-// gives: resolved, with no repeats, and without those that name nothing to fetch.
-func Revise(edited []Link, base weburl.Base) []Link {
-	list := newList(len(edited))
-	for _, l := range edited {
-		if weburl.TooLong(l.URL) {
-			list.add(l)
-		} else {
-			list.resolve(base, l)
-		}
-	}
-	return list.links
-}
-
 // A list holds each URL once as a link and once as an asset, at most.
 type list struct {
-	links         []Link
+	links         []Target
 	pages, assets map[string]int // index into links
 	bytes         int
 }
 
 func newList(size int) *list {
-	return &list{links: make([]Link, 0, size), pages: make(map[string]int, size), assets: map[string]int{}}
+	return &list{links: make([]Target, 0, size), pages: make(map[string]int, size), assets: map[string]int{}}
 }
 
-func (l *list) resolve(base weburl.Base, link Link) {
+func (l *list) resolve(base weburl.Base, link Target) {
 	u, err := base.Resolve(link.URL)
 	l.bytes += max(len(u), base.Len())
 	if err == nil { // mailto:, javascript: and malformed references name nothing to fetch
@@ -133,17 +118,13 @@ func (l *list) resolve(base weburl.Base, link Link) {
 	}
 }
 
-func (l *list) add(link Link) {
+func (l *list) add(link Target) {
 	index := l.pages
 	if link.Asset {
 		index = l.assets
 	}
 	if i, ok := index[link.URL]; ok {
-		first := &l.links[i]
-		first.NoFollow = first.NoFollow && link.NoFollow
-		if first.Data == "" {
-			first.Data = link.Data
-		}
+		l.links[i].NoFollow = l.links[i].NoFollow && link.NoFollow
 		return
 	}
 	index[link.URL] = len(l.links)

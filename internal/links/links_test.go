@@ -21,7 +21,7 @@ func source(contentType, body string) Source {
 func decline([]byte, *collector) bool { return false }
 
 // both extracts with and without the scanner, which must agree.
-func both(t *testing.T, page Source, assets bool) []Link {
+func both(t *testing.T, page Source, assets bool) []Target {
 	t.Helper()
 	opts := Options{Assets: assets, Agent: "crawler"}
 	want, _, err := extract(t.Context(), page, opts, decline)
@@ -33,7 +33,7 @@ func both(t *testing.T, page Source, assets bool) []Link {
 }
 
 // brief writes links as paths, with ! after a nofollow one and * after an asset.
-func brief(links []Link) string {
+func brief(links []Target) string {
 	var words []string
 	for _, l := range links {
 		word := strings.TrimPrefix(l.URL, site)

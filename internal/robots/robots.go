@@ -8,8 +8,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/text/encoding"
+
+	"github.com/crawler/crawler/internal/text"
 )
 
 // MaxParsed is how much of a file counts. The RFC asks for at least 500 KiB.
@@ -78,9 +79,7 @@ func decode(file []byte) string {
 	if len(file) > MaxParsed { // half a rule would say something else
 		file = file[:bytes.LastIndexAny(file[:MaxParsed], "\r\n")+1]
 	}
-	if decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), file); err == nil {
-		file = decoded
-	}
+	file = text.Decode(file, encoding.Nop) // Paths are compared byte by byte.
 	// The start of a byte order mark is forgiven like a whole one.
 	return strings.TrimPrefix(strings.TrimPrefix(string(file), "\xef"), "\xbb")
 }

@@ -1,4 +1,5 @@
-// Package testenv finds the data that some tests need from outside the module.
+// Package testenv holds what the tests of several packages share: real Redis
+// servers, real manuals, and public test data from outside the module.
 package testenv
 
 import (

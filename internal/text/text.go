@@ -103,12 +103,18 @@ func (f Format) Decode(body []byte) []byte {
 	if f.extendsASCII() && isASCII(body) {
 		return body
 	}
-	decoded, _, err := transform.Bytes(unicode.BOMOverride(f.encoding.NewDecoder()), body)
+	return bytes.ToValidUTF8(Decode(body, f.encoding), []byte("\uFFFD")) // Decode checks nothing after a UTF-8 mark.
+}
+
+// Decode turns text in enc into UTF-8. A byte order mark overrules enc, and is
+// removed. This is the one place where the module turns bytes into text.
+func Decode(body []byte, enc encoding.Encoding) []byte {
+	decoded, _, err := transform.Bytes(unicode.BOMOverride(enc.NewDecoder()), body)
 	if err != nil {
-		// The decoders replace what they cannot read, so this is a cut-off tail.
+		// The decoders replace what they cannot read, so the last character was cut off.
 		decoded = utf8.AppendRune(decoded, utf8.RuneError)
 	}
-	return bytes.ToValidUTF8(decoded, []byte("\uFFFD")) // after a UTF-8 mark, BOMOverride checks nothing
+	return decoded
 }
 
 // QueryEncoding returns the encoding of the queries in a page's links, or nil

@@ -70,7 +70,7 @@ func run() (err error) {
 
 // build makes the command in its own module, so it is the one that users get.
 func (b *bench) build(ctx context.Context) error {
-	for dir, pkg := range map[string]string{".": "./peers/...", "../..": "./cmd/crawl"} {
+	for dir, pkg := range map[string]string{".": "./peers/...", "..": "./cmd/crawl"} {
 		cmd := exec.CommandContext(ctx, "go", "build", "-C", dir, "-o", b.dir+"/", pkg)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("building %s: %w\n%s", pkg, err, out)

@@ -1,4 +1,4 @@
-package moduletest
+package testenv_test
 
 import (
 	"os/exec"

@@ -1,5 +1,4 @@
-// Package redistest runs real Redis servers on loopback for tests.
-package redistest
+package testenv
 
 import (
 	"bytes"
@@ -18,8 +17,8 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// A Server is a Redis process that ends with the test that started it.
-type Server struct {
+// A Redis is a server process that ends with the test that started it.
+type Redis struct {
 	Addr string // host:port
 
 	t       testing.TB
@@ -30,10 +29,10 @@ type Server struct {
 	exited  chan error
 }
 
-// Start runs redis-server with extra arguments, or the program that
+// StartRedis runs redis-server with extra arguments, or the program that
 // CRAWLER_REDIS_SERVER names, such as valkey-server. If there is none it skips
 // the test, or fails it when CRAWLER_REQUIRE_TOOLS is set.
-func Start(t testing.TB, args ...string) *Server {
+func StartRedis(t testing.TB, args ...string) *Redis {
 	t.Helper()
 	program, err := exec.LookPath(cmp.Or(os.Getenv("CRAWLER_REDIS_SERVER"), "redis-server"))
 	if err != nil {
@@ -43,20 +42,20 @@ func Start(t testing.TB, args ...string) *Server {
 		}
 		stop("%v: install it with `apt-get install redis-server` or `brew install redis`", err)
 	}
-	s := &Server{t: t, program: program, dir: t.TempDir(), args: args}
+	s := &Redis{t: t, program: program, dir: t.TempDir(), args: args}
 	t.Cleanup(s.Kill)
 	s.startUntilUp(func() { s.Addr = "127.0.0.1:" + freePort(t) })
 	return s
 }
 
 // Restart starts a killed server again, with its address and its files.
-func (s *Server) Restart() {
+func (s *Redis) Restart() {
 	s.t.Helper()
 	s.startUntilUp(func() {})
 }
 
 // startUntilUp tries several times, since another process may take a free port first.
-func (s *Server) startUntilUp(prepare func()) {
+func (s *Redis) startUntilUp(prepare func()) {
 	s.t.Helper()
 	var log []byte
 	for range 20 {
@@ -70,7 +69,7 @@ func (s *Server) startUntilUp(prepare func()) {
 }
 
 // start runs the program until it is ready or has ended, and returns its log.
-func (s *Server) start() (log []byte) {
+func (s *Redis) start() (log []byte) {
 	logPath := filepath.Join(s.dir, "log")
 	require.NoError(s.t, os.WriteFile(logPath, nil, 0o600))
 	_, port, _ := strings.Cut(s.Addr, ":")
@@ -98,7 +97,7 @@ func (s *Server) start() (log []byte) {
 }
 
 // Kill ends the server as kill -9 does.
-func (s *Server) Kill() {
+func (s *Redis) Kill() {
 	if s.process == nil {
 		return
 	}
@@ -108,19 +107,19 @@ func (s *Server) Kill() {
 }
 
 // Client returns a new client, which is closed when the test ends.
-func (s *Server) Client() *redis.Client {
+func (s *Redis) Client() *redis.Client {
 	client := redis.NewClient(&redis.Options{Addr: s.Addr})
 	s.t.Cleanup(func() { require.NoError(s.t, client.Close()) })
 	return client
 }
 
-// StartCluster runs a Redis Cluster of three shards and returns its client.
-func StartCluster(t testing.TB) *redis.ClusterClient {
+// StartRedisCluster runs a Redis Cluster of three shards and returns its client.
+func StartRedisCluster(t testing.TB) *redis.ClusterClient {
 	t.Helper()
 	const shards, slots = 3, 16384
 	var nodes []*redis.Client
 	for i := range shards {
-		s := Start(t, "--cluster-enabled", "yes")
+		s := StartRedis(t, "--cluster-enabled", "yes")
 		node := s.Client()
 		require.NoError(t, node.Do(t.Context(), "CLUSTER", "ADDSLOTSRANGE", i*slots/shards, (i+1)*slots/shards-1).Err())
 		config, err := node.ConfigGet(t.Context(), "cluster-port").Result()

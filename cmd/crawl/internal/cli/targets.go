@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
@@ -102,7 +104,7 @@ func (t *targets) addSeedsFile(name string) (err error) {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	before := len(t.seeds)
-	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text.Detect("text/plain", data).Decode(data)))
+	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text.Decode(data, unicode.UTF8)))
 	for i, line := range strings.Split(content, "\n") {
 		switch line = strings.TrimSpace(line); {
 		case line == "" || line[0] == '#':

@@ -1,8 +1,8 @@
-module github.com/crawler/crawler/internal/bench
+module github.com/crawler/crawler/bench
 
 go 1.26.0
 
-replace github.com/crawler/crawler => ../..
+replace github.com/crawler/crawler => ..
 
 require (
 	github.com/gocolly/colly/v2 v2.3.0
