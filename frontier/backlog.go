@@ -30,7 +30,7 @@ func (b *backlog) pop() (key string, data []byte) {
 		data = []byte(b.poppedData)
 	}
 	if b.empty() {
-		*b = backlog{} // an idle host keeps nothing
+		*b = backlog{} // An empty queue keeps no memory.
 	}
 	return key, data
 }

@@ -2,9 +2,14 @@
 // and provides the default, [Memory]. Its subpackages keep that state on disk
 // and in Redis.
 //
-// A frontier is the seen set, the queue and the host clocks together, because
-// they must change in one transaction. It schedules hosts and holds no policy:
-// whatever the crawler knows about a task or a host crosses as opaque bytes.
+// A frontier holds the keys that were seen, the queue of tasks and each host's
+// pause. They are kept together because they must change in one transaction.
+// A frontier decides only which task goes next. Whatever the crawler knows about
+// a task or a host is given to it as bytes, which it stores and does not read.
+//
+// Some fields are hints: [Task.Urgent], [Lease.Lost], [Result.Park] with
+// [Batch.Parked], and [Result.HostDataDisposable]. A back end may ignore them,
+// and it need not be a [Reviver] or a [Releaser].
 package frontier
 
 import (
@@ -16,24 +21,25 @@ import (
 
 // A Frontier hands out each task until it is finished, and never after.
 //
-// A task is waiting, leased or finished. A host is ready when its clock has
-// passed and it has fewer leases out than its limit, which is 1 until a
-// [Result] sets another. Ready hosts take turns. Within a host, tasks that
-// came back (a due retry, an expired lease) go first, in any order, then the
-// others in the order they arrived. The host "" has no limit, clock or data.
+// A task is waiting, leased, parked or finished. A host has as many slots as its
+// limit, which is 1 until a [Result] sets another, and each lease takes a slot.
+// A host is ready when it is not paused and has a free slot. Ready hosts take
+// turns. Within a host, tasks that came back (a due retry, an expired lease) go
+// first, in any order. Urgent tasks go next and then all others, both in the
+// order in which they arrived. The host "" has no limit, pause or data.
 //
 // The methods are safe for concurrent use, and return the context's error
 // once it is done. Each call takes effect whole or not at all; after an error
 // the caller cannot tell which, and may repeat the call. Neither side changes
-// a byte slice that has crossed the interface, and an empty slice means the
-// same as nil. Only durations cross: the back end's clock decides.
+// a byte slice after it was passed or returned, and an empty slice means the
+// same as nil. Times are given as durations, so only the back end's clock counts.
 //
 // Whoever opens a Frontier closes it, if it has a Close. crawlertest.TestFrontier checks these
 // rules.
 type Frontier interface {
 	// Push adds the tasks whose keys are new. For a known key it only lowers
 	// the depth, if the new one is smaller; Host and Data stay as they were.
-	// One task may have the [SettingsKey], and is then no work.
+	// One task may have the [SettingsKey], and is then never leased.
 	//
 	// A finished task that has a memo is leased again, with the memo, whenever
 	// its depth is below the one at which it was last leased. That includes a
@@ -56,10 +62,30 @@ type Frontier interface {
 	Settle(ctx context.Context, results []Result) error
 }
 
+// A Reviver is a [Frontier] that keeps parked tasks. See [Result.Park].
+type Reviver interface {
+	// Revive puts every parked task at the back of its host's queue, in the
+	// order in which they were parked. It works in small steps, so other calls
+	// go on meanwhile. After an error some tasks may still be parked, and the
+	// caller may repeat the call.
+	Revive(ctx context.Context) error
+}
+
+// A Releaser is a [Frontier] that can free a host's slot before the lease ends.
+// The host can then be asked for its next page while a slow handler still runs.
+type Releaser interface {
+	// Release frees the host slot of each lease, and applies the result's
+	// HostDelay, HostLimit, HostData and HostDataDisposable now. It ignores the
+	// other fields. The lease goes on: it can be renewed, expire or be settled.
+	// Its later Settle frees no slot and ignores those four fields.
+	// Releasing a lease twice, or a stale ID, does nothing.
+	Release(ctx context.Context, results []Result) error
+}
+
 // MaxDepth is the greatest depth that a Task may have.
 const MaxDepth = math.MaxInt32
 
-// SettingsKey is the Key of a task that is no work: its Data describes, as
+// SettingsKey is the Key of a task that is never leased. Its Data describes, as
 // text, the settings that the stored state depends on. Push records the first
 // such Data. Given a different one later, it returns a [*SettingsError] and
 // pushes nothing. The key never appears among a Result's children.
@@ -75,10 +101,14 @@ func (e *SettingsError) Error() string {
 
 // A Task is one unit of work, usually a URL.
 type Task struct {
-	Key   string // its identity: any bytes, at most 16 KiB
-	Host  string // what it is paced with: any bytes, at most 16 KiB
-	Depth int    // from 0 to MaxDepth
+	Key   string // Key identifies the task. It is any bytes, at most 16 KiB.
+	Host  string // Tasks with the same Host share its limit and pause. It has the same bounds as Key.
+	Depth int    // Depth is from 0 to MaxDepth.
 	Data  []byte
+
+	// Urgent puts a new key before its host's other waiting tasks, and behind
+	// earlier urgent ones. It does not move a known key. It need not be set in a Lease.
+	Urgent bool
 }
 
 // An ID names one lease. A frontier never uses an ID twice.
@@ -95,10 +125,16 @@ type Lease struct {
 	Memo []byte
 
 	// HostLimit and HostData are the host's at the time of the lease, so a
-	// HostLimit of 1 means that no other lease of the host is out. Both are
+	// HostLimit of 1 means that no other lease holds a slot of the host. Both are
 	// zero for the host "".
 	HostLimit int
 	HostData  []byte
+
+	// Lost counts the earlier leases of this task that were never settled,
+	// because they expired or their process died. It is kept across a Retry,
+	// and Park resets it. It lets a caller give up a page that keeps killing
+	// the process.
+	Lost int
 }
 
 // A Batch is the answer to a call of Lease.
@@ -113,13 +149,16 @@ type Batch struct {
 	// Unfinished counts the tasks that are waiting or leased, by any process,
 	// those in Leases included. The crawl is over when it is zero.
 	Unfinished int64
+
+	// Parked counts the parked tasks. They are not in Unfinished.
+	Parked int64
 }
 
 // A Result is what became of a Lease.
 type Result struct {
 	ID       ID
 	Children []Task
-	Memo     []byte // kept with the finished task; empty keeps the memo it had; ignored with Retry
+	Memo     []byte // Memo is kept with the finished task. An empty one keeps the old memo. Retry and Park ignore it.
 
 	// Retry requeues the task, to be leased no sooner than After from now. If
 	// Host is set, the task goes to the back of that host's queue instead, and
@@ -127,10 +166,21 @@ type Result struct {
 	Retry bool
 	After time.Duration
 	Host  string
-	Data  []byte // replaces the requeued task's, unless empty
+	Data  []byte // Data replaces that of the requeued or parked task, unless it is empty.
+
+	// Park ends the task for now, and keeps it on the host that it was on until
+	// [Reviver.Revive] is called. Its key stays seen, and its depth can still be
+	// lowered. Children and the host fields apply as usual. Park is ignored with
+	// Retry, and for a lease with a Memo. A back end that ignores Park finishes the task.
+	Park bool
 
 	// These concern the host that the lease held, and are ignored if it held none.
-	HostDelay time.Duration // no new lease for this long; never shortens a pause
-	HostLimit int           // replaces the limit, unless 0
-	HostData  []byte        // replaces the data, unless empty
+	HostDelay time.Duration // The host gets no new lease for this long. A longer pause stays.
+	HostLimit int           // HostLimit replaces the limit, unless it is 0.
+	HostData  []byte        // HostData replaces the data, unless it is empty.
+
+	// HostDataDisposable, given with HostData, allows the back end to forget that
+	// data once the host has no task that is waiting, delayed or leased. The
+	// host's limit then goes back to 1, but its pause is never forgotten.
+	HostDataDisposable bool
 }

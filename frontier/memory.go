@@ -5,23 +5,30 @@ import (
 	"hash/maphash"
 	"sync"
 	"time"
+
+	"github.com/crawler/crawler/internal/wire"
 )
 
 // Memory is a Frontier that lives and dies with the process. It keeps a small
-// record for every key and host that it has seen, and every memo. Make one with
-// [NewMemory].
+// record for every key and host that it has seen, every memo and every parked
+// task. It keeps at most 16 MiB of idle hosts' disposable data, and forgets first
+// the host that has been idle longest. It follows every hint, and is a [Reviver]
+// and a [Releaser]. Make one with [NewMemory].
 type Memory struct {
-	mu         sync.Mutex
-	seeds      [2]maphash.Seed
-	settings   *string
-	records    map[digest]record
-	memos      map[digest][]byte
-	reopened   []string // keys of finished tasks that are to be expanded again
-	schedule   schedule
-	leases     map[ID]*held
-	lastID     ID
-	nextExpiry time.Time // no lease expires before this
-	unfinished int64
+	mu          sync.Mutex
+	seeds       [2]maphash.Seed
+	settings    *string
+	records     map[digest]record
+	memos       map[digest][]byte
+	reopened    []string       // These finished tasks are to be expanded again.
+	lost        map[digest]int // It holds Lease.Lost for the unfinished tasks where that is not 0.
+	parked      backlog        // The data of each entry is the task's host and then its Data.
+	parkedCount int64
+	schedule    *schedule
+	leases      map[ID]*held
+	lastID      ID
+	nextExpiry  time.Time // No lease expires before this time.
+	unfinished  int64
 }
 
 // A digest stands for a key at a fraction of its size. With 128 secret-seeded
@@ -36,7 +43,11 @@ type record struct {
 type held struct {
 	Lease
 	expires time.Time
+	hasSlot bool
 }
+
+// reviveStep is how many tasks Revive moves before it lets other calls in.
+const reviveStep = 1000
 
 // NewMemory returns an empty frontier.
 func NewMemory() *Memory {
@@ -44,7 +55,8 @@ func NewMemory() *Memory {
 		seeds:    [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
 		records:  map[digest]record{},
 		memos:    map[digest][]byte{},
-		schedule: schedule{hosts: map[string]*host{}},
+		lost:     map[digest]int{},
+		schedule: newSchedule(),
 		leases:   map[ID]*held{},
 	}
 }
@@ -109,7 +121,7 @@ func (m *Memory) Lease(ctx context.Context, n int, ttl time.Duration) (Batch, er
 	now := time.Now()
 	m.reclaim(now)
 
-	batch := Batch{Unfinished: m.unfinished}
+	batch := Batch{Unfinished: m.unfinished, Parked: m.parkedCount}
 	for len(batch.Leases) < n {
 		l, ok := m.next(now)
 		if !ok {
@@ -118,8 +130,9 @@ func (m *Memory) Lease(ctx context.Context, n int, ttl time.Duration) (Batch, er
 		}
 		m.lastID++
 		l.ID = m.lastID
-		l.Depth = int(m.records[m.digest(l.Key)].depth)
-		m.leases[l.ID] = &held{Lease: l}
+		id := m.digest(l.Key)
+		l.Depth, l.Lost = int(m.records[id].depth), m.lost[id]
+		m.leases[l.ID] = &held{Lease: l, hasSlot: l.Memo == nil}
 		m.extend(m.leases[l.ID], now.Add(ttl))
 		batch.Leases = append(batch.Leases, l)
 	}
@@ -160,9 +173,12 @@ func (m *Memory) reclaim(now time.Time) {
 	for id, l := range m.leases {
 		if now.Before(l.expires) {
 			m.nextExpiry = earlier(m.nextExpiry, l.expires)
-		} else {
-			m.settle(Result{ID: id, Retry: true}, now)
+			continue
 		}
+		if l.Memo == nil {
+			m.lost[m.digest(l.Key)]++
+		}
+		m.settle(Result{ID: id, Retry: true}, now)
 	}
 }
 
@@ -203,27 +219,93 @@ func (m *Memory) settle(r Result, now time.Time) {
 	}
 	delete(m.leases, r.ID)
 	m.push(r.Children)
+	m.release(l, r, now)
+	switch {
+	case r.Retry && l.Memo != nil:
+		m.reopened = append(m.reopened, l.Key)
+	case r.Retry:
+		m.schedule.requeue(withData(l.Task, r.Data), r, now)
+	case r.Park && l.Memo == nil:
+		m.park(withData(l.Task, r.Data))
+	default:
+		m.finish(l.Task, r.Memo)
+	}
 	if l.Memo == nil {
+		m.schedule.leave(l.Host)
+	}
+}
+
+// withData returns t with other data, unless that is empty.
+func withData(t Task, data []byte) Task {
+	if len(data) > 0 {
+		t.Data = data
+	}
+	return t
+}
+
+// Release implements [Releaser].
+func (m *Memory) Release(ctx context.Context, results []Result) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := time.Now()
+	for _, r := range results {
+		if l := m.leases[r.ID]; l != nil {
+			m.release(l, r, now)
+		}
+	}
+	return nil
+}
+
+func (m *Memory) release(l *held, r Result, now time.Time) {
+	if l.hasSlot {
+		l.hasSlot = false
 		m.schedule.release(l.Host, r, now)
 	}
-	switch {
-	case !r.Retry:
-		m.finish(l.Task, r.Memo)
-	case l.Memo != nil:
-		m.reopened = append(m.reopened, l.Key)
-	default:
-		m.schedule.requeue(l.Task, r, now)
+}
+
+func (m *Memory) park(t Task) {
+	delete(m.lost, m.digest(t.Key))
+	m.parked.push(t.Key, append(wire.AppendString(nil, t.Host), t.Data...))
+	m.parkedCount++
+	m.unfinished--
+}
+
+// Revive implements [Reviver].
+func (m *Memory) Revive(ctx context.Context) error {
+	m.mu.Lock()
+	left := m.parkedCount // Tasks that are parked from now on stay parked, so the loop ends.
+	m.mu.Unlock()
+	for ; left > 0 && ctx.Err() == nil; left -= reviveStep {
+		m.revive(min(left, reviveStep))
+	}
+	return ctx.Err()
+}
+
+func (m *Memory) revive(n int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for range min(n, m.parkedCount) {
+		key, value := m.parked.pop()
+		r := wire.NewReader(value)
+		host := r.Text()
+		m.schedule.add(Task{Key: key, Host: host, Data: r.Rest()})
+		m.parkedCount--
+		m.unfinished++
 	}
 }
 
 func (m *Memory) finish(t Task, memo []byte) {
 	id := m.digest(t.Key)
+	delete(m.lost, id)
 	if len(memo) > 0 {
 		m.memos[id] = memo
 	}
 	r := m.records[id]
 	if int(r.depth) < t.Depth && m.memos[id] != nil {
-		m.reopened = append(m.reopened, t.Key) // a shorter path arrived while it was out
+		m.reopened = append(m.reopened, t.Key) // A shorter path arrived while the task was leased.
 		return
 	}
 	r.finished = true

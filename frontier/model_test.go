@@ -112,6 +112,7 @@ func (m *model) checkBatch(t *testing.T, n int, b frontier.Batch) {
 			h := m.host(task.Host)
 			h.leased++
 			want.Task, want.HostLimit, want.HostData = task.Task, h.limit, h.data
+			got.Lost = 0
 		}
 		require.Equal(t, want, got)
 		task.state, m.leases[got.ID], m.issued = leased, got, append(m.issued, got.ID)

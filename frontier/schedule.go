@@ -3,32 +3,56 @@ package frontier
 import (
 	"container/heap"
 	"time"
+
+	"github.com/crawler/crawler/internal/lru"
 )
+
+// maxIdleData bounds the disposable data of hosts that have no task, in bytes.
+const maxIdleData = 16 << 20
 
 // A schedule decides which host's task goes next.
 //
 // Invariant: a host that has a task and a free slot is in turns, once, at a
-// time no later than its clock. take drops or moves a turn that has gone stale.
+// time no later than the end of its pause. If the host has lost its free slot or
+// got a longer pause since then, take drops or moves its turn.
 type schedule struct {
 	hosts   map[string]*host
 	turns   timeline[*host]
 	retries timeline[Task]
-	now     time.Time // as of the last take; a host that joins turns then goes last
+	now     time.Time       // This is the time of the last take. A host that joins turns at it goes last.
+	idle    *lru.Set[*host] // These hosts have disposable data and no task.
+}
+
+func newSchedule() *schedule {
+	s := &schedule{hosts: map[string]*host{}}
+	s.idle = lru.New(maxIdleData, s.forget)
+	return s
+}
+
+// forget drops an idle host's data and limit, but not a pause that still lasts.
+func (s *schedule) forget(h *host) {
+	h.data, h.disposable, h.limit = nil, false, 1
+	if !h.clock.After(s.now) {
+		delete(s.hosts, h.name)
+	}
 }
 
 type host struct {
-	name     string
-	returned []Task // these go before the backlog
-	backlog  backlog
-	leased   int
-	limit    int
-	clock    time.Time
-	data     []byte
-	hasTurn  bool
+	name       string
+	returned   []Task   // These tasks came back, and go first.
+	urgent     *backlog // These go next. It is nil when empty, because few hosts need it.
+	backlog    backlog
+	tasks      int // It counts the tasks that are waiting, delayed or leased.
+	leased     int // It counts the slots that are taken.
+	limit      int
+	clock      time.Time // The host is paused until this time.
+	data       []byte
+	hasTurn    bool
+	disposable bool
 }
 
 func (h *host) wantsTurn() bool {
-	hasTask := len(h.returned) > 0 || !h.backlog.empty()
+	hasTask := len(h.returned) > 0 || h.urgent != nil || !h.backlog.empty()
 	return hasTask && (h.name == "" || h.leased < h.limit)
 }
 
@@ -58,8 +82,26 @@ func (s *schedule) offerTurn(h *host) {
 
 func (s *schedule) add(t Task) {
 	h := s.host(t.Host)
-	h.backlog.push(t.Key, t.Data)
+	if h.tasks++; h.tasks == 1 {
+		s.idle.Remove(h)
+	}
+	if t.Urgent {
+		if h.urgent == nil {
+			h.urgent = &backlog{}
+		}
+		h.urgent.push(t.Key, t.Data)
+	} else {
+		h.backlog.push(t.Key, t.Data)
+	}
 	s.offerTurn(h)
+}
+
+// leave records that a leased task is no longer on the named host.
+func (s *schedule) leave(name string) {
+	h := s.host(name)
+	if h.tasks--; h.tasks == 0 && h.disposable {
+		s.idle.Add(h, len(h.data))
+	}
 }
 
 // take returns the next task of a ready host, holding one of its slots.
@@ -79,9 +121,14 @@ func (s *schedule) take(now time.Time) (Lease, bool) {
 			continue
 		}
 		l := Lease{Task: Task{Host: h.name}, HostLimit: h.limit, HostData: h.data}
-		if len(h.returned) > 0 {
+		switch {
+		case len(h.returned) > 0:
 			l.Task, h.returned = h.returned[0], h.returned[1:]
-		} else {
+		case h.urgent != nil:
+			if l.Key, l.Data = h.urgent.pop(); h.urgent.empty() {
+				h.urgent = nil
+			}
+		default:
 			l.Key, l.Data = h.backlog.pop()
 		}
 		h.leased++
@@ -105,16 +152,14 @@ func (s *schedule) release(name string, r Result, now time.Time) {
 		h.limit = r.HostLimit
 	}
 	if len(r.HostData) > 0 {
-		h.data = r.HostData
+		h.data, h.disposable = r.HostData, r.HostDataDisposable
 	}
 	s.offerTurn(h)
 }
 
 func (s *schedule) requeue(t Task, r Result, now time.Time) {
-	if len(r.Data) > 0 {
-		t.Data = r.Data
-	}
 	if r.Host == "" {
+		s.host(t.Host).tasks++
 		s.retries.add(now.Add(r.After), t)
 		return
 	}
