@@ -7,8 +7,8 @@
 // typed events as the crawl goes.
 //
 // With no options, a crawl stays on each seed's host, obeys robots.txt, makes at
-// most four requests to a host at once, retries what may pass, and fetches each
-// URL once. Every URL that it takes up ends in exactly one of [FileRead],
+// most four requests to a host at once, retries after a timeout or a server
+// error, and fetches each URL once. Every URL that it queues ends in one of [FileRead],
 // [Redirected], [Skipped] and [Error].
 //
 // Three interfaces are the seams. A [Fetcher] makes the requests, a [Store]

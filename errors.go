@@ -1,7 +1,9 @@
 package crawler
 
 import (
+	"context"
 	"errors"
+	"fmt"
 
 	"github.com/crawler/crawler/internal/budget"
 	"github.com/crawler/crawler/internal/httpget"
@@ -19,19 +21,19 @@ var (
 	// error also wraps the cause of the first seed to fail.
 	ErrNoPages = errors.New("no page could be read")
 	// ErrMaxPages reports that [WithMaxPages] ended the crawl with work left.
-	ErrMaxPages = budget.ErrSpent
+	ErrMaxPages = errMaxPages() // "the page limit was reached"
 )
 
 // Reasons for a [Skipped] event.
 var (
 	// ErrDisallowed reports a URL that robots.txt forbids.
-	ErrDisallowed = polite.ErrDisallowed
+	ErrDisallowed = errDisallowed() // "disallowed by robots.txt"
 	// ErrOutOfScope reports a redirect to a URL outside the crawl's scope.
-	ErrOutOfScope = errors.New("out of scope")
+	ErrOutOfScope = errOutOfScope() // "out of scope"
 	// ErrURLTooLong reports a URL of more than 8,192 bytes. The event holds its start.
-	ErrURLTooLong = weburl.ErrTooLong
+	ErrURLTooLong = errURLTooLong() // "URL is longer than 8192 bytes"
 	// ErrTrap reports a path in which one segment repeats too often.
-	ErrTrap = weburl.ErrTrap
+	ErrTrap = errTrap() // "path looks like a crawler trap"
 )
 
 // Causes of an [Error] event.
@@ -40,18 +42,58 @@ var (
 	// For a status, look at [Error.Status].
 	ErrTransient = errors.New("transient failure")
 	// ErrTooLarge reports a body past its limit. No part of it is delivered.
-	ErrTooLarge = httpget.ErrTooLarge
+	ErrTooLarge = errTooLarge() // "body is too large"
 	// ErrTooManyRedirects reports a redirect loop, or an eleventh hop.
-	ErrTooManyRedirects = route.ErrRedirects
+	ErrTooManyRedirects = errTooManyRedirects() // "too many redirects"
 	// ErrRobotsUnreachable reports a URL that was not requested because its
 	// robots.txt answered 5xx or not at all.
-	ErrRobotsUnreachable = polite.ErrRobotsUnreachable
+	ErrRobotsUnreachable = errRobotsUnreachable() // "robots.txt is unreachable, so nothing is allowed"
 	// ErrWaitTooLong reports a Retry-After or Crawl-delay of more than an hour.
-	ErrWaitTooLong = polite.ErrWaitTooLong
+	ErrWaitTooLong = errWaitTooLong() // "the host asks for a wait past the limit of 1h0m0s"
 	// ErrPrivateAddress reports a connection that [Request.PublicOnly] refused.
-	ErrPrivateAddress = netguard.ErrPrivate
+	ErrPrivateAddress = errPrivateAddress() // "refused to connect to a private address"
 )
 
-// errGoexit ends a run whose handler called t.Fatal or the like, which would
-// otherwise leave it waiting for a result.
+// As in io/fs, these functions keep the names of internal packages out of the
+// documentation.
+func errMaxPages() error          { return budget.ErrSpent }
+func errDisallowed() error        { return polite.ErrDisallowed }
+func errOutOfScope() error        { return route.ErrOutOfScope }
+func errURLTooLong() error        { return weburl.ErrTooLong }
+func errTrap() error              { return weburl.ErrTrap }
+func errTooLarge() error          { return httpget.ErrTooLarge }
+func errTooManyRedirects() error  { return route.ErrRedirects }
+func errRobotsUnreachable() error { return polite.ErrRobotsUnreachable }
+func errWaitTooLong() error       { return polite.ErrWaitTooLong }
+func errPrivateAddress() error    { return netguard.ErrPrivate }
+
+// Transient marks an error from a [Fetcher] as worth retrying. The result has
+// err's text, wraps it, and is [ErrTransient]. Transient(nil) is nil.
+func Transient(err error) error {
+	if err == nil {
+		return nil
+	}
+	return transientError{err}
+}
+
+type transientError struct{ error }
+
+func (e transientError) Unwrap() error        { return e.error }
+func (e transientError) Is(target error) bool { return target == ErrTransient }
+
+// errGoexit ends a run whose handler called t.Fatal or the like. Otherwise the
+// run would wait for that handler's result for ever.
 var errGoexit = errors.New("a handler, fetcher or store ended its goroutine with runtime.Goexit")
+
+// errRejected is the cause of an Error that a handler returned with no cause.
+var errRejected = errors.New("a handler rejected the page")
+
+// userError wraps an error from the user's handler or store, and says what that
+// code was doing. If the crawl is stopping, the stop is the likely cause. Then
+// userError returns the context's error, so that the task is left for the next run.
+func userError(ctx context.Context, doing string, err error) error {
+	if _, pageOnly := errors.AsType[*Error](err); ctx.Err() != nil && (pageOnly || errors.Is(err, ctx.Err())) {
+		return ctx.Err()
+	}
+	return fmt.Errorf("%s: %w", doing, err)
+}

@@ -1,8 +1,15 @@
 package crawler
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"iter"
 	"strings"
+	"sync/atomic"
+
+	"github.com/crawler/crawler/internal/fanout"
+	"github.com/crawler/crawler/internal/route"
 )
 
 // An Event is one of [*FileRead], [*Found], [*Redirected], [*Skipped], [*Error]
@@ -16,37 +23,37 @@ type FileRead struct{ Page *Page }
 // Found is one match in a page. It comes after the page's [FileRead].
 type Found struct {
 	URL, Match string
-	Pattern    string   // the expression of [WithPattern] that matched, or ""
-	Groups     []string // what its parenthesised groups matched
-	Selector   string   // the argument of [WithSelector] that matched, or ""
+	Pattern    string   // The expression of [WithPattern] that matched, or "".
+	Groups     []string // What its parenthesised groups matched.
+	Selector   string   // The argument of [WithSelector] that matched, or "".
 }
 
-// Redirected says that URL answered with a redirect. To is then taken up like a
+// Redirected says that URL answered with a redirect. The crawl follows To like a
 // link, but at the same depth.
 type Redirected struct {
 	URL, To string
 	Status  int
 }
 
-// Skipped says that a URL was taken up and then, on purpose, not requested. A
-// link that is out of scope, nofollow or too deep is never taken up.
+// Skipped says that a URL was queued and then, on purpose, not requested. A link
+// that is out of scope, nofollow or too deep is never queued, and has no event.
 type Skipped struct {
 	URL, Parent string
-	Reason      error // such as [ErrDisallowed]
+	Reason      error // For example, [ErrDisallowed].
 }
 
 // An Error is the final failure of one URL, after any retries, or of one task of
 // a [TaskQueue]. It does not stop the run.
 type Error struct {
-	URL, Parent    string // Parent is the linking page, or "" for a seed
-	RedirectedFrom string // the URL as linked, if redirects led from there to URL
-	Status         int    // 0 if there was no response
-	Attempts       int    // requests made
+	URL, Parent    string // Parent is the linking page, or "" for a seed.
+	RedirectedFrom string // The URL as it was linked, if redirects led from there to URL.
+	Status         int    // It is 0 if there was no response.
+	Attempts       int    // The number of requests made.
 	Err            error
 }
 
-// Empty says that the work has drained. It comes once and last, and not at all
-// if the run was stopped.
+// Empty says that no URLs are left. It is the last event. It is not sent if the
+// run stops early.
 type Empty struct{ Stats Stats }
 
 func (*FileRead) isEvent()   {}
@@ -78,3 +85,110 @@ func (e *Error) Error() string {
 
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
+
+// An Emitter is a [*Crawler] or a [*TaskQueue].
+type Emitter interface{ emitter() *fanout.Hub[Event] }
+
+func (c *Crawler) emitter() *fanout.Hub[Event] { return &c.events }
+
+// Subscribe returns a channel of every event from now on. Call it before Run,
+// and read on another goroutine.
+//
+// The channel is unbuffered and loses nothing, so a slow reader slows the crawl
+// and one that stops reading halts it, until stop is called or the run is
+// cancelled. It is closed by stop, or when Run returns. stop may be called any
+// number of times, from any goroutine.
+func (c *Crawler) Subscribe() (events <-chan Event, stop func()) { return On[Event](c) }
+
+// On is [Crawler.Subscribe] for one type of event, as in On[*Found](c).
+func On[E Event](from Emitter) (events <-chan E, stop func()) {
+	return fanout.Every[E](from.emitter())
+}
+
+// Once returns a channel that gets the next event of one type and is then
+// closed. If Run returns first, it is closed empty. It never holds up the run.
+func Once[E Event](from Emitter) <-chan E {
+	return fanout.First[E](from.emitter())
+}
+
+// A reporter counts what happens in a crawl, and tells the subscribers. Its
+// methods fail only if the crawl is stopped while they wait for a reader.
+type reporter struct {
+	events *fanout.Hub[Event]
+	loop   *pageLoop // It is nil under Run.
+	counts struct {
+		read, fromStore, redirected, skipped, failed, retries, bytes, queued atomic.Int64
+	}
+	firstSeedFailure atomic.Pointer[error]
+}
+
+// read announces a page, and then what was found in it.
+func (r *reporter) read(ctx context.Context, page *Page, matches iter.Seq[*Found]) error {
+	r.counts.read.Add(1)
+	if page.FromStore {
+		r.counts.fromStore.Add(1)
+	}
+	if err := r.events.Send(ctx, &FileRead{Page: page}); err != nil {
+		return err
+	}
+	for found := range matches {
+		if err := r.events.Send(ctx, found); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *reporter) redirected(ctx context.Context, e *Redirected) error {
+	r.counts.redirected.Add(1)
+	return r.events.Send(ctx, e)
+}
+
+func (r *reporter) skipped(ctx context.Context, goal route.Goal, reason error) error {
+	if len(goal.Trail.Chain) > 0 {
+		r.noteIfSeed(goal, fmt.Errorf("%s redirects to %s: %w", goal.LinkedAs(), goal.URL, reason))
+	} else {
+		r.noteIfSeed(goal, fmt.Errorf("%s: %w", goal.URL, reason))
+	}
+	r.counts.skipped.Add(1)
+	return r.events.Send(ctx, &Skipped{URL: goal.URL, Parent: goal.Trail.Parent, Reason: reason})
+}
+
+// failed fills in what goal knows of e, and reports it.
+func (r *reporter) failed(ctx context.Context, goal route.Goal, e Error) error {
+	e.URL, e.Parent, e.Attempts = goal.URL, goal.Trail.Parent, goal.Trail.Attempts
+	if len(goal.Trail.Chain) > 0 {
+		e.RedirectedFrom = goal.LinkedAs()
+	}
+	r.noteIfSeed(goal, &e)
+	if err := r.loop.Offer(ctx, yielded{err: &e}); err != nil {
+		return err
+	}
+	r.counts.failed.Add(1)
+	return r.events.Send(ctx, &e)
+}
+
+func (r *reporter) noteIfSeed(goal route.Goal, failure error) {
+	if goal.Trail.Parent == "" {
+		r.firstSeedFailure.CompareAndSwap(nil, &failure)
+	}
+}
+
+// noPages returns ErrNoPages for a finished run that should have read a page and
+// did not. A run with a stored frontier may rightly read none, because other runs
+// have done the work, unless it tried a seed and that failed.
+func (r *reporter) noPages(storedFrontier bool) error {
+	switch cause := r.firstSeedFailure.Load(); {
+	case r.counts.read.Load() > 0:
+		return nil
+	case cause != nil:
+		// In a loop an *Error means "go on", and this one has been yielded already.
+		if failure, ok := errors.AsType[*Error](*cause); ok && r.loop != nil {
+			return fmt.Errorf("%w: %s: %w", ErrNoPages, failure.URL, failure.Err)
+		}
+		return fmt.Errorf("%w: %w", ErrNoPages, *cause)
+	case !storedFrontier:
+		return fmt.Errorf("%w: the seeds redirect only to each other", ErrNoPages)
+	}
+	return nil
+}

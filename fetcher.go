@@ -1,9 +1,23 @@
 package crawler
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
+
+	"github.com/crawler/crawler/internal/fsget"
+	"github.com/crawler/crawler/internal/httpget"
+	"github.com/crawler/crawler/internal/polite"
+	"github.com/crawler/crawler/internal/seeds"
+	"github.com/crawler/crawler/internal/status"
+	"github.com/crawler/crawler/internal/weburl"
 )
 
 // A Fetcher makes one GET: it follows no redirect and makes no retry, since the
@@ -11,8 +25,9 @@ import (
 //
 // Fetch is called concurrently. It returns promptly, with the context's error,
 // once that is done. Any status is a Response, not an error. An error is final
-// unless it is a timeout or marked by [Transient]; for robots.txt a final error
-// means that there is none, so a fake need not know about it.
+// unless it is a timeout or marked by [Transient]. For robots.txt, a final error
+// that is not a [net.Error] or a TLS error means that there is no such file, so a
+// fake need not know about it.
 //
 // A Fetcher that dials must keep to the request's PublicOnly. It should stop
 // reading at MaxBytes, which the crawler checks only afterwards.
@@ -45,22 +60,169 @@ type Request struct {
 
 // A Response is a server's whole answer.
 type Response struct {
-	Status    int // 0 means 200, so that a fake is one line
+	Status    int // Zero means 200, so that a fake is one line.
 	Header    http.Header
-	Body      []byte    // with any content encoding removed, and the charset untouched
-	FetchedAt time.Time // the crawler fills it in if it is zero
+	Body      []byte    // Any content encoding is removed. The charset is as it was sent.
+	FetchedAt time.Time // The crawler fills it in if it is zero.
 }
 
-// Transient marks an error from a [Fetcher] as worth retrying. The result has
-// err's text, wraps it, and is [ErrTransient]. Transient(nil) is nil.
-func Transient(err error) error {
-	if err == nil {
-		return nil
+// An HTTPFetcher is the default [Fetcher]. It keeps connections alive, speaks
+// HTTP/2, decodes gzip, br and zstd, keeps cookies, and takes its proxy from the
+// environment. The zero value is ready to use. Do not change or copy it after
+// the first use.
+type HTTPFetcher struct {
+	// Client, if set, supplies the Transport, Jar and Timeout where it has
+	// them: to log in first, or to share connections.
+	Client *http.Client
+
+	// PublicOnly sets [Request.PublicOnly] for every request, seeds included.
+	//
+	// The guard judges the resolved address when it dials. Behind a proxy or the
+	// Client's own Transport it does not dial, and can refuse only literal
+	// addresses and localhost. There this field makes requests fail outright.
+	PublicOnly bool
+
+	once sync.Once
+	get  *httpget.Client
+	err  error
+}
+
+func (f *HTTPFetcher) client() (*httpget.Client, error) {
+	f.once.Do(func() { f.get, f.err = httpget.New(f.Client, f.PublicOnly) })
+	return f.get, f.err
+}
+
+// Fetch implements [Fetcher]. It marks network failures as [Transient].
+func (f *HTTPFetcher) Fetch(ctx context.Context, req *Request) (*Response, error) {
+	client, err := f.client()
+	if err != nil {
+		return nil, err
 	}
-	return transientError{err}
+	httpReq, err := http.NewRequestWithContext(ctx, http.MethodGet, req.URL, nil)
+	if err != nil {
+		return nil, err
+	}
+	if req.Header != nil {
+		httpReq.Header = req.Header.Clone()
+	}
+	resp, body, err := client.Do(httpReq, httpget.Limits{MaxBytes: req.MaxBytes, PublicOnly: req.PublicOnly})
+	if network, ok := errors.AsType[*httpget.NetworkError](err); ok && !network.Permanent {
+		err = Transient(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &Response{Status: resp.StatusCode, Header: resp.Header, Body: body, FetchedAt: time.Now()}, nil
 }
 
-type transientError struct{ error }
+// CloseIdleConnections closes the connections that f opened and is not using.
+// It leaves those of the Client's own Transport alone.
+func (f *HTTPFetcher) CloseIdleConnections() {
+	if client, err := f.client(); err == nil {
+		client.Close()
+	}
+}
 
-func (e transientError) Unwrap() error        { return e.error }
-func (e transientError) Is(target error) bool { return target == ErrTransient }
+// FSFetcher returns a [Fetcher] that serves file:///NAME from fsys, and nothing
+// else, as a static web server would. It types a file by its extension, serves
+// a folder's index.html, redirects a folder's name to the same with a final
+// slash, and answers 404 for what is missing.
+func FSFetcher(fsys fs.FS) Fetcher { return fsFetcher{fsys} }
+
+type fsFetcher struct{ fsys fs.FS }
+
+func (f fsFetcher) Fetch(ctx context.Context, req *Request) (*Response, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	code, header, body, err := fsget.Get(f.fsys, req.URL, req.MaxBytes)
+	if err != nil {
+		return nil, err
+	}
+	return &Response{Status: code, Header: header, Body: body, FetchedAt: time.Now()}, nil
+}
+
+// A requester is the crawl's side of the Fetcher. It builds each request, times
+// it, and checks the answer, since not every Fetcher keeps to the limits.
+type requester struct {
+	config  *config
+	seeds   *seeds.Set
+	fetcher Fetcher
+	own     *HTTPFetcher // It is set if the crawl made the fetcher, and so must close it.
+}
+
+func newRequester(cfg *config, set *seeds.Set) (*requester, error) {
+	r := &requester{config: cfg, seeds: set, fetcher: cfg.fetcher}
+	if r.fetcher == nil {
+		r.own = &HTTPFetcher{}
+		r.fetcher = r.own
+	}
+	if _, isHTTP := r.fetcher.(*HTTPFetcher); isHTTP {
+		if i := slices.IndexFunc(set.URLs, weburl.IsFile); i >= 0 {
+			return nil, fmt.Errorf("seed %q: a local file needs WithFetcher(FSFetcher(...))", set.URLs[i])
+		}
+	}
+	return r, nil
+}
+
+func (r *requester) close() {
+	if r.own != nil {
+		r.own.CloseIdleConnections()
+	}
+}
+
+func (r *requester) newRequest(url string, maxBytes int64) *Request {
+	header := http.Header{"User-Agent": {r.config.userAgent}, "Accept": {"text/html,application/xhtml+xml,*/*;q=0.8"}}
+	r.seeds.Authorize(header, r.config.headers, url)
+	return &Request{URL: url, Header: header, MaxBytes: maxBytes, PublicOnly: !r.seeds.Names(url)}
+}
+
+// send makes a request. The response is valid if the answer has no error.
+func (r *requester) send(ctx context.Context, req *Request) (Response, polite.Answer) {
+	start := time.Now()
+	resp, err := r.fetchInTime(ctx, req)
+	answer := polite.Answer{Status: resp.Status, Header: resp.Header, Body: resp.Body, Took: time.Since(start), Err: err}
+	if err != nil {
+		answer.Transient = errors.Is(err, ErrTransient) || httpget.IsTimeout(err)
+		answer.Unreachable = httpget.IsNetwork(err) || errors.Is(err, ErrTooLarge)
+	}
+	r.config.logger.LogAttrs(ctx, slog.LevelDebug, "request", slog.String("url", req.URL),
+		slog.Int("status", resp.Status), slog.Duration("took", answer.Took), slog.Any("error", err))
+	return resp, answer
+}
+
+func (r *requester) fetchInTime(ctx context.Context, req *Request) (Response, error) {
+	ctx, cancel := context.WithTimeout(ctx, r.config.timeout)
+	defer cancel()
+	got, err := r.fetcher.Fetch(ctx, req)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		if !errors.Is(err, ctx.Err()) {
+			err = fmt.Errorf("%w: %w", ctx.Err(), err)
+		}
+		return Response{}, fmt.Errorf("timeout: no whole answer within %v: %w", r.config.timeout, err)
+	case err != nil:
+		return Response{}, err
+	case got == nil:
+		return Response{}, errors.New("the fetcher returned neither a response nor an error")
+	}
+	resp := withDefaults(got)
+	if status.IsPage(resp.Status) {
+		if err := httpget.CheckSize(int64(len(resp.Body)), req.MaxBytes); err != nil {
+			return Response{}, err
+		}
+	}
+	if resp.FetchedAt.IsZero() {
+		resp.FetchedAt = time.Now()
+	}
+	return resp, nil
+}
+
+func withDefaults(r *Response) Response {
+	resp := *r
+	resp.Status = cmp.Or(resp.Status, http.StatusOK)
+	if resp.Header == nil {
+		resp.Header = http.Header{}
+	}
+	return resp
+}

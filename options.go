@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
@@ -14,15 +13,19 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/cache"
+	"github.com/crawler/crawler/internal/dom"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/match"
 	"github.com/crawler/crawler/internal/route"
+	"github.com/crawler/crawler/internal/seeds"
+	"github.com/crawler/crawler/internal/weburl"
 )
 
 const (
 	defaultUserAgent = "crawler/1.0 (+https://github.com/crawler/crawler)"
-	maxConcurrency   = 1 << 16 // each unit is a goroutine and, in time, a connection
-	neverStale       = -1
+	maxConcurrency   = 1 << 16 // Each costs a goroutine and a connection.
 )
 
 // An Option is a setting for [New]. A later one replaces an earlier one of its
@@ -31,14 +34,14 @@ type Option func(*config) error
 
 type config struct {
 	strategy         Strategy
-	fetcher          Fetcher // nil: an HTTPFetcher of the crawl's own
+	fetcher          Fetcher // If it is nil, the crawl makes an HTTPFetcher.
 	store            Store
 	frontier         frontier.Frontier
 	handlers         []func(context.Context, *Page) error
 	redirectHandlers []func(context.Context, *Redirected) error
 	patterns         []*match.Pattern
-	selectors        []selector
-	scope            func(from, to *url.URL) bool // nil: SameHost, with no parsing
+	queries          []dom.Query
+	scope            route.Scope
 	logger           *slog.Logger
 
 	maxDepth, maxPages int
@@ -52,7 +55,7 @@ type config struct {
 	retries                      int
 	obeyRobots                   bool
 	userAgent                    string
-	header                       http.Header
+	headers                      []seeds.Header
 }
 
 func newConfig(opts []Option) (config, error) {
@@ -60,14 +63,13 @@ func newConfig(opts []Option) (config, error) {
 		logger:          slog.New(slog.DiscardHandler),
 		maxDepth:        route.NoLimit,
 		maxBytes:        httpget.DefaultMaxBytes,
-		maxAge:          neverStale,
+		maxAge:          cache.Forever,
 		concurrency:     16,
 		hostConcurrency: 4,
 		timeout:         30 * time.Second,
 		retries:         2,
 		obeyRobots:      true,
 		userAgent:       defaultUserAgent,
-		header:          http.Header{},
 	}
 	for i, opt := range opts {
 		if opt == nil {
@@ -80,7 +82,7 @@ func newConfig(opts []Option) (config, error) {
 	if c.frontier != nil && c.strategy != Channel {
 		return c, fmt.Errorf("WithFrontier needs the channel strategy: %v keeps its own state", c.strategy)
 	}
-	if c.maxAge != neverStale && c.store == nil {
+	if c.maxAge != cache.Forever && c.store == nil {
 		return c, errors.New("WithMaxAge needs WithStore: it revalidates stored pages")
 	}
 	if f, ok := c.fetcher.(*HTTPFetcher); ok {
@@ -91,46 +93,55 @@ func newConfig(opts []Option) (config, error) {
 	return c, nil
 }
 
-// option returns an Option that calls set if ok, and fails with the message if not.
-func option(ok bool, message string, set func(*config)) Option {
+// set returns an Option that cannot fail.
+func set(change func(*config)) Option {
 	return func(c *config) error {
-		if !ok {
-			return errors.New(message)
-		}
-		set(c)
+		change(c)
 		return nil
 	}
 }
 
+// setIf is set if the option's argument is valid. If not, it fails with the problem.
+func setIf(valid bool, option, problem string, change func(*config)) Option {
+	if !valid {
+		return refuse(option, errors.New(problem))
+	}
+	return set(change)
+}
+
+func refuse(option string, err error) Option {
+	return func(*config) error { return &hook.OptionError{Option: option, Err: err} }
+}
+
 // WithStrategy chooses the strategy. The default is [Channel].
 func WithStrategy(s Strategy) Option {
-	return option(s.valid(), fmt.Sprintf("WithStrategy: unknown strategy %d", s), func(c *config) { c.strategy = s })
+	return setIf(s.valid(), "WithStrategy", fmt.Sprintf("unknown strategy %d", s), func(c *config) { c.strategy = s })
 }
 
 // WithFetcher sends every request, robots.txt included, through f. By default
 // each Crawler has an [HTTPFetcher] of its own.
 func WithFetcher(f Fetcher) Option {
-	return option(f != nil, "WithFetcher: the fetcher is nil", func(c *config) { c.fetcher = f })
+	return setIf(f != nil, "WithFetcher", "the fetcher is nil", func(c *config) { c.fetcher = f })
 }
 
 // WithStore saves pages in s, and reads those already there in place of
 // downloading them.
 func WithStore(s Store) Option {
-	return option(s != nil, "WithStore: the store is nil", func(c *config) { c.store = s })
+	return setIf(s != nil, "WithStore", "the store is nil", func(c *config) { c.store = s })
 }
 
 // WithMaxAge revalidates stored pages that are d old or more, by their ETag and
 // Last-Modified; 0 means all. [Page.Change] tells the outcome, and a failure
 // leaves the stored copy as it was. By default a stored page is good for ever.
 func WithMaxAge(d time.Duration) Option {
-	return option(d >= 0, fmt.Sprintf("WithMaxAge: %v is negative", d), func(c *config) { c.maxAge = d })
+	return setIf(d >= 0, "WithMaxAge", fmt.Sprintf("%v is negative", d), func(c *config) { c.maxAge = d })
 }
 
 // WithFrontier keeps the crawl's state in f, so that a later or a simultaneous
 // crawl on the same state carries on the work. They must all have the same
 // depth limit. It needs the [Channel] strategy.
 func WithFrontier(f frontier.Frontier) Option {
-	return option(f != nil, "WithFrontier: the frontier is nil", func(c *config) { c.frontier = f })
+	return setIf(f != nil, "WithFrontier", "the frontier is nil", func(c *config) { c.frontier = f })
 }
 
 // WithHandler calls handle for each page, before its events. It is repeatable.
@@ -142,42 +153,39 @@ func WithFrontier(f frontier.Frontier) Option {
 // its Err, and the crawler fills in the rest. Later handlers do not see the
 // page, and its links are still followed. Any other error ends the run.
 func WithHandler(handle func(context.Context, *Page) error) Option {
-	return option(handle != nil, "WithHandler: the handler is nil", func(c *config) { c.handlers = append(c.handlers, handle) })
+	return setIf(handle != nil, "WithHandler", "the handler is nil", func(c *config) { c.handlers = append(c.handlers, handle) })
 }
 
 // WithRedirectHandler is [WithHandler] for redirects: unlike a subscriber, handle
 // finishes before the redirect counts as done, so a crash cannot lose one. It
 // must not change the event, and any error ends the run. It is repeatable.
 func WithRedirectHandler(handle func(context.Context, *Redirected) error) Option {
-	return option(handle != nil, "WithRedirectHandler: the handler is nil",
+	return setIf(handle != nil, "WithRedirectHandler", "the handler is nil",
 		func(c *config) { c.redirectHandlers = append(c.redirectHandlers, handle) })
 }
 
 // WithPattern emits a [Found] for each match of re in the text of a page,
 // markup included. Binary bodies are not searched. It is repeatable.
 func WithPattern(re *regexp.Regexp) Option {
-	return option(re != nil, "WithPattern: the pattern is nil", func(c *config) { c.patterns = append(c.patterns, match.New(re)) })
+	return setIf(re != nil, "WithPattern", "the pattern is nil", func(c *config) { c.patterns = append(c.patterns, match.New(re)) })
 }
 
 // WithSelector emits a [Found] with the text of each element that a CSS
 // selector matches, such as "h1". With "@name" after it, as in "a.next@href",
 // the match is that attribute; href and src are made absolute. It is repeatable.
 func WithSelector(spec string) Option {
-	return func(c *config) error {
-		s, err := parseSelector(spec)
-		if err != nil {
-			return fmt.Errorf("WithSelector: %w", err)
-		}
-		c.selectors = append(c.selectors, s)
-		return nil
+	query, err := dom.ParseQuery(spec)
+	if err != nil {
+		return refuse("WithSelector", err)
 	}
+	return set(func(c *config) { c.queries = append(c.queries, query) })
 }
 
 // WithScope follows a link or redirect only if inScope allows it. from is the
 // linking page, across redirects too. inScope is called concurrently, and must
 // not change its arguments. The default is [SameHost].
 func WithScope(inScope func(from, to *url.URL) bool) Option {
-	return option(inScope != nil, "WithScope: the scope is nil", func(c *config) { c.scope = inScope })
+	return setIf(inScope != nil, "WithScope", "the scope is nil", func(c *config) { c.scope = inScope })
 }
 
 // WithSitemaps also crawls what the seeds' sitemaps list, within the scope, at
@@ -185,20 +193,20 @@ func WithScope(inScope func(from, to *url.URL) bool) Option {
 // is not a page: it is not stored or counted, and has an event only if it fails
 // or is skipped.
 func WithSitemaps(follow bool) Option {
-	return option(true, "", func(c *config) { c.sitemaps = follow })
+	return set(func(c *config) { c.sitemaps = follow })
 }
 
 // WithAssets also fetches what each page needs to display: images, scripts,
 // style sheets, media, and what CSS names. Neither the scope nor the depth limit
 // applies to assets; robots.txt does. Each is delivered as a [Page].
 func WithAssets(fetch bool) Option {
-	return option(true, "", func(c *config) { c.assets = fetch })
+	return set(func(c *config) { c.assets = fetch })
 }
 
 // WithMaxDepth reads a page only if some path of at most n links leads to it
 // from a seed. 0 is the seeds alone. By default there is no limit.
 func WithMaxDepth(n int) Option {
-	return option(n >= 0, fmt.Sprintf("WithMaxDepth: %d is negative; leave the option out for no limit", n),
+	return setIf(n >= 0, "WithMaxDepth", fmt.Sprintf("%d is negative; leave the option out for no limit", n),
 		func(c *config) { c.maxDepth = min(n, route.NoLimit) })
 }
 
@@ -206,25 +214,25 @@ func WithMaxDepth(n int) Option {
 // URLs have been requested or read from the store. Retries, robots.txt and
 // sitemaps do not count. By default there is no limit.
 func WithMaxPages(n int) Option {
-	return option(n > 0, fmt.Sprintf("WithMaxPages: %d is less than 1; leave the option out for no limit", n),
+	return setIf(n > 0, "WithMaxPages", fmt.Sprintf("%d is less than 1; leave the option out for no limit", n),
 		func(c *config) { c.maxPages = n })
 }
 
 // WithMaxBytes fails a page with [ErrTooLarge] if its decoded body is longer
 // than n bytes as it is fetched. The default is 64 MiB.
 func WithMaxBytes(n int64) Option {
-	return option(n > 0, fmt.Sprintf("WithMaxBytes: %d is less than 1", n), func(c *config) { c.maxBytes = n })
+	return setIf(n > 0, "WithMaxBytes", fmt.Sprintf("%d is less than 1", n), func(c *config) { c.maxBytes = n })
 }
 
 // WithConcurrency works on at most n URLs at once. The default is 16.
 func WithConcurrency(n int) Option {
-	return option(0 < n && n <= maxConcurrency, fmt.Sprintf("WithConcurrency: %d is not from 1 to %d", n, maxConcurrency),
+	return setIf(0 < n && n <= maxConcurrency, "WithConcurrency", fmt.Sprintf("%d is not from 1 to %d", n, maxConcurrency),
 		func(c *config) { c.concurrency = n })
 }
 
 // WithHostConcurrency makes at most n requests to one host at once. The default is 4.
 func WithHostConcurrency(n int) Option {
-	return option(n > 0, fmt.Sprintf("WithHostConcurrency: %d is less than 1", n),
+	return setIf(n > 0, "WithHostConcurrency", fmt.Sprintf("%d is less than 1", n),
 		func(c *config) { c.hostConcurrency = min(n, maxConcurrency) })
 }
 
@@ -232,51 +240,74 @@ func WithHostConcurrency(n int) Option {
 // [WithHostConcurrency]. It adds requests while the host's throughput grows, up
 // to [WithConcurrency], and backs off when that stops or on a 429 or 503.
 func WithAdaptiveHostConcurrency(adapt bool) Option {
-	return option(true, "", func(c *config) { c.adaptive = adapt })
+	return set(func(c *config) { c.adaptive = adapt })
 }
 
 // WithDelay waits d from the end of one request to a host until the start of
 // the next. A longer Crawl-delay in robots.txt wins. The default is 0.
 func WithDelay(d time.Duration) Option {
-	return option(d >= 0, fmt.Sprintf("WithDelay: %v is negative", d), func(c *config) { c.delay = d })
+	return setIf(d >= 0, "WithDelay", fmt.Sprintf("%v is negative", d), func(c *config) { c.delay = d })
 }
 
 // WithRetries makes a request up to n more times after a timeout, a [Transient]
 // error or the status 408, 429, 500, 502, 503 or 504. The default is 2.
 func WithRetries(n int) Option {
-	return option(n >= 0, fmt.Sprintf("WithRetries: %d is negative", n), func(c *config) { c.retries = n })
+	return setIf(n >= 0, "WithRetries", fmt.Sprintf("%d is negative", n), func(c *config) { c.retries = n })
 }
 
 // WithTimeout limits each request, its body included. The default is 30 seconds.
 func WithTimeout(d time.Duration) Option {
-	return option(d > 0, fmt.Sprintf("WithTimeout: %v is not positive", d), func(c *config) { c.timeout = d })
+	return setIf(d > 0, "WithTimeout", fmt.Sprintf("%v is not positive", d), func(c *config) { c.timeout = d })
 }
 
 // WithRobots says whether to obey robots.txt and nofollow. The default is true.
 func WithRobots(obey bool) Option {
-	return option(true, "", func(c *config) { c.obeyRobots = obey })
+	return set(func(c *config) { c.obeyRobots = obey })
 }
 
 // WithUserAgent sets the User-Agent. Its first product, "crawler" by default, is
 // the name that robots.txt addresses.
 func WithUserAgent(agent string) Option {
 	ok := strings.TrimSpace(agent) != "" && httpguts.ValidHeaderFieldValue(agent)
-	return option(ok, fmt.Sprintf("WithUserAgent: %q is empty or holds a control character", agent),
+	return setIf(ok, "WithUserAgent", fmt.Sprintf("%q is empty or holds a control character", agent),
 		func(c *config) { c.userAgent = strings.TrimSpace(agent) })
 }
 
 // WithHeader adds a header to requests for the seeds' own hosts, and to no
 // others, so it may hold credentials. It is repeatable.
 func WithHeader(name, value string) Option {
-	if !httpguts.ValidHeaderFieldName(name) { // not quoted: it may be a whole header, secret included
-		return option(false, "WithHeader: the name is empty or holds a space, colon or other separator", nil)
+	if !httpguts.ValidHeaderFieldName(name) { // The name is not quoted, because it may be a whole header with a secret.
+		return refuse("WithHeader", errors.New("the name is empty or holds a space, colon or other separator"))
 	}
-	return option(httpguts.ValidHeaderFieldValue(value), fmt.Sprintf("WithHeader: the value of %s holds a control character", name),
-		func(c *config) { c.header.Add(name, value) })
+	return setIf(httpguts.ValidHeaderFieldValue(value), "WithHeader", fmt.Sprintf("the value of %s holds a control character", name),
+		func(c *config) { c.headers = append(c.headers, seeds.Header{Name: name, Value: value}) })
 }
 
 // WithLogger logs each request at the Debug level, and each retry at Info. By
 // default nothing is logged.
 func WithLogger(l *slog.Logger) Option {
-	return option(l != nil, "WithLogger: the logger is nil", func(c *config) { c.logger = l })
+	return setIf(l != nil, "WithLogger", "the logger is nil", func(c *config) { c.logger = l })
+}
+
+// SameHost is the default scope: it keeps to the linking page's host and port.
+// It ignores a leading "www." and treats ports 80 and 443 as one.
+func SameHost(from, to *url.URL) bool {
+	return weburl.Site(strings.ToLower(from.Host)) == weburl.Site(strings.ToLower(to.Host))
+}
+
+// SameDomain is a scope that keeps to the linking page's registered domain, by
+// the public suffix list: a.example.co.uk may lead to b.example.co.uk, but
+// a.github.io not to b.github.io. For an address it is [SameHost].
+func SameDomain(from, to *url.URL) bool {
+	domain := weburl.Domain(from.Hostname())
+	return domain != "" && domain == weburl.Domain(to.Hostname()) || SameHost(from, to)
+}
+
+// PathPrefix returns a scope that is [SameHost] narrowed to one folder. For
+// "/docs" or "/docs/" it allows /docs, /docs/ and /docs/intro, but not /docs-old.
+func PathPrefix(prefix string) func(from, to *url.URL) bool {
+	folder := strings.TrimSuffix("/"+strings.Trim(prefix, "/"), "/") + "/"
+	return func(from, to *url.URL) bool {
+		return SameHost(from, to) && (strings.HasPrefix(to.Path+"/", folder) || strings.HasPrefix(to.EscapedPath()+"/", folder))
+	}
 }

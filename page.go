@@ -1,14 +1,18 @@
 package crawler
 
 import (
-	"bytes"
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"iter"
 	"sync"
 
 	"golang.org/x/net/html"
 
+	"github.com/crawler/crawler/internal/dom"
 	"github.com/crawler/crawler/internal/links"
+	"github.com/crawler/crawler/internal/match"
 	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -17,12 +21,12 @@ import (
 type Page struct {
 	Response
 	URL    string
-	Parent string // the linking page, across redirects too; "" for a seed
-	Depth  int    // links from a seed, along the path by which it was fetched
-	Data   string // from the Link that led here
+	Parent string // The linking page, across redirects too. It is "" for a seed.
+	Depth  int    // The number of links from a seed, on the path that led here first.
+	Data   string // The Data of the Link that led here.
 
-	FromStore bool   // the body came from the store, not the network
-	Change    Change // how it compares with the store's copy
+	FromStore bool   // The body came from the store, and not from the network.
+	Change    Change // How the page compares with the store's copy.
 
 	// Links are the page's http and https links (and a local file's links to
 	// files), in scope or not, in document order and with no repeats. A handler
@@ -30,7 +34,7 @@ type Page struct {
 	// against the page, and is subject to the scope and the depth limit.
 	Links []Link
 
-	parsed *parsed // nil in a Page that the crawler did not make
+	parsed *parsed // It is nil in a Page that the crawler did not make.
 }
 
 // A Link is a URL that a page names.
@@ -55,9 +59,9 @@ type Change int
 
 // The kinds of change.
 const (
-	Added     Change = iota // there was no copy, or no store
-	Changed                 // revalidation brought a different body
-	Unchanged               // the copy was fresh enough, or revalidation confirmed it
+	Added     Change = iota // There was no copy, or no store.
+	Changed                 // Revalidation brought a different body.
+	Unchanged               // The copy was fresh enough, or revalidation confirmed it.
 )
 
 // String returns "new", "changed" or "unchanged".
@@ -94,7 +98,7 @@ func (p *Page) Document() (*html.Node, error) {
 		d = &parsed{}
 	}
 	d.once.Do(func() {
-		d.doc, d.err = html.ParseWithOptions(bytes.NewReader(p.source().Text), html.ParseOptionEnableScripting(false))
+		d.doc, d.err = dom.Parse(p.source().Text)
 	})
 	return d.doc, d.err
 }
@@ -108,12 +112,91 @@ func (p *Page) source() links.Source {
 
 func (p *Page) isHTML() bool { return text.KindOf(p.Header.Get("Content-Type"), p.Body).IsHTML() }
 
-func newLinks(targets []links.Target) []Link {
-	list := make([]Link, len(targets))
-	for i, t := range targets {
-		list[i] = Link{URL: t.URL, Asset: t.Asset, NoFollow: t.NoFollow}
+// An Element is a part of a page that a CSS selector matched. The zero Element
+// is empty: it has no text, attributes or descendants.
+type Element struct {
+	Node *html.Node
+	base weburl.Base
+}
+
+// Elements are the matches of a selector, in document order.
+type Elements []Element
+
+// First returns the first element, or the zero Element if there is none.
+func (es Elements) First() Element {
+	if len(es) == 0 {
+		return Element{}
 	}
-	return list
+	return es[0]
+}
+
+// Select returns the elements that match a CSS selector. A page that is not HTML
+// has none. The error is a bad selector's, or that of [Page.Document].
+func (p *Page) Select(selector string) (Elements, error) {
+	root, err := p.root()
+	if err != nil {
+		return nil, err
+	}
+	return root.Select(selector)
+}
+
+func (p *Page) root() (Element, error) {
+	if !p.isHTML() {
+		return Element{}, nil
+	}
+	doc, err := p.Document()
+	if err != nil {
+		return Element{}, fmt.Errorf("parsing the HTML: %w", err)
+	}
+	if p.parsed != nil {
+		return Element{doc, p.parsed.base}, nil
+	}
+	return Element{doc, links.Base(p.source())}, nil
+}
+
+// Select returns the descendants of e that match a CSS selector.
+func (e Element) Select(selector string) (Elements, error) {
+	compiled, err := dom.Compile(selector)
+	if err != nil {
+		return nil, err
+	}
+	var found Elements
+	for _, node := range compiled.Find(e.Node) {
+		found = append(found, Element{node, e.base})
+	}
+	return found, nil
+}
+
+// Text returns the text that a reader sees in e, with white space collapsed. For
+// a pre, textarea, script or style element it returns the content as written.
+func (e Element) Text() string { return dom.Text(e.Node) }
+
+// Attr returns the value of an attribute, or "" if e has none by that name.
+func (e Element) Attr(name string) string {
+	value, _ := dom.Attr(e.Node, name)
+	return value
+}
+
+// URL returns an attribute such as "href" as an absolute URL, resolved as the
+// page's links are but with its fragment. A value that is not a web URL, such as
+// a mailto: address, comes back as written, and a missing one as "".
+func (e Element) URL(attr string) string { return dom.URL(e.Node, attr, e.base) }
+
+// findLinks sets p.Links, and returns the decoded page that they came from.
+func (p *Page) findLinks(ctx context.Context, opts links.Options) (links.Source, error) {
+	source := links.Source{URL: p.URL, Header: p.Header}
+	if text.KindOf(p.Header.Get("Content-Type"), p.Body) != text.Binary {
+		source = p.source()
+	}
+	targets, base, err := links.Extract(ctx, source, opts)
+	if errors.Is(err, links.ErrTooMany) {
+		return source, fmt.Errorf("%w: %w", ErrTooLarge, err)
+	}
+	p.Links, p.parsed = make([]Link, len(targets)), &parsed{base: base}
+	for i, t := range targets {
+		p.Links[i] = Link{URL: t.URL, Asset: t.Asset, NoFollow: t.NoFollow}
+	}
+	return source, err
 }
 
 // tidyLinks returns links that handlers have edited in the form that the crawler
@@ -137,4 +220,42 @@ func tidyLinks(edited []Link, base weburl.Base) []Link {
 		tidy = append(tidy, link)
 	}
 	return tidy
+}
+
+// query returns what the queries of WithSelector pick from p.
+func (p *Page) query(queries []dom.Query) ([]dom.Match, error) {
+	if len(queries) == 0 {
+		return nil, nil
+	}
+	root, err := p.root()
+	if err != nil {
+		return nil, err
+	}
+	selected, err := dom.Matches(root.Node, root.base, queries)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrTooLarge, err)
+	}
+	return selected, nil
+}
+
+// foundIn yields an event for each match of the patterns in a page, and then for
+// each match that was selected.
+func foundIn(source links.Source, patterns []*match.Pattern, selected []dom.Match) iter.Seq[*Found] {
+	if source.Format.Kind == text.Binary {
+		patterns = nil
+	}
+	return func(yield func(*Found) bool) {
+		for _, pattern := range patterns {
+			for groups := range pattern.All(source.Text) {
+				if !yield(&Found{URL: source.URL, Match: groups[0], Groups: groups[1:], Pattern: pattern.String()}) {
+					return
+				}
+			}
+		}
+		for _, m := range selected {
+			if !yield(&Found{URL: source.URL, Match: m.Text, Selector: m.Query}) {
+				return
+			}
+		}
+	}
 }

@@ -6,17 +6,19 @@ import (
 	"sync"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/crawler/crawler/internal/fanout"
 )
 
 // A TaskQueue runs tasks in the order pushed, a bounded number at once. Tasks
 // may push tasks, which would deadlock under errgroup's SetLimit. It runs once.
-// Its methods are safe for concurrent use.
+// Make one with [NewTaskQueue]. Its methods are safe for concurrent use.
 type TaskQueue struct {
 	concurrency int
-	events      hub
+	events      fanout.Hub[Event]
 
 	mu      sync.Mutex
-	changed *sync.Cond
+	changed sync.Cond
 	waiting []func(context.Context) error
 	running int
 	started bool
@@ -26,13 +28,11 @@ type TaskQueue struct {
 
 // NewTaskQueue returns a queue that runs at most concurrency tasks at once.
 func NewTaskQueue(concurrency int) *TaskQueue {
-	q := &TaskQueue{concurrency: concurrency}
-	q.changed = sync.NewCond(&q.mu)
-	return q
+	return &TaskQueue{concurrency: concurrency}
 }
 
 // Push adds a task. It never blocks, and may be called before Run or from a
-// task. A task pushed once the queue has drained or been cancelled is not run.
+// task. A task pushed once the queue has finished or been cancelled is not run.
 func (q *TaskQueue) Push(task func(context.Context) error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -46,7 +46,7 @@ func (q *TaskQueue) Push(task func(context.Context) error) {
 // task that fails and then an [*Empty], whose Stats count only Failed.
 func (q *TaskQueue) Subscribe() (events <-chan Event, stop func()) { return On[Event](q) }
 
-func (q *TaskQueue) emitter() *hub { return &q.events }
+func (q *TaskQueue) emitter() *fanout.Hub[Event] { return &q.events }
 
 // Run runs the tasks until none is waiting or running, and then returns nil even
 // if some failed. If ctx ends first, it starts no more, waits for those that are
@@ -54,12 +54,12 @@ func (q *TaskQueue) emitter() *hub { return &q.events }
 func (q *TaskQueue) Run(ctx context.Context) error {
 	q.mu.Lock()
 	again := q.started
-	q.started = true
+	q.started, q.changed.L = true, &q.mu
 	q.mu.Unlock()
 	if again {
 		return ErrStarted
 	}
-	defer q.events.close()
+	defer q.events.Close()
 	if q.concurrency < 1 || q.concurrency > maxConcurrency {
 		return fmt.Errorf("NewTaskQueue: concurrency %d is not from 1 to %d", q.concurrency, maxConcurrency)
 	}
@@ -78,7 +78,7 @@ func (q *TaskQueue) Run(ctx context.Context) error {
 	if err := workers.Wait(); err != nil {
 		return err
 	}
-	return q.events.emit(ctx, &Empty{Stats: Stats{Failed: q.failed}})
+	return q.events.Send(ctx, &Empty{Stats: Stats{Failed: q.failed}})
 }
 
 // next waits for a task. An idle worker need not watch ctx: it waits only while
@@ -116,6 +116,6 @@ func (q *TaskQueue) runTask(ctx context.Context, task func(context.Context) erro
 	}()
 	err, returned = task(ctx), true
 	if err != nil && ctx.Err() == nil {
-		_ = q.events.emit(ctx, &Error{Attempts: 1, Err: err}) // fails only with ctx, which Run reports
+		_ = q.events.Send(ctx, &Error{Attempts: 1, Err: err}) // It fails only when ctx ends, which Run reports.
 	}
 }

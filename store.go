@@ -3,11 +3,18 @@ package crawler
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"sync"
+	"time"
 
+	"github.com/crawler/crawler/internal/cache"
 	"github.com/crawler/crawler/internal/dirstore"
+	"github.com/crawler/crawler/internal/route"
+	"github.com/crawler/crawler/internal/status"
+	"github.com/crawler/crawler/internal/weburl"
 )
 
 // A Store is a read-through cache of responses. A page that is in it costs no
@@ -110,4 +117,71 @@ func withoutCookies(r *Response) *Response {
 	clone.Header = r.Header.Clone()
 	clone.Header.Del("Set-Cookie")
 	return &clone
+}
+
+// A pageCache is the crawl's side of the Store. With no Store, it misses every
+// URL and saves nothing.
+type pageCache struct {
+	store           Store
+	maxAge          time.Duration
+	revalidateFiles bool
+}
+
+// get returns the store's copy for a task that is queued at host, or nil.
+func (c pageCache) get(ctx context.Context, goal route.Goal, host string) (*Response, error) {
+	// A task that has left the store's queue has missed already, unless its copy was only stale.
+	missed := host != route.StoreQueue && c.maxAge == cache.Forever
+	if c.store == nil || goal.Action != route.Fetch || missed {
+		return nil, nil
+	}
+	got, err := c.store.Get(ctx, goal.URL)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, userError(ctx, "store: reading "+goal.URL, err)
+	}
+	if err != nil || got == nil {
+		return nil, nil
+	}
+	if stored := withDefaults(got); cache.IsStorable(stored.Status, stored.Header) {
+		return &stored, nil
+	}
+	return nil, nil
+}
+
+func (c pageCache) isFresh(url string, stored *Response) bool {
+	if stored == nil || c.revalidateFiles && weburl.IsFile(url) {
+		return false
+	}
+	return cache.IsFresh(stored.FetchedAt, c.maxAge)
+}
+
+// put saves r if it is worth saving.
+func (c pageCache) put(ctx context.Context, goal route.Goal, r Response) error {
+	if c.store == nil || goal.Action == route.ReadSitemap || !cache.IsStorable(r.Status, r.Header) {
+		return nil
+	}
+	entry := withoutCookies(&r)
+	if !status.IsPage(r.Status) {
+		if entry.Header, entry.Body = cache.RedirectHeader(goal.URL, r.Status, r.Header), nil; entry.Header == nil {
+			return nil
+		}
+	}
+	if err := c.store.Put(ctx, goal.URL, entry); err != nil {
+		return userError(ctx, "store: saving "+goal.URL, err)
+	}
+	return nil
+}
+
+// compare makes a Page of a response and the stale copy, if there is one.
+func compare(resp Response, stored *Response) *Page {
+	switch {
+	case stored == nil || !status.IsPage(stored.Status):
+		return &Page{Response: resp, Change: Added}
+	case resp.Status == http.StatusNotModified:
+		page := &Page{Response: *stored, FromStore: true, Change: Unchanged}
+		page.FetchedAt, page.Header = resp.FetchedAt, cache.Refreshed(stored.Header, resp.Header)
+		return page
+	case bytes.Equal(resp.Body, stored.Body):
+		return &Page{Response: resp, Change: Unchanged}
+	}
+	return &Page{Response: resp, Change: Changed}
 }

@@ -1,214 +1,296 @@
 package crawler
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
+	"log/slog"
 	"net/http"
-	"slices"
+	"time"
 
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/cache"
+	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/route"
-	"github.com/crawler/crawler/internal/weburl"
+	"github.com/crawler/crawler/internal/sitemap"
+	"github.com/crawler/crawler/internal/status"
+	"github.com/crawler/crawler/internal/text"
 )
 
-// A visit is one turn at one task: the step that every strategy takes.
+// A visit is one go at one task. Every strategy takes this same step.
 //
-//	store? → robots.txt → fetch → store → links → handlers → events → scope
-//
-// It makes at most one request and never sleeps. When it has to wait, it asks in
-// its result for another turn. Its methods return an error only to end the crawl.
+// A visit makes at most one request and never sleeps. If the task has to wait, the
+// visit ends with a reason to come back, and the task is visited again later. An
+// error from a visit's method ends the crawl. A page that fails is an event.
 type visit struct {
-	*crawl
-	lease  frontier.Lease
-	task   route.Task
-	result frontier.Result
+	crawl *crawl // All visits share it. The other fields belong to this visit.
+	lease frontier.Lease
+	goal  route.Goal   // What the leased task asks for.
+	host  *polite.Host // It is nil until the visit needs its host.
 }
 
-func (v *visit) take(ctx context.Context) (err error) {
+// step visits the task of a lease. It is the crawl's strategy.Step.
+func (cr *crawl) step(ctx context.Context, lease frontier.Lease) (frontier.Result, error) {
+	returned := false
+	defer func() {
+		if !returned { // The user's code called runtime.Goexit, or is panicking.
+			cr.abort(errGoexit)
+		}
+	}()
+	v := visit{crawl: cr, lease: lease}
+	outcome, err := v.start(ctx)
+	returned = true
+	if err != nil {
+		outcome.Ending = route.Stopped
+	}
+
+	result := cr.router.Result(lease, v.goal, outcome, v.host.Update())
+	cr.budget.EndVisit(lease.Key, result.Retry && err == nil, max(result.After, result.HostDelay))
+	return result, err
+}
+
+func (v *visit) start(ctx context.Context) (_ route.Outcome, err error) {
 	if err := ctx.Err(); err != nil {
-		return err
+		return stop(err)
 	}
-	if len(v.lease.Memo) > 0 {
-		v.result.Children, err = v.router.Expand(v.lease.Memo, v.lease.Depth)
-		return err
+	if len(v.lease.Memo) > 0 { // A shorter path has reached a page that is done.
+		return route.Recall(v.lease.Memo)
 	}
-	if v.task, err = route.Decode(v.lease.Task); err != nil {
-		return err
+	if v.goal, err = v.crawl.router.Open(v.lease.Task); err != nil {
+		return stop(err)
 	}
-	v.router.Took(v.lease.Task)
-	if reason := v.refusal(); reason != nil {
+	return v.run(ctx)
+}
+
+// run takes the task through the states of a visit, in order.
+func (v *visit) run(ctx context.Context) (route.Outcome, error) {
+	// 1. Is the URL worth a request?
+	if reason := v.crawl.router.Refusal(v.goal); reason != nil {
 		return v.skip(ctx, reason)
 	}
 
-	stored, err := v.lookUp(ctx)
-	if err != nil {
-		return err
-	}
-	if stored != nil && v.isFresh(stored) {
-		if admitted, err := v.admit(ctx); !admitted {
-			return err
-		}
-		return v.conclude(ctx, &Page{Response: *stored, FromStore: true, Change: Unchanged})
-	}
-	if host := route.Host(v.task.URL); host != v.lease.Host { // not saved, so it queues at its host
-		v.result.Retry, v.result.Host = true, host
-		return nil
-	}
-
-	host, err := v.polite.Open(&v.lease, &v.result)
-	if err != nil {
-		return err
-	}
-	switch plan, refusal := host.Plan(v.task.URL, v.task.Kind == route.Discover); {
-	case plan.Yield:
-		v.result.Retry = true
-		return nil
-	case plan.Robots != "":
-		return v.fetchRobots(ctx, host, plan.Robots)
-	case v.task.Kind == route.Discover:
-		v.discoverSitemaps(host)
-		return nil
-	case errors.Is(refusal, ErrDisallowed):
-		return v.skip(ctx, refusal)
-	case refusal != nil:
-		return v.fail(ctx, Error{Err: refusal})
-	}
-	if admitted, err := v.admit(ctx); !admitted {
-		return err
-	}
-	return v.download(ctx, host, stored)
-}
-
-// maxImports bounds a chain of assets, which no depth limit does.
-const maxImports = 16
-
-// refusal says why the URL is not worth a request, whatever its host says.
-func (v *visit) refusal() error {
+	// 2. Is it in the store?
+	stored, err := v.crawl.cache.get(ctx, v.goal, v.lease.Host)
 	switch {
-	case v.task.Kind == route.Refused:
-		return ErrOutOfScope
-	case weburl.TooLong(v.task.URL):
-		return ErrURLTooLong
-	case v.task.Nesting > maxImports:
-		return fmt.Errorf("%w: style sheets import each other more than %d deep", ErrTrap, maxImports)
+	case err != nil:
+		return stop(err)
+	case v.crawl.cache.isFresh(v.goal.URL, stored):
+		return v.replay(ctx, stored)
+	case v.lease.Host != route.Host(v.goal.URL):
+		return route.ComeBack(route.NotInStore, 0), nil
 	}
-	if err := weburl.CheckTrap(v.task.URL); err != nil && !slices.Contains(v.seeds.At(v.task.URL), v.task.URL) {
-		return err
+
+	// 3. Is robots.txt known?
+	if v.host, err = v.crawl.polite.Host(v.lease.Host, v.lease.HostLimit, v.lease.HostData); err != nil {
+		return stop(err)
 	}
-	return nil
+	plan := v.host.Plan(v.goal.URL, v.goal.Action == route.FindSitemaps)
+	if plan.RobotsURL != "" {
+		return v.fetchRobots(ctx, plan.RobotsURL)
+	}
+
+	// 4. May it go now?
+	switch {
+	case plan.Wait:
+		return route.ComeBack(route.LimitChanged, 0), nil
+	case v.goal.Action == route.FindSitemaps:
+		return route.Finish(route.ToSitemaps(v.goal.URL, v.host.Sitemaps(v.goal.URL))), nil
+	case errors.Is(plan.Refusal, ErrDisallowed):
+		return v.skip(ctx, plan.Refusal)
+	case plan.Refusal != nil:
+		return v.fail(ctx, Error{Err: plan.Refusal})
+	}
+	if wait, err := v.admit(ctx); wait > 0 || err != nil {
+		return route.ComeBack(route.PageLimit, wait), err
+	}
+
+	// 5. Fetch it, and 6. deliver what came.
+	return v.fetch(ctx, stored)
 }
 
-// admit counts the URL against the page limit.
-func (v *visit) admit(ctx context.Context) (bool, error) {
-	if v.task.Kind == route.Sitemap {
-		return true, nil
+// stop ends the crawl with err, and leaves the task for the next run.
+func stop(err error) (route.Outcome, error) { return route.Outcome{Ending: route.Stopped}, err }
+
+// admit counts the URL against the page limit, or says how long it must stay away.
+func (v *visit) admit(ctx context.Context) (wait time.Duration, err error) {
+	if v.goal.Action == route.ReadSitemap {
+		return 0, nil
 	}
-	deferral, err := v.budget.Admit(ctx, v.lease.Key)
-	if deferral > 0 {
-		v.result.Retry, v.result.After = true, deferral
-	}
-	return deferral == 0 && err == nil, err
+	return v.crawl.budget.Admit(ctx, v.lease.Key)
 }
 
-// conclude ends the task with a response that is final.
-func (v *visit) conclude(ctx context.Context, page *Page) error {
-	switch location := polite.Location(page.Status, page.Header); {
-	case location != "":
-		return v.redirect(ctx, page.Status, location)
-	case page.Status == http.StatusPartialContent:
-		return v.fail(ctx, Error{Status: page.Status, Err: errors.New("the server sent only part of the page (status 206)")})
-	case !isPage(page.Status):
-		return v.fail(ctx, Error{Status: page.Status, Err: polite.StatusError(page.Status)})
-	case v.task.Kind == route.Sitemap:
-		return v.readSitemap(ctx, page.Body)
+// replay delivers the store's copy with no request.
+func (v *visit) replay(ctx context.Context, stored *Response) (route.Outcome, error) {
+	if wait, err := v.admit(ctx); wait > 0 || err != nil {
+		return route.ComeBack(route.PageLimit, wait), err
+	}
+	return v.deliver(ctx, &Page{Response: *stored, FromStore: true, Change: Unchanged})
+}
+
+// fetchRobots spends the visit's one request on robots.txt.
+func (v *visit) fetchRobots(ctx context.Context, url string) (route.Outcome, error) {
+	v.host.BeginRequest()
+	_, answer := v.crawl.requester.send(ctx, v.crawl.requester.newRequest(url, polite.MaxRobotsBytes))
+	if err := ctx.Err(); err != nil {
+		return stop(err)
+	}
+	if retry := v.host.LearnRobots(v.goal.URL, answer); retry {
+		v.noteRetry(ctx, url, answer, 0)
+	}
+	return route.ComeBack(route.AskedForRobots, 0), nil
+}
+
+// fetch requests the task's URL. stored is the stale copy, if there is one.
+func (v *visit) fetch(ctx context.Context, stored *Response) (route.Outcome, error) {
+	req := v.crawl.requester.newRequest(v.goal.URL, v.crawl.config.maxBytes)
+	if v.goal.Action == route.ReadSitemap {
+		req.MaxBytes = sitemap.MaxBytes
+	}
+	if stored != nil {
+		cache.AddValidators(req.Header, stored.Header)
+	}
+	v.host.BeginRequest()
+	resp, answer := v.crawl.requester.send(ctx, req)
+	if err := ctx.Err(); err != nil {
+		return stop(err)
+	}
+	v.goal.Trail.Attempts++
+	v.crawl.reporter.counts.bytes.Add(int64(len(answer.Body)))
+
+	switch verdict := v.host.Judge(answer, v.goal.Trail.Attempts); {
+	case verdict.Retry:
+		v.noteRetry(ctx, v.goal.URL, answer, verdict.After)
+		return route.ComeBack(route.TryAgain, verdict.After), nil
+	case verdict.Err != nil || answer.Err != nil:
+		return v.fail(ctx, Error{Status: answer.Status, Err: cmp.Or(verdict.Err, answer.Err)})
+	}
+	page := compare(resp, stored)
+	if err := v.crawl.cache.put(ctx, v.goal, page.Response); err != nil {
+		return stop(err)
 	}
 	return v.deliver(ctx, page)
 }
 
-func isPage(status int) bool { return status/100 == 2 && status != http.StatusPartialContent }
+func (v *visit) noteRetry(ctx context.Context, url string, answer polite.Answer, after time.Duration) {
+	v.crawl.reporter.counts.retries.Add(1)
+	v.crawl.config.logger.LogAttrs(ctx, slog.LevelInfo, "retry", slog.String("url", url), slog.Int("status", answer.Status),
+		slog.Any("error", answer.Err), slog.Duration("wait", max(after, v.host.Update().Pause)))
+}
 
-func (v *visit) redirect(ctx context.Context, status int, location string) error {
-	to, err := weburl.NewBase(v.task.URL, nil).Resolve(location)
-	foreign := errors.Is(err, weburl.ErrScheme) && v.task.Kind != route.Sitemap
-	if foreign {
-		to = weburl.Foreign(location)
-	} else if err != nil {
-		return v.fail(ctx, Error{Status: status, Err: fmt.Errorf("redirect to %.200q: %w", weburl.Redact(location), err)})
+// deliver ends the task with a response that is final.
+func (v *visit) deliver(ctx context.Context, page *Page) (route.Outcome, error) {
+	switch location := status.Location(page.Status, page.Header); {
+	case location != "":
+		return v.deliverRedirect(ctx, page.Status, location)
+	case !status.IsPage(page.Status):
+		return v.fail(ctx, Error{Status: page.Status, Err: status.Error(page.Status)})
+	case v.goal.Action == route.ReadSitemap:
+		return v.deliverSitemap(ctx, page.Body)
 	}
-	edges, err := v.task.Redirect(to)
+	return v.deliverPage(ctx, page)
+}
+
+func (v *visit) deliverRedirect(ctx context.Context, code int, location string) (route.Outcome, error) {
+	to, edges, err := v.crawl.router.FromRedirect(v.goal, location)
 	if err != nil {
-		return v.fail(ctx, Error{Status: status, Err: err})
+		return v.fail(ctx, Error{Status: code, Err: err})
 	}
-	if v.task.Kind == route.Sitemap {
-		v.follow(edges)
-		return nil
+	if v.goal.Action == route.ReadSitemap {
+		return route.Finish(edges), nil
 	}
-	switch edge := &edges.List[0]; {
-	case foreign:
-		edge.Kind = route.Refused
-	case to == v.task.URL || v.scopeFrom(v.task.ScopeFrom())(to):
-	case v.task.Asset:
-		edge.Cost = route.ChainAsset
-	default:
-		edge.Kind = route.Refused
-	}
-	v.follow(edges)
-	event := &Redirected{URL: v.task.URL, To: to, Status: status}
-	for _, handle := range v.redirectHandlers {
+	event := &Redirected{URL: v.goal.URL, To: to, Status: code}
+	for _, handle := range v.crawl.config.redirectHandlers {
 		if err := handle(ctx, event); err != nil {
-			return failureOf(ctx, "handling the redirect from "+v.task.URL, err)
+			return stop(userError(ctx, "handling the redirect from "+v.goal.URL, err))
 		}
 	}
-	v.counts.redirected.Add(1)
-	return v.events.emit(ctx, event)
+	return route.Finish(edges), v.crawl.reporter.redirected(ctx, event)
 }
 
-func (v *visit) follow(edges route.Edges) {
-	v.result.Children, v.result.Memo = v.router.Follow(edges, v.lease.Depth)
-}
-
-func (v *visit) skip(ctx context.Context, reason error) error {
-	if v.task.Guessed {
-		return nil
+func (v *visit) deliverSitemap(ctx context.Context, body []byte) (route.Outcome, error) {
+	edges, err := v.crawl.router.FromSitemap(v.goal, body)
+	if err != nil {
+		_, err = v.fail(ctx, Error{Status: http.StatusOK, Err: err})
 	}
-	if chain := v.task.Chain; len(chain) > 0 {
-		v.noteFailure(fmt.Errorf("%s redirects to %s: %w", chain[0], v.task.URL, reason))
+	return route.Finish(edges), err
+}
+
+// deliverPage finds a page's links, runs its handlers and sends its events.
+func (v *visit) deliverPage(ctx context.Context, page *Page) (route.Outcome, error) {
+	cfg, trail := v.crawl.config, v.goal.Trail
+	page.URL, page.Parent, page.Depth, page.Data = v.goal.URL, trail.Parent, trail.Depth, trail.Data
+	source, err := page.findLinks(ctx, links.Options{Assets: cfg.assets, Agent: v.crawl.polite.Agent})
+	if errors.Is(err, ErrTooLarge) {
+		return v.fail(ctx, Error{Status: page.Status, Err: err})
+	} else if err != nil {
+		return stop(err)
+	}
+
+	// The selectors go first, because a handler may change the document.
+	selected, err := page.query(cfg.queries)
+	if err != nil {
+		err = &Error{Err: err}
 	} else {
-		v.noteFailure(fmt.Errorf("%s: %w", v.task.URL, reason))
+		err = v.runHandlers(ctx, page)
 	}
-	v.counts.skipped.Add(1)
-	return v.events.emit(ctx, &Skipped{URL: v.task.URL, Parent: v.task.Parent, Reason: reason})
+	rejection, rejected := errors.AsType[*Error](err)
+	if err != nil && !rejected {
+		return stop(err)
+	}
+	if len(cfg.handlers) > 0 || v.crawl.reporter.loop != nil {
+		page = new(*page) // A handler may have kept the original, and may still be reading it.
+		page.Links = tidyLinks(page.Links, page.parsed.base)
+	}
+
+	done := route.Finish(v.crawl.router.FromPage(v.goal, v.candidates(page.Links), source.Format.Kind == text.CSS))
+	if rejected {
+		_, err = v.fail(ctx, Error{Status: cmp.Or(rejection.Status, page.Status), Err: cmp.Or(rejection.Err, errRejected)})
+		return done, err
+	}
+	return done, v.crawl.reporter.read(ctx, page, foundIn(source, cfg.patterns, selected))
 }
 
-func (v *visit) fail(ctx context.Context, e Error) error {
-	if v.task.Guessed && isAbsence(e) {
-		return nil
+// runHandlers gives the page to each handler, and then to the body of a Pages loop.
+func (v *visit) runHandlers(ctx context.Context, page *Page) error {
+	for _, handle := range v.crawl.config.handlers {
+		if err := handle(ctx, page); err != nil {
+			return userError(ctx, "handling "+v.goal.URL, err)
+		}
 	}
-	e.URL, e.Parent, e.Attempts = v.task.URL, v.task.Parent, v.task.Attempts
-	if len(v.task.Chain) > 0 {
-		e.RedirectedFrom = v.task.Chain[0]
-	}
-	v.noteFailure(&e)
-	if err := v.loop.offer(ctx, nil, &e); err != nil {
-		return err
-	}
-	v.counts.failed.Add(1)
-	return v.events.emit(ctx, &e)
+	return v.crawl.reporter.loop.Offer(ctx, yielded{page: page})
 }
 
-func (v *visit) noteFailure(cause error) {
-	if v.task.Parent == "" {
-		v.seedFailure.CompareAndSwap(nil, &cause)
+// candidates returns the links that the page lets a crawler follow.
+func (v *visit) candidates(found []Link) []route.Edge {
+	edges := make([]route.Edge, 0, len(found))
+	for _, link := range found {
+		if link.Asset || !link.NoFollow || !v.crawl.config.obeyRobots {
+			edges = append(edges, route.Edge{URL: link.URL, Data: link.Data, Asset: link.Asset})
+		}
 	}
+	return edges
 }
 
-// failureOf says what the caller's code was doing when it failed. Once the crawl
-// is stopping, that is the likely cause, and the task is left for the next run.
-func failureOf(ctx context.Context, doing string, err error) error {
-	if _, pageOnly := errors.AsType[*Error](err); ctx.Err() != nil && (pageOnly || errors.Is(err, ctx.Err())) {
-		return ctx.Err()
+// skip ends the task with a Skipped event.
+func (v *visit) skip(ctx context.Context, reason error) (route.Outcome, error) {
+	if v.goal.Trail.Guessed {
+		return route.Outcome{Ending: route.Done}, nil
 	}
-	return fmt.Errorf("%s: %w", doing, err)
+	return route.Outcome{Ending: route.Done}, v.crawl.reporter.skipped(ctx, v.goal, reason)
+}
+
+// fail ends the task with an Error event.
+func (v *visit) fail(ctx context.Context, e Error) (route.Outcome, error) {
+	if v.goal.Trail.Guessed && meansNoSitemap(e) {
+		return route.Outcome{Ending: route.Done}, nil
+	}
+	return route.Outcome{Ending: route.Done}, v.crawl.reporter.failed(ctx, v.goal, e)
+}
+
+// meansNoSitemap reports whether a failure says only that a guessed sitemap is not there.
+func meansNoSitemap(e Error) bool {
+	clientError := e.Status/100 == 4 && e.Status != http.StatusTooManyRequests
+	// If robots.txt is unreachable, the seed has already failed for that reason.
+	return clientError || errors.Is(e.Err, sitemap.ErrNotSitemap) || errors.Is(e.Err, ErrRobotsUnreachable)
 }

@@ -23,7 +23,7 @@ const root = ".."
 func files(t *testing.T, ext string) map[string]string {
 	found, tree := map[string]string{}, os.DirFS(root)
 	require.NoError(t, fs.WalkDir(tree, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && (name == ".git" || name == "bench" || entry.Name() == "testdata") {
+		if err == nil && entry.IsDir() && (name == ".git" || name == "bench" || entry.Name() == "testdata") {
 			return fs.SkipDir
 		}
 		if err != nil || path.Ext(name) != ext {

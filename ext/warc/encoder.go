@@ -58,7 +58,7 @@ func (e *encoder) exchange(x *exchange) ([]byte, error) {
 	b := newBuilder(gowarc.Request, newID(), x.date, "application/http;msgtype=request")
 	b.AddWarcHeader(gowarc.WarcTargetURI, x.url)
 	b.AddWarcHeader(gowarc.WarcConcurrentTo, responseID)
-	if err := e.encode(&out, b, head("GET "+weburl.Target(x.url)+" HTTP/1.1", x.request)); err != nil {
+	if err := e.encode(&out, b, head("GET "+weburl.PathAndQuery(x.url)+" HTTP/1.1", x.request)); err != nil {
 		return nil, err
 	}
 

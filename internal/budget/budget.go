@@ -1,5 +1,5 @@
-// Package budget makes a page limit exact: so many URLs are begun, each of
-// them is seen through to its end, retries and all, and then the crawl stops.
+// Package budget makes a page limit exact. It admits that many URLs, lets each
+// of them finish, retries included, and then stops the crawl.
 package budget
 
 import (
@@ -9,41 +9,47 @@ import (
 	"time"
 )
 
-// ErrSpent reports that the limit is reached and all that it admitted has ended.
+// ErrSpent reports that the limit is reached and every admitted URL has finished.
 var ErrSpent = errors.New("the page limit was reached")
 
 const (
-	minDeferral = 100 * time.Millisecond
-	maxDeferral = time.Minute
-	// grace is how long past its time a retry is still expected, where another
-	// process may have taken it.
-	grace = time.Minute
+	minWait = 100 * time.Millisecond
+	maxWait = time.Minute
+
+	// In a shared crawl another process may take one of our retries. We stop
+	// expecting a retry once it is this late.
+	overdue = time.Minute
 )
 
 // A Budget is safe for concurrent use. A nil Budget admits everything.
 type Budget struct {
-	mu       sync.Mutex
-	left     int
-	shared   bool
-	active   map[string]bool      // admitted keys in a turn; at most the limit
-	retrying map[string]time.Time // admitted keys between turns, and when each is due
-	changed  chan struct{}
+	shared bool
+
+	mu   sync.Mutex
+	left int
+	// Together these hold at most as many keys as the limit.
+	visiting map[string]bool      // Admitted tasks that are being visited.
+	retrying map[string]time.Time // Admitted tasks that will come back, and when.
+	changed  chan struct{}        // It is closed and replaced when a visit ends.
 }
 
-// New returns a Budget of n URLs, for a frontier that may be shared or cannot be.
+// New returns a Budget of n URLs. shared says that other processes may work on
+// the same crawl.
 func New(n int, shared bool) *Budget {
-	return &Budget{left: n, shared: shared, active: map[string]bool{}, retrying: map[string]time.Time{}, changed: make(chan struct{})}
+	return &Budget{left: n, shared: shared, visiting: map[string]bool{}, retrying: map[string]time.Time{}, changed: make(chan struct{})}
 }
 
-// Admit counts key, unless it is counted already, and returns zero and nil.
-// Past the limit it lets the turns under way finish and returns ErrSpent. If
-// some await a retry, it returns how long the caller should stand aside
-// instead, since they may need the very slot that it holds.
+// Admit counts the task with this key, unless it is counted already, and returns
+// zero and nil.
+//
+// Past the limit, it waits for the visits under way and then returns ErrSpent.
+// If an admitted task has yet to come back for a retry, that task may need the
+// caller's worker. Admit then returns how long the caller's task should stay away.
 func (b *Budget) Admit(ctx context.Context, key string) (time.Duration, error) {
 	for b != nil {
-		deferral, changed, err := b.try(key)
+		wait, changed, err := b.try(key)
 		if changed == nil {
-			return deferral, err
+			return wait, err
 		}
 		select {
 		case <-changed:
@@ -62,31 +68,32 @@ func (b *Budget) try(key string) (time.Duration, <-chan struct{}, error) {
 			b.left--
 		}
 		delete(b.retrying, key)
-		b.active[key] = true
+		b.visiting[key] = true
 		return 0, nil, nil
 	}
 	for _, due := range b.retrying {
-		if wait := time.Until(due); !b.shared || wait > -grace {
-			return min(max(wait, minDeferral), maxDeferral), nil, nil
+		if wait := time.Until(due); !b.shared || wait > -overdue {
+			return min(max(wait, minWait), maxWait), nil, nil
 		}
 	}
-	if len(b.active) > 0 {
+	if len(b.visiting) > 0 {
 		return 0, b.changed, nil
 	}
 	return 0, nil, ErrSpent
 }
 
-// EndTurn notes that a turn for key is over and, with retry, when the next is due.
-func (b *Budget) EndTurn(key string, retry bool, after time.Duration) {
+// EndVisit notes that a visit to a task is over. With retry, the task will come
+// back after the given time.
+func (b *Budget) EndVisit(key string, retry bool, after time.Duration) {
 	if b == nil {
 		return
 	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if _, retrying := b.retrying[key]; !retrying && !b.active[key] {
+	if _, retrying := b.retrying[key]; !retrying && !b.visiting[key] {
 		return
 	}
-	delete(b.active, key)
+	delete(b.visiting, key)
 	delete(b.retrying, key)
 	if retry {
 		b.retrying[key] = time.Now().Add(after)

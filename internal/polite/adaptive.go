@@ -5,14 +5,15 @@ import (
 	"time"
 )
 
+// How many windows pass between two trials.
 const (
-	minRest = 1 // windows between probes
+	minRest = 1
 	maxRest = 32
 )
 
-// Adaptive finds each host's limit by climbing: it tries a little more, or a
-// little less, and keeps what the throughput justifies. It holds about a
-// hundred bytes for each host of the crawl.
+// Adaptive finds each host's limit by trial. It tries a few more requests at once,
+// or a few less, and keeps the change if the throughput justifies it. It holds
+// about a hundred bytes for each host of the crawl.
 type Adaptive struct {
 	ceiling int
 	mu      sync.Mutex
@@ -24,18 +25,19 @@ func NewAdaptive(ceiling int) *Adaptive {
 	return &Adaptive{ceiling: ceiling, hosts: map[string]*climber{}}
 }
 
-// A climber measures one window of answers at a time. While limit differs from
-// settled, the window is a probe.
+// A climber looks for one host's limit. It measures the throughput over a window,
+// which is a run of answers. While limit differs from settled, the window is a trial.
 type climber struct {
 	limit, settled int
 	settledRate    float64
-	nearPeak       bool // a probe has failed, so the first climb is over
-	probeDown      bool // which way the next probe goes
-	rest, nextRest int  // windows until the next probe; and after that one, should it fail
+	nearPeak       bool // A trial has failed, so the first climb is over.
+	tryLess        bool // The next trial lowers the limit.
+	rest           int  // The windows to wait before the next trial.
+	nextRest       int  // What rest becomes if that trial fails.
 
 	inFlight, peak int
 	samples        int
-	latency        time.Duration // summed over the samples
+	latency        time.Duration // The sum over the samples.
 }
 
 func (a *Adaptive) climber(host string) *climber {
@@ -67,7 +69,7 @@ func (a *Adaptive) end(host string, leasedUnder int, answer Answer) {
 	c := a.climber(host)
 	c.inFlight--
 	switch {
-	case leasedUnder != c.limit: // says nothing about the limit now on trial
+	case leasedUnder != c.limit: // The answer says nothing about the present limit.
 	case answer.overloaded() || answer.Transient:
 		c.backOff()
 	default:
@@ -79,8 +81,8 @@ func (a *Adaptive) end(host string, leasedUnder int, answer Answer) {
 	}
 }
 
-// window is how many answers it takes to judge the limit. The first climb is
-// hasty, since whatever it gets wrong is probed again.
+// window is how many answers it takes to judge the limit. The first climb uses
+// short windows, because later trials correct its mistakes.
 func (c *climber) window() int {
 	if c.nearPeak {
 		return max(16, 2*c.limit)
@@ -88,7 +90,7 @@ func (c *climber) window() int {
 	return max(4, c.limit)
 }
 
-// stride is how far a probe goes: less far as probes fail.
+// stride is how much a trial changes the limit. It shrinks as trials fail.
 func (c *climber) stride() int {
 	switch {
 	case !c.nearPeak:
@@ -104,12 +106,12 @@ func (c *climber) backOff() {
 		c.settled = max(1, c.limit*3/4)
 	}
 	c.retreat()
-	c.probeDown = false
+	c.tryLess = false
 }
 
-// retreat returns to the settled limit, for longer each time.
+// retreat returns to the settled limit, and stays there longer each time.
 func (c *climber) retreat() {
-	c.nearPeak, c.probeDown = true, c.limit > c.settled
+	c.nearPeak, c.tryLess = true, c.limit > c.settled
 	c.rest, c.nextRest = c.nextRest, min(2*c.nextRest, maxRest)
 	c.open(c.settled)
 }
@@ -119,11 +121,11 @@ func (c *climber) open(limit int) {
 }
 
 func (c *climber) judge(ceiling int) {
-	if c.peak < c.limit { // the crawl did not fill the limit, so the host was not tested
+	if c.peak < c.limit { // The crawl did not reach the limit, so the window proves nothing.
 		c.open(c.settled)
 		return
 	}
-	// Little's law: throughput is what is in flight over how long it takes.
+	// Little's law: throughput is the requests in flight divided by their latency.
 	rate := float64(c.limit) * float64(c.samples) / float64(c.latency+1)
 	if c.limit != c.settled {
 		// More requests are worth having if a third of them turn into throughput.
@@ -140,10 +142,10 @@ func (c *climber) judge(ceiling int) {
 	case c.rest > 0:
 		c.rest--
 		c.open(c.limit)
-	case c.limit > 1 && (c.probeDown || c.limit == ceiling):
+	case c.limit > 1 && (c.tryLess || c.limit == ceiling):
 		c.open(c.limit - step)
 	default:
-		c.probeDown = false
+		c.tryLess = false
 		c.open(min(c.limit+step, ceiling))
 	}
 }

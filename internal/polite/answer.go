@@ -1,20 +1,17 @@
 package polite
 
 import (
-	"errors"
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"net/http"
 	"strconv"
 	"strings"
 	"time"
-	"unicode/utf8"
 )
 
 const (
 	firstBackoff = 500 * time.Millisecond
-	maxDoublings = 6 // 32 s
+	maxDoublings = 6 // That makes 32 s.
 )
 
 // An Answer is what came of a request: a status, or else an error.
@@ -25,37 +22,8 @@ type Answer struct {
 	Took   time.Duration
 
 	Err         error
-	Transient   bool // Err is worth a retry
-	Unreachable bool // Err is not, yet it hides what the server would have said
-}
-
-// StatusError describes a status that is a failure.
-func StatusError(status int) error {
-	return errors.New(strings.TrimSpace(fmt.Sprintf("status %d %s", status, http.StatusText(status))))
-}
-
-// Location returns the reference that a response redirects to, or "".
-func Location(status int, header http.Header) string {
-	switch status {
-	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther,
-		http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
-	default:
-		return ""
-	}
-	// A header has no charset, so its bytes go back to the server as they came.
-	location := header.Get("Location")
-	if utf8.ValidString(location) {
-		return location
-	}
-	var escaped []byte
-	for _, c := range []byte(location) {
-		if c < utf8.RuneSelf {
-			escaped = append(escaped, c)
-		} else {
-			escaped = fmt.Appendf(escaped, "%%%02X", c)
-		}
-	}
-	return string(escaped)
+	Transient   bool // Err is worth a retry.
+	Unreachable bool // Err hides what the server would have said.
 }
 
 func (a Answer) worthRetrying() bool {
@@ -91,8 +59,8 @@ func (a Answer) retryAfter() (time.Duration, bool) {
 	return min(max(until.Sub(now), 0), math.MaxInt32*time.Second), true
 }
 
-// backoff returns the wait after the attempts'th failure, give or take a
-// quarter so that requests that failed together do not return together.
+// backoff returns the wait after so many failed attempts. It varies by a quarter
+// either way, so that requests that failed together do not return together.
 func backoff(attempts int) time.Duration {
 	wait := firstBackoff << min(attempts-1, maxDoublings)
 	return wait*3/4 + rand.N(wait/2)

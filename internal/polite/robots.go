@@ -8,12 +8,13 @@ import (
 	"time"
 
 	"github.com/crawler/crawler/internal/robots"
+	"github.com/crawler/crawler/internal/status"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
 const (
-	// MaxRobotsBytes limits the download of a robots.txt. It is well past what
-	// is parsed, because a body over the limit is lost whole.
+	// MaxRobotsBytes limits the download of a robots.txt. It is far more than
+	// is parsed, because nothing is kept of a body that passes the limit.
 	MaxRobotsBytes = 8 << 20
 
 	maxRobotsRedirects = 5
@@ -38,7 +39,7 @@ func (o *origin) permit(url string) error {
 	switch {
 	case o.failure != "":
 		return fmt.Errorf("%w: %s", ErrRobotsUnreachable, o.failure)
-	case !o.rules.Allows(weburl.Target(url)):
+	case !o.rules.Allows(weburl.PathAndQuery(url)):
 		return ErrDisallowed
 	case o.rules.Delay > MaxWait:
 		return tooLong("Crawl-delay", o.rules.Delay)
@@ -46,42 +47,40 @@ func (o *origin) permit(url string) error {
 	return nil
 }
 
-// LearnRobots takes the answer to the request that Plan asked for on behalf of
-// page. It reports whether that request failed and is to be made again.
+// LearnRobots takes the answer to the request that Plan asked for, in a visit to
+// page. It reports whether that request failed and will be made again.
 func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
-	defer h.save()
+	h.changed = true
 	o := h.state.origin(page)
-	retry, err := h.pace(a, o.attempts+1)
-	// It is the host that must wait: its other tasks would ask again at once.
-	pause := h.result.After
-	h.result.After = 0
-	if retry {
+	verdict := h.judge(a, o.attempts+1)
+	if verdict.Retry {
+		// The whole host waits, or its other tasks would ask again at once.
 		o.attempts++
-		h.result.HostDelay = max(h.result.HostDelay, pause)
+		h.pause = max(h.pause, verdict.After)
 		return true
 	}
-	if location := Location(a.Status, a.Header); location != "" && o.hops < maxRobotsRedirects {
+	if location := status.Location(a.Status, a.Header); location != "" && o.hops < maxRobotsRedirects {
 		if to, err := weburl.NewBase(o.robotsURL(page), nil).Resolve(location); err == nil && !weburl.TooLong(to) {
 			o.redirect, o.hops = to, o.hops+1
 			return false
 		}
 	}
 
+	// Any answer that is not listed here means that there is no robots.txt.
 	*o = origin{expires: time.Now().Add(rulesLifetime)}
 	switch {
-	case err != nil:
-		o.fail(err.Error())
+	case verdict.Err != nil:
+		o.fail(verdict.Err.Error())
 	case a.Err != nil && (a.Transient || a.Unreachable):
 		o.fail(a.Err.Error())
 	case a.Status >= http.StatusInternalServerError || a.worthRetrying():
-		o.fail(StatusError(a.Status).Error())
+		o.fail(status.Error(a.Status).Error())
 	case a.Status/100 == 2:
 		o.rules = robots.Parse(a.Body, h.policy.Agent)
-	} // Anything else means that there is none, and all is allowed.
-	h.result.HostDelay = max(h.result.HostDelay, h.delay())
-	// A verdict that lapsed during the pause would be asked for again, for ever.
-	o.expires = o.expires.Add(h.result.HostDelay)
-	h.setLimit(h.limit())
+	}
+	h.pause, h.limit = max(h.pause, h.delay()), h.wantedLimit()
+	// The answer must outlast the pause, or the next visit would ask again, for ever.
+	o.expires = o.expires.Add(h.pause)
 	return false
 }
 

@@ -13,16 +13,16 @@ import (
 const stateVersion = 1
 
 type hostState struct {
-	closedUntil time.Time // after a Retry-After past MaxWait
-	origins     [2]origin // http and https: one clock, but a robots.txt each
+	closedUntil time.Time // The end of a Retry-After that is longer than MaxWait.
+	origins     [2]origin // http and https share a delay, but each has its own robots.txt.
 }
 
 type origin struct {
-	expires time.Time // until then rules or failure hold
+	expires time.Time // The rules, or the failure, hold until then.
 	rules   robots.Rules
 	failure string
 
-	// A fetch of robots.txt that is under way, at one request a turn.
+	// A visit makes one request, so these carry a fetch of robots.txt to the next.
 	redirect       string
 	hops, attempts int
 }

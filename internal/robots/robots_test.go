@@ -34,7 +34,7 @@ func TestGoogleStandardCases(t *testing.T) {
 			file, err = base64.StdEncoding.DecodeString(c.Robots)
 			require.NoError(t, err)
 		}
-		assert.Equal(t, c.Allowed != differsByRFC[i], robots.Parse(file, c.Agent).Allows(weburl.Target(c.URL)), "case %d", i)
+		assert.Equal(t, c.Allowed != differsByRFC[i], robots.Parse(file, c.Agent).Allows(weburl.PathAndQuery(c.URL)), "case %d", i)
 		checked++
 	}
 	assert.Equal(t, 124, checked)

@@ -1,81 +1,101 @@
 package route
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 
-	"github.com/crawler/crawler/internal/wire"
+	"github.com/crawler/crawler/internal/weburl"
 )
+
+// An Edge leads from a finished task to a new one.
+type Edge struct {
+	Action Action
+	URL    string
+	Cost   Cost
+
+	// These go into the new task's Trail.
+	Data  string
+	Asset bool
+}
+
+// Edges are all the ways on from one task. They do not depend on the task's
+// depth, so a memo can keep them for when a shorter path arrives.
+type Edges struct {
+	Trail Trail // What the new tasks have in common.
+	List  []Edge
+}
 
 // A Cost is what following an edge does to the depth.
 type Cost int
 
 // The costs. They are stored, so their values are fixed.
 const (
-	Link       Cost = iota // one deeper, and only from within the limit
-	Free                   // the same depth: a redirect, or an entry of a sitemap
-	PageAsset              // to AssetDepth, unless the page is itself only an asset
-	ChainAsset             // to AssetDepth always: what a style sheet loads, or where an asset moved
+	Deeper       Cost = iota // A link adds one, and is followed only within the limit.
+	SameDepth                // A redirect or a sitemap entry adds nothing.
+	AssetOfPage              // It leads to assetOnly, unless the page is itself only an asset.
+	AssetOfAsset             // It always leads to assetOnly: a style sheet loads it, or an asset moved there.
 )
 
-// An Edge leads from a finished task to a new one.
-type Edge struct {
-	Kind  Kind
-	URL   string
-	Data  string
-	Cost  Cost
-	Asset bool // for the Trail, like Data
+// FromSeeds returns the edges that start a crawl.
+func (r *Router) FromSeeds(urls []string) Edges {
+	var edges Edges
+	for _, url := range urls {
+		edges.List = append(edges.List, Edge{Action: Fetch, URL: url, Cost: SameDepth})
+	}
+	if r.rules.Sitemaps {
+		for _, url := range urls {
+			edges.List = append(edges.List, Edge{Action: FindSitemaps, URL: weburl.Origin(url) + "/", Cost: SameDepth})
+		}
+	}
+	return edges
 }
 
-// Edges are the ways on from one task, whatever its depth turns out to be.
-type Edges struct {
-	Trail Trail // what the new tasks have in common
-	List  []Edge
-}
-
-// A stored edge has these in one byte, since memos are most of a crawl's memory.
-const (
-	costBits = 0b0011
-	isAsset  = 0b0100
-	hasData  = 0b1000
-)
-
-func (e *Edges) encode() []byte {
-	b := wire.AppendInt(slices.Grow(e.Trail.Encode(), 32*len(e.List)), len(e.List))
-	prev := e.Trail.Parent
-	for _, edge := range e.List {
-		key := string(edge.Kind) + edge.URL
-		b = wire.AppendDelta(b, prev, key)
-		flags := int(edge.Cost)
+// FromPage returns the edges from the page of g. It takes one candidate for each
+// link or asset of the page, gives each its cost, and drops links that are out
+// of scope. importsAssets is true for a file such as a style sheet.
+func (r *Router) FromPage(g Goal, candidates []Edge, importsAssets bool) Edges {
+	edges := Edges{Trail: Trail{Parent: g.URL, Depth: g.Trail.Depth}, List: candidates[:0]}
+	inScope := r.rules.Scope.from(g.URL)
+	shown := map[string]bool{}
+	for _, edge := range candidates {
 		if edge.Asset {
-			flags |= isAsset
+			shown[edge.URL] = true
 		}
-		if edge.Data == "" {
-			b = wire.AppendInt(b, flags)
-		} else {
-			b = wire.AppendString(wire.AppendInt(b, flags|hasData), edge.Data)
-		}
-		prev = key
 	}
-	return append([]byte(nil), b...) // kept for the whole crawl, so no spare capacity
+	for _, edge := range candidates {
+		switch {
+		case edge.Asset && importsAssets:
+			edge.Cost, edges.Trail.Nesting = AssetOfAsset, g.Trail.Nesting+1
+		case edge.Asset:
+			edge.Cost = AssetOfPage
+		case !inScope(edge.URL):
+			continue
+		}
+		edge.Asset = shown[edge.URL]
+		edges.List = append(edges.List, edge)
+	}
+	return edges
 }
 
-func decodeEdges(memo []byte) (Edges, error) {
-	r := wire.NewReader(memo)
-	trail, err := readTrail(r)
-	if err != nil {
-		return Edges{}, fmt.Errorf("remembered links: %w", err)
+// ErrOutOfScope reports a redirect to a URL outside the crawl's scope.
+var ErrOutOfScope = errors.New("out of scope")
+
+// maxImports limits a chain of assets, which the depth limit does not.
+const maxImports = 16
+
+// Refusal says why g is not worth a request, whatever its host would say.
+func (r *Router) Refusal(g Goal) error {
+	switch {
+	case g.Action == OutOfScope:
+		return ErrOutOfScope
+	case weburl.TooLong(g.URL):
+		return weburl.ErrTooLong
+	case g.Trail.Nesting > maxImports:
+		return fmt.Errorf("%w: style sheets import each other more than %d deep", weburl.ErrTrap, maxImports)
 	}
-	e := Edges{Trail: trail, List: make([]Edge, r.Count())}
-	key := trail.Parent
-	for i := range e.List {
-		key = r.Delta(key)
-		kind, url := splitKey(key)
-		flags := r.Int()
-		e.List[i] = Edge{Kind: kind, URL: url, Cost: Cost(flags & costBits), Asset: flags&isAsset != 0}
-		if flags&hasData != 0 {
-			e.List[i].Data = r.Text()
-		}
+	if err := weburl.CheckTrap(g.URL); err != nil && !slices.Contains(r.rules.Seeds.At(g.URL), g.URL) {
+		return err
 	}
-	return e, r.Err()
+	return nil
 }

@@ -5,39 +5,51 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+
+	"github.com/crawler/crawler/internal/weburl"
 )
 
 const maxRedirects = 10
 
-// ErrRedirects reports a chain of redirects that loops or goes on too long.
+// ErrRedirects reports a chain of redirects that loops or is too long.
 var ErrRedirects = errors.New("too many redirects")
 
-// ScopeFrom returns the page from which the scope judges where t redirects to:
-// the linking page or, for a seed, the seed.
-func (t *Task) ScopeFrom() string {
-	if len(t.Chain) > 0 {
-		return cmp.Or(t.From, t.Parent, t.Chain[0])
+// FromRedirect returns the URL that g redirects to, and the one edge there. A
+// chain may come back to one of its URLs once, because sites set a cookie that way.
+func (r *Router) FromRedirect(g Goal, location string) (to string, _ Edges, err error) {
+	to, err = weburl.NewBase(g.URL, nil).Resolve(location)
+	notWeb := errors.Is(err, weburl.ErrScheme) && g.Action != ReadSitemap
+	if notWeb {
+		to = weburl.Foreign(location)
+	} else if err != nil {
+		return "", Edges{}, fmt.Errorf("redirect to %.200q: %w", weburl.Redact(location), err)
 	}
-	return cmp.Or(t.From, t.Parent, t.URL)
-}
 
-// Redirect returns the one edge from t to the URL that it redirects to. A chain
-// may come back to one of its URLs once, because sites set a cookie that way.
-func (t *Task) Redirect(to string) (Edges, error) {
-	trail := t.Trail
-	trail.Attempts, trail.Chain = 0, append(slices.Clip(t.Chain), t.URL)
-	edge := Edge{Kind: Page, URL: to, Data: t.Data, Cost: Free, Asset: t.Asset}
-	if t.Kind == Sitemap {
-		edge.Kind = Sitemap
-	}
+	trail := g.Trail
+	trail.Attempts, trail.Chain = 0, append(slices.Clip(trail.Chain), g.URL)
+	edge := Edge{Action: Fetch, URL: to, Data: trail.Data, Cost: SameDepth, Asset: trail.Asset}
 	if len(trail.Chain) > maxRedirects {
-		return Edges{}, fmt.Errorf("%w: more than %d from %s", ErrRedirects, maxRedirects, trail.Chain[0])
+		return "", Edges{}, fmt.Errorf("%w: more than %d from %s", ErrRedirects, maxRedirects, trail.Chain[0])
 	}
 	if slices.Contains(trail.Chain, to) {
-		if t.Returned || t.Kind == Sitemap {
-			return Edges{}, fmt.Errorf("%w: they loop back to %s", ErrRedirects, to)
+		if trail.Returned || g.Action == ReadSitemap {
+			return "", Edges{}, fmt.Errorf("%w: they loop back to %s", ErrRedirects, to)
 		}
-		trail.Returned, edge.Kind = true, Return
+		trail.Returned, edge.Action = true, FetchAgain
 	}
-	return Edges{Trail: trail, List: []Edge{edge}}, nil
+
+	// The scope judges from the linking page or, for a seed, from the seed.
+	inScope := r.rules.Scope.from(cmp.Or(trail.From, trail.Parent, g.LinkedAs()))
+	switch {
+	case g.Action == ReadSitemap:
+		edge.Action = ReadSitemap
+	case notWeb:
+		edge.Action = OutOfScope
+	case to == g.URL || inScope(to):
+	case trail.Asset:
+		edge.Cost = AssetOfAsset
+	default:
+		edge.Action = OutOfScope
+	}
+	return to, Edges{Trail: trail, List: []Edge{edge}}, nil
 }

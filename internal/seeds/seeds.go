@@ -1,9 +1,8 @@
-// Package seeds holds what the user's own URLs entitle a host to: a private
-// address, the user's headers, and the credentials written in the URL.
+// Package seeds holds the URLs that the user gave. The user trusts their hosts, so
+// only those may be private, and only those get the user's headers and credentials.
 package seeds
 
 import (
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -13,10 +12,10 @@ import (
 
 // A Set is a crawl's seeds. It does not change once parsed.
 type Set struct {
-	URLs      []string // canonical, in the order given
+	URLs      []string // They are canonical, and in the order given.
 	byOrigin  map[string][]string
 	addresses map[string]bool
-	users     map[string]*url.Userinfo // by origin
+	users     map[string]*url.Userinfo // The key is an origin.
 }
 
 // Parse returns the set of seeds, or an error that names the first bad one.
@@ -46,9 +45,12 @@ func (s *Set) Names(u string) bool { return s.addresses[weburl.Address(u)] }
 // At returns the seeds that share u's origin.
 func (s *Set) At(u string) []string { return s.byOrigin[weburl.Origin(u)] }
 
-// Authorize adds private and a seed's credentials to the header of a request
-// for u, if u has that seed's origin or is its upgrade to https.
-func (s *Set) Authorize(header, private http.Header, u string) {
+// A Header is one of the user's own request headers.
+type Header struct{ Name, Value string }
+
+// Authorize adds the user's headers and a seed's credentials to the header of a
+// request for u, if u has that seed's origin or is its upgrade to https.
+func (s *Set) Authorize(header http.Header, own []Header, u string) {
 	origin := weburl.Origin(u)
 	if s.byOrigin[origin] == nil {
 		origin = strings.Replace(origin, "https:", "http:", 1)
@@ -60,5 +62,10 @@ func (s *Set) Authorize(header, private http.Header, u string) {
 		password, _ := user.Password()
 		(&http.Request{Header: header}).SetBasicAuth(user.Username(), password)
 	}
-	maps.Copy(header, private.Clone())
+	for _, h := range own { // The user's values replace the crawler's.
+		header.Del(h.Name)
+	}
+	for _, h := range own {
+		header.Add(h.Name, h.Value)
+	}
 }

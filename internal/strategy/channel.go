@@ -16,15 +16,15 @@ type Pool interface {
 	Run(context.Context) error
 }
 
-// A report is a worker's word on one job.
+// A report is what a worker sends back for one job.
 type report struct {
 	result frontier.Result
 	err    error
 }
 
-// Channel runs one master and a fixed number of workers, which share nothing
-// but two channels. Only the master touches the frontier, and the crawl is over
-// when its count of unfinished work is zero.
+// Channel runs one master and a fixed number of workers. Jobs go out on one channel
+// and reports come back on another. Only the master touches the frontier, so the
+// seen set needs no lock. The crawl is over when no task is unfinished.
 func Channel(ctx context.Context, ledger *Ledger, pool Pool, workers int, step Step) error {
 	// No more jobs are out than there are workers, so neither send can block.
 	jobs := make(chan frontier.Lease, workers)
@@ -34,7 +34,7 @@ func Channel(ctx context.Context, ledger *Ledger, pool Pool, workers int, step S
 		pool.Push(func(ctx context.Context) error {
 			for job := range jobs {
 				result, err := step(ctx, job)
-				reports <- report{result, err} // always, or the master waits for ever
+				reports <- report{result, err} // Send one even on error, or the master waits for ever.
 			}
 			return nil
 		})
@@ -52,7 +52,7 @@ func Channel(ctx context.Context, ledger *Ledger, pool Pool, workers int, step S
 	err = cmp.Or(err, g.Wait())
 
 	close(reports)
-	for r := range reports { // what finished during the stop is not done twice
+	for r := range reports { // Record what finished during the stop, so it is not done twice.
 		ledger.record(r.result)
 	}
 	return ledger.close(ctx, err)
@@ -71,14 +71,14 @@ func master(ctx context.Context, ledger *Ledger, workers int, jobs chan<- fronti
 		select {
 		case r := <-reports:
 			ledger.record(r.result)
-			for r.err == nil && len(reports) > 0 { // settle all that are in, as one batch
+			for r.err == nil && len(reports) > 0 { // Take all that have arrived, as one batch.
 				r = <-reports
 				ledger.record(r.result)
 			}
 			if r.err != nil {
 				return r.err
 			}
-		case <-time.After(batch.Wait): // a host's delay is over, or a retry is due
+		case <-time.After(batch.Wait): // A host's delay is over, or a retry is due.
 		case <-ctx.Done():
 			return ctx.Err()
 		}

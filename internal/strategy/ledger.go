@@ -19,12 +19,12 @@ const (
 	closeTimeout = 3 * time.Second
 )
 
-// A Ledger is the master's account with the frontier: the leases that are out,
-// which it keeps alive, and the results that it has yet to hand in.
+// A Ledger talks to the frontier for the master. It renews the leases that the
+// workers hold, and collects their results until the next call.
 type Ledger struct {
 	frontier frontier.Frontier
 	queued   *atomic.Int64
-	held     map[frontier.ID]bool // at most one for each worker
+	held     map[frontier.ID]bool // There is at most one for each worker.
 	results  []frontier.Result
 	renewAt  time.Time
 }

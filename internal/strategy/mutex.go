@@ -8,19 +8,19 @@ import (
 // Mutex starts a goroutine for every URL. They share the seen set, so a mutex
 // guards it, and the crawl is over when the WaitGroup reaches zero: a goroutine
 // starts its children before it ends, so the count cannot touch zero early.
-func Mutex(ctx context.Context, v *Visitor, seeds []Task) error {
+func Mutex(ctx context.Context, v *Pacer, seeds []Task) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var (
-		seen = seenSet{pages: map[string]page{}}
+		seen = seenSet{urls: map[string]entry{}}
 		wg   sync.WaitGroup
 	)
 
-	// crawl takes an error too, so that what Visit and Expand return goes straight in.
+	// crawl takes an error too, so that what Complete and Expand return goes straight in.
 	var crawl func(tasks []Task, err error)
 	crawl = func(tasks []Task, err error) {
 		if err != nil {
-			fail(err) // the first error wins, and stops the others
+			fail(err) // The first error wins, and stops the other goroutines.
 			return
 		}
 		for _, task := range tasks {
@@ -30,9 +30,9 @@ func Mutex(ctx context.Context, v *Visitor, seeds []Task) error {
 				continue
 			}
 			wg.Go(func() {
-				links, memo, err := v.Visit(ctx, task) // waits for the host, then for the semaphore
+				links, memo, err := v.Complete(ctx, task) // It waits for the host, and then for the semaphore.
 				if depth := seen.finish(task, memo); depth < task.Depth {
-					crawl(v.Expand(ctx, memo, depth)) // a shorter path arrived meanwhile
+					crawl(v.Expand(ctx, memo, depth)) // A shorter path arrived meanwhile.
 				}
 				crawl(links, err)
 			})
@@ -44,20 +44,20 @@ func Mutex(ctx context.Context, v *Visitor, seeds []Task) error {
 }
 
 type seenSet struct {
-	mu    sync.Mutex
-	pages map[string]page
+	mu   sync.Mutex
+	urls map[string]entry
 }
 
 // claim tests and sets in one critical section, so exactly one caller hears
-// that a URL is new. One that brings a shorter path gets the page's memo.
+// that a URL is new. A caller with a shorter path gets the page's memo.
 func (s *seenSet) claim(task Task) (isNew bool, memo []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	p, known := s.pages[task.Key]
+	p, known := s.urls[task.Key]
 	if known && p.depth <= task.Depth {
 		return false, nil
 	}
-	s.pages[task.Key] = page{task.Depth, p.memo}
+	s.urls[task.Key] = entry{task.Depth, p.memo}
 	return !known, p.memo
 }
 
@@ -65,7 +65,7 @@ func (s *seenSet) claim(task Task) (isNew bool, memo []byte) {
 func (s *seenSet) finish(task Task, memo []byte) (depth int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	depth = s.pages[task.Key].depth
-	s.pages[task.Key] = page{depth, memo}
+	depth = s.urls[task.Key].depth
+	s.urls[task.Key] = entry{depth, memo}
 	return depth
 }

@@ -1,6 +1,6 @@
 // Package strategy holds the three ways to run a crawl. They take the same step
-// for each URL and read the same pages. Each decides only what runs when, and
-// how it knows that the crawl is over. docs/strategies.md is the lesson.
+// for each URL. Each decides only what runs when, and how it knows that the crawl
+// is over. docs/strategies.md is the lesson.
 package strategy
 
 import (
@@ -12,14 +12,14 @@ import (
 // A Task is a URL to visit, with its depth.
 type Task = frontier.Task
 
-// A Step takes one turn at a task. It makes at most one request, never sleeps
-// and never looks for duplicates. A page that fails is an event, not an error:
-// an error ends the crawl, and comes with a result that requeues the task.
+// A Step visits a task once. It makes at most one request, never sleeps and never
+// looks for duplicates. A page that fails is an event and not an error. An error
+// ends the crawl, and still comes with a result.
 type Step func(context.Context, frontier.Lease) (frontier.Result, error)
 
-// A page is an entry in a seen set. A bool would not do under a depth limit:
-// a page first reached by a long path would keep its links from being followed.
-type page struct {
-	depth int    // of the shortest path so far
-	memo  []byte // its links, to follow again should a shorter one arrive
+// An entry is what a seen set knows of a URL. Under a depth limit a bool is not
+// enough. A shorter path may arrive later, and bring the page's links within reach.
+type entry struct {
+	depth int    // The length of the shortest path so far.
+	memo  []byte // The page's links, to follow again if a shorter path arrives.
 }

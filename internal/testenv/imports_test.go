@@ -1,6 +1,7 @@
 package testenv_test
 
 import (
+	"cmp"
 	"os/exec"
 	"slices"
 	"strings"
@@ -42,26 +43,94 @@ func TestRootDependsOnLittle(t *testing.T) {
 	}, slices.Compact(modules))
 }
 
-// layer orders the packages. An import may stay in its layer or go down.
-func layer(pkg string) int {
-	switch name := strings.TrimPrefix(pkg, module); {
-	case name == "/internal/strategy":
-		return 1
-	case name == "":
-		return 2
-	case strings.HasPrefix(name, "/frontier"), strings.HasPrefix(name, "/internal/") && name != "/internal/cli":
-		return 0
-	}
-	return 3
+// mayImport lists the module's packages that each package may import. The root
+// is ".". A name that ends in "/*" stands for every package below it.
+var mayImport = map[string]string{
+	".": "frontier internal/*",
+
+	"internal/budget":   "",
+	"internal/cache":    "internal/status internal/weburl",
+	"internal/dirstore": "internal/folder internal/text internal/wire",
+	"internal/dom":      "internal/weburl",
+	"internal/fanout":   "",
+	"internal/filename": "",
+	"internal/folder":   "internal/filename",
+	"internal/fsget":    "internal/httpget",
+	"internal/handoff":  "",
+	"internal/hook":     "",
+	"internal/httpget":  "internal/netguard",
+	"internal/links":    "internal/text internal/weburl",
+	"internal/lru":      "",
+	"internal/match":    "",
+	"internal/netguard": "",
+	"internal/polite":   "internal/robots internal/status internal/weburl internal/wire",
+	"internal/robots":   "internal/text",
+	"internal/route":    "frontier internal/polite internal/seeds internal/sitemap internal/weburl internal/wire",
+	"internal/seeds":    "internal/weburl",
+	"internal/sitemap":  "internal/httpget internal/text",
+	"internal/status":   "",
+	"internal/strategy": "frontier",
+	"internal/testenv":  "",
+	"internal/text":     "",
+	"internal/weburl":   "",
+	"internal/wire":     "",
+
+	"frontier":                  "internal/lru internal/wire",
+	"frontier/diskfrontier":     "frontier internal/wire",
+	"frontier/redisfrontier":    "frontier",
+	"frontier/internal/fixture": "frontier",
+
+	"crawlertest": ". frontier internal/httpget internal/weburl",
+
+	"ext/chrome": ". internal/httpget internal/text internal/weburl",
+
+	"ext/markdown": ". internal/dom internal/folder",
+
+	"ext/mirror": ". internal/folder internal/links internal/text internal/weburl",
+
+	"ext/warc": ". internal/weburl",
+
+	"cmd/crawl":              "cmd/crawl/internal/cli",
+	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/hook internal/httpget internal/text internal/weburl",
+
+	// The examples use only what a user can import.
+	"examples/*": ". crawlertest examples/* ext/* frontier frontier/*",
 }
 
-func TestImportsPointOneWay(t *testing.T) {
+func shortName(pkg string) string {
+	return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(pkg, module), "/"), ".")
+}
+
+func matches(pattern, pkg string) bool {
+	folder, isFolder := strings.CutSuffix(pattern, "*")
+	return pattern == pkg || isFolder && strings.HasPrefix(pkg, folder)
+}
+
+func TestEachPackageImportsOnlyWhatItMay(t *testing.T) {
 	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...") {
 		pkg, imports, _ := strings.Cut(line, " ")
+		var allowed []string
+		for pattern, list := range mayImport {
+			if matches(pattern, shortName(pkg)) {
+				allowed = append(allowed, strings.Fields(list)...)
+			}
+		}
 		for imported := range strings.FieldsSeq(imports) {
 			if strings.HasPrefix(imported, module) {
-				assert.LessOrEqual(t, layer(imported), layer(pkg), "%s imports %s", pkg, imported)
+				listed := slices.ContainsFunc(allowed, func(pattern string) bool { return matches(pattern, shortName(imported)) })
+				assert.True(t, listed, "%s imports %s", shortName(pkg), shortName(imported))
 			}
 		}
 	}
+}
+
+func TestInternalHoldsOnlyWhatTheRootStandsOn(t *testing.T) {
+	used := append(goList(t, "-deps", "."), module+"/internal/testenv")
+	assert.Subset(t, used, goList(t, "./internal/..."))
+}
+
+func TestRootHasTenFiles(t *testing.T) {
+	assert.Equal(t, []string{"[crawler.go doc.go errors.go events.go fetcher.go options.go page.go queue.go store.go visit.go]"},
+		goList(t, "-f", "{{.GoFiles}}", "."))
+	assert.LessOrEqual(t, len(goList(t, "-f", `{{join .TestGoFiles "\n"}}{{join .XTestGoFiles "\n"}}`, ".")), 10)
 }

@@ -1,6 +1,11 @@
 package weburl
 
-import "strings"
+import (
+	"net/netip"
+	"strings"
+
+	"golang.org/x/net/publicsuffix"
+)
 
 // These take a canonical URL apart without parsing it.
 
@@ -34,8 +39,8 @@ func Address(u string) string {
 	return host + ":" + defaultPort(scheme)
 }
 
-// Target returns the path and query of u.
-func Target(u string) string { return u[len(Origin(u)):] }
+// PathAndQuery returns the path and query of u.
+func PathAndQuery(u string) string { return u[len(Origin(u)):] }
 
 // Site returns what two hosts, as Host gives them, have in common if they
 // serve the same site: a leading "www." and the ports 80 and 443 are dropped.
@@ -48,4 +53,17 @@ func defaultPort(scheme string) string {
 		return "443"
 	}
 	return "80"
+}
+
+// Domain returns the registered domain of a host name, by the public suffix list.
+// It returns "" for an address, and for a bare name such as localhost.
+func Domain(name string) string {
+	if _, err := netip.ParseAddr(name); err == nil {
+		return ""
+	}
+	domain, err := publicsuffix.EffectiveTLDPlusOne(strings.ToLower(name))
+	if err != nil {
+		return ""
+	}
+	return domain
 }

@@ -22,7 +22,7 @@ var (
 // CheckTrap returns ErrTrap if u has the kind of path that a relative link
 // builds on a site that answers every path with the same page.
 func CheckTrap(u string) error {
-	path, _, _ := strings.Cut(Target(u), "?")
+	path, _, _ := strings.Cut(PathAndQuery(u), "?")
 	if strings.Count(path, "/") <= maxRepeats {
 		return nil
 	}

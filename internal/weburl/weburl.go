@@ -22,8 +22,10 @@ import (
 // MaxLength is the longest URL that is fetched. RFC 9110 asks for 8,000.
 const MaxLength = 8192
 
-// cutMark ends a URL that was cut to MaxLength. A whole one has no fragment.
-const cutMark = "#too-long"
+// tooLongMark ends a URL that was cut to MaxLength, so that it can still be
+// queued and reported. It cannot be mistaken for part of a canonical URL, which
+// has no fragment. Frontiers store it. Only [TooLong] reads it.
+const tooLongMark = "#too-long"
 
 // Why a reference gives no URL.
 var (
@@ -171,7 +173,7 @@ func Foreign(ref string) string {
 }
 
 // TooLong reports whether u is the start of a URL longer than MaxLength.
-func TooLong(u string) bool { return strings.HasSuffix(u, cutMark) }
+func TooLong(u string) bool { return strings.HasSuffix(u, tooLongMark) }
 
 func capLength(u string, wasCut bool) string {
 	if !wasCut && len(u) <= MaxLength {
@@ -181,7 +183,7 @@ func capLength(u string, wasCut bool) string {
 	if i := strings.LastIndexByte(u, '%'); i >= 0 && i > len(u)-3 {
 		u = u[:i] // half an escape would not parse
 	}
-	return u + cutMark
+	return u + tooLongMark
 }
 
 func trim(s string) string {

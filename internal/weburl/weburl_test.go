@@ -115,7 +115,7 @@ func TestLongReferenceIsNeverPassedOffAsWhole(t *testing.T) {
 		got, err := NewBase("https://a.test/", nil).Resolve(ref)
 		require.NoError(t, err)
 		assert.True(t, TooLong(got))
-		assert.LessOrEqual(t, len(got), MaxLength+len(cutMark))
+		assert.LessOrEqual(t, len(got), MaxLength+len(tooLongMark))
 		_, err = url.Parse(got)
 		assert.NoError(t, err)
 	}

@@ -5,13 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"os"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/hook"
 )
 
 // An optionList gathers options, and the first fault in the words of its flag.
@@ -24,11 +24,10 @@ func (l *optionList) fail(flag string, err error) {
 	l.err = cmp.Or(l.err, fmt.Errorf("--%s: %w", flag, err))
 }
 
-// add tries the option by itself, so that the library's rule is the only one.
+// add reports a bad option under the name of its flag.
 func (l *optionList) add(flag string, option crawler.Option) {
-	if _, err := crawler.New(option, crawler.WithStore(crawler.NewMemoryStore())); err != nil {
-		_, reason, _ := strings.Cut(err.Error(), ": ") // after the option's name
-		l.fail(flag, errors.New(reason))
+	if bad, ok := errors.AsType[*hook.OptionError](hook.CheckOption(option)); ok {
+		l.fail(flag, bad.Err)
 	}
 	l.options = append(l.options, option)
 }
@@ -58,8 +57,6 @@ func (s *settings) options(t *targets) ([]crawler.Option, error) {
 	}
 	if s.given("max-age") {
 		l.add("max-age", crawler.WithMaxAge(s.maxAge))
-	} else if s.out != "" && len(t.local) > 0 {
-		l.add("max-age", crawler.WithMaxAge(math.MaxInt64)) // only staleFiles are that old
 	}
 	if s.verbose {
 		l.add("verbose", crawler.WithLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))))

@@ -60,7 +60,7 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 		if err != nil {
 			return forFlag("state", err)
 		}
-		r.options = append(r.options, crawler.WithFrontier(t.local.bind(f)))
+		r.options = append(r.options, crawler.WithFrontier(f))
 	}
 	return nil
 }
@@ -93,7 +93,7 @@ func (r *resources) openOutputs(s *settings) (err error) {
 		if r.store, err = crawler.OpenDirStore(s.out); err != nil {
 			return forFlag("out", err)
 		}
-		r.options = append(r.options, crawler.WithStore(staleFiles{r.store}))
+		r.options = append(r.options, crawler.WithStore(r.store))
 		r.onClose("out", r.store.Close)
 	}
 	if s.mirror != "" {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/hook"
 )
 
 // errInterrupted needs no message: the summary has said it.
@@ -54,7 +55,7 @@ func run(s *settings, args []string) (failed bool, err error) {
 	}
 
 	start := time.Now()
-	err = crawl(ctx, c, t.given(), s, r.store)
+	err = crawl(hook.With(ctx, t.local.hooks()), c, t.given(), s, r.store)
 	if mismatch, ok := errors.AsType[*frontier.SettingsError](err); ok {
 		return false, fmt.Errorf("--state: %w; give the same as before, or --restart", mismatch)
 	}

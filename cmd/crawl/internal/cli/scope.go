@@ -53,7 +53,7 @@ func matchAny(patterns []*regexp.Regexp, s string) bool {
 func underSeeds(seeds []seed) scope {
 	bySite := map[string][]scope{}
 	for _, seed := range seeds {
-		folder, _, _ := strings.Cut(weburl.Target(seed.url), "?")
+		folder, _, _ := strings.Cut(weburl.PathAndQuery(seed.url), "?")
 		if ext := path.Ext(folder); strings.Trim(ext, ".0123456789") != "" { // /3.11 is a folder
 			folder = path.Dir(folder)
 		}

@@ -1,0 +1,109 @@
+package dom
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/andybalholm/cascadia"
+	"golang.org/x/net/html"
+
+	"github.com/crawler/crawler/internal/weburl"
+)
+
+// Parse builds the tree of a page, as a browser that runs no script would.
+func Parse(utf8 []byte) (*html.Node, error) {
+	return html.ParseWithOptions(bytes.NewReader(utf8), html.ParseOptionEnableScripting(false))
+}
+
+// A Selector is a CSS selector, compiled.
+type Selector struct{ matcher cascadia.Matcher }
+
+// Compile returns the Selector for css, or an error that quotes it.
+func Compile(css string) (Selector, error) {
+	matcher, err := cascadia.ParseGroup(css)
+	if err != nil {
+		return Selector{}, fmt.Errorf("selector %q: %w", css, err)
+	}
+	return Selector{matcher}, nil
+}
+
+// Find returns the descendants of root that match, in document order.
+func (s Selector) Find(root *html.Node) []*html.Node {
+	if root == nil {
+		return nil
+	}
+	return cascadia.QueryAll(root, s.matcher)
+}
+
+// URL returns an attribute as an absolute URL with its fragment. It returns a
+// value that is not a web URL as it was written.
+func URL(n *html.Node, attr string, base weburl.Base) string {
+	ref, ok := Attr(n, attr)
+	u, err := base.Resolve(ref)
+	if !ok || err != nil || weburl.TooLong(u) {
+		return ref
+	}
+	if _, fragment, ok := strings.Cut(ref, "#"); ok {
+		u += "#" + strings.TrimSpace(fragment)
+	}
+	return u
+}
+
+// A Query picks text out of a page: the text of the elements that a selector
+// matches or, written as "a.next@href", one of their attributes.
+type Query struct {
+	spec, attr string
+	selector   Selector
+}
+
+var attrSuffix = regexp.MustCompile(`@([\w:.-]+)\s*$`)
+
+// ParseQuery returns the Query that spec describes.
+func ParseQuery(spec string) (q Query, err error) {
+	css := spec
+	if m := attrSuffix.FindStringSubmatch(spec); m != nil {
+		css, q.attr = strings.TrimSuffix(spec, m[0]), strings.ToLower(m[1])
+	}
+	q.spec = spec
+	q.selector, err = Compile(css)
+	return q, err
+}
+
+func (q Query) value(n *html.Node, base weburl.Base) (string, bool) {
+	value, ok := Attr(n, q.attr)
+	switch q.attr {
+	case "":
+		return Text(n), true
+	case "href", "src":
+		return URL(n, q.attr, base), ok
+	}
+	return value, ok
+}
+
+// A Match is a piece of text, and the spec of the Query that picked it.
+type Match struct{ Query, Text string }
+
+// maxMatchBytes limits a page's matches. Nested elements each repeat their
+// text, so the matches can be far larger than the page.
+const maxMatchBytes = 128 << 20
+
+// ErrTooMuchText reports a page whose matches pass their limit.
+var ErrTooMuchText = fmt.Errorf("its selected text comes to more than %d MiB", maxMatchBytes>>20)
+
+// Matches returns what each of the queries picks from root.
+func Matches(root *html.Node, base weburl.Base, queries []Query) (matches []Match, err error) {
+	size := 0
+	for _, q := range queries {
+		for _, n := range q.selector.Find(root) {
+			text, ok := q.value(n, base)
+			if size += len(text); size > maxMatchBytes {
+				return nil, ErrTooMuchText
+			} else if ok {
+				matches = append(matches, Match{q.spec, text})
+			}
+		}
+	}
+	return matches, nil
+}

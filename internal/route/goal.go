@@ -1,0 +1,78 @@
+// Package route decides where a crawl goes next. It turns links, redirects and
+// sitemap entries into frontier tasks, under the rules of scope and depth. It
+// also defines how tasks and memos are stored.
+package route
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/wire"
+)
+
+// A Goal is what a frontier task asks for: its key and data, decoded.
+type Goal struct {
+	Action Action
+	URL    string
+	Trail  Trail
+}
+
+// An Action is what a task does with its URL. It starts the task's key, so the
+// crawl can do each action once for one URL.
+type Action string
+
+// The actions. They are stored, so their values are fixed.
+const (
+	Fetch        Action = ""
+	FetchAgain   Action = "return "   // A chain of redirects has come back to the URL.
+	OutOfScope   Action = "refused "  // Only report that a redirect led here.
+	FindSitemaps Action = "discover " // Look for the sitemaps of the URL's origin.
+	ReadSitemap  Action = "sitemap "
+)
+
+// A Trail is how the crawl came to a URL.
+type Trail struct {
+	Parent   string   // The linking page or sitemap.
+	From     string   // The page whose scope applies, if that is not Parent.
+	Depth    int      // The length of this path. The frontier knows the shortest.
+	Chain    []string // The URLs that redirected here, from first to last.
+	Returned bool     // Chain has come back to one of its URLs already.
+	Asset    bool     // A page shows the URL, so it may redirect out of scope.
+	Nesting  int      // How many sitemap indexes, or style sheets, lead here.
+	Guessed  bool     // Nothing named this sitemap, so it need not exist.
+	Attempts int      // The requests made for the URL so far.
+	Data     string   // The user's data, from the link.
+}
+
+// Decode returns the Goal of a task. It refuses a task that a later version wrote
+// with an action or a field that this one does not know.
+func Decode(task frontier.Task) (Goal, error) {
+	action, url, err := splitKey(task.Key)
+	if err != nil {
+		return Goal{}, err
+	}
+	trail, err := readTrail(wire.NewReader(task.Data))
+	if err != nil {
+		return Goal{}, fmt.Errorf("task %q: %w", task.Key, err)
+	}
+	return Goal{action, url, trail}, nil
+}
+
+// splitKey relies on a canonical URL having no space.
+func splitKey(key string) (Action, string, error) {
+	i := strings.IndexByte(key, ' ') + 1
+	switch action := Action(key[:i]); action {
+	case Fetch, FetchAgain, OutOfScope, FindSitemaps, ReadSitemap:
+		return action, key[i:], nil
+	}
+	return "", "", fmt.Errorf("task %.200q is of a kind that this version does not know", key)
+}
+
+// LinkedAs returns the URL as the linking page gave it, before any redirect.
+func (g *Goal) LinkedAs() string {
+	if len(g.Trail.Chain) > 0 {
+		return g.Trail.Chain[0]
+	}
+	return g.URL
+}

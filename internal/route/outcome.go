@@ -1,0 +1,66 @@
+package route
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/polite"
+)
+
+// An Outcome is how one visit ended. The zero value says that it was stopped.
+type Outcome struct {
+	Ending Ending
+	Edges  Edges         // Where the crawl goes on from a task that is Done.
+	After  time.Duration // How long a task that comes back stays away.
+}
+
+// An Ending says that a task is done, or why it has to come back.
+type Ending int
+
+// The endings. After each but Done, the task is visited again.
+const (
+	Stopped        Ending = iota // The crawl is stopping, so the task is left for the next run.
+	Done                         // The task has had its final event.
+	NotInStore                   // The task moves from the StoreQueue to its own host.
+	LimitChanged                 // The host's new limit must take effect first.
+	AskedForRobots               // The visit spent its one request on robots.txt.
+	PageLimit                    // Tasks that the page limit admitted have yet to finish.
+	TryAgain                     // The request failed, and has attempts left.
+)
+
+// Finish returns the Outcome of a task that is done.
+func Finish(edges Edges) Outcome { return Outcome{Ending: Done, Edges: edges} }
+
+// ComeBack returns the Outcome of a task that needs another visit.
+func ComeBack(why Ending, after time.Duration) Outcome { return Outcome{Ending: why, After: after} }
+
+// Recall returns the Outcome that a memo remembers.
+func Recall(memo []byte) (Outcome, error) {
+	edges, err := decodeEdges(memo)
+	if err != nil {
+		return Outcome{}, fmt.Errorf("remembered links: %w", err)
+	}
+	return Finish(edges), nil
+}
+
+// Result tells the frontier what became of a lease. It is the only place where
+// a visit's result is made.
+func (r *Router) Result(lease frontier.Lease, g Goal, o Outcome, host polite.Update) frontier.Result {
+	// The host's part holds however the visit ended, so that even after a stop
+	// the next run waits for the host's delay.
+	result := frontier.Result{ID: lease.ID, HostDelay: host.Pause, HostLimit: host.Limit, HostData: host.Data}
+	result.Retry, result.After = o.Ending != Done, o.After
+	switch o.Ending {
+	case Done:
+		result.Children = r.Tasks(o.Edges, lease.Depth)
+		if len(lease.Memo) == 0 {
+			result.Memo = r.memo(o.Edges, lease.Depth)
+		}
+	case NotInStore:
+		result.Host = Host(g.URL)
+	case TryAgain:
+		result.Data = g.Trail.encode() // It holds the new count of attempts.
+	}
+	return result
+}

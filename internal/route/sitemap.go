@@ -1,0 +1,62 @@
+package route
+
+import (
+	"slices"
+
+	"github.com/crawler/crawler/internal/sitemap"
+	"github.com/crawler/crawler/internal/weburl"
+)
+
+// ToSitemaps returns the edges from the root of a seed's origin to the sitemaps
+// that its robots.txt lists or, if it lists none, to /sitemap.xml.
+func ToSitemaps(root string, listed []string) Edges {
+	trail := Trail{Parent: root + "robots.txt", From: root}
+	if len(listed) == 0 {
+		trail.Parent, trail.Guessed, listed = root, true, []string{"/sitemap.xml"}
+	}
+	return Edges{Trail: trail, List: resolveEntries(root, ReadSitemap, listed)}
+}
+
+// FromSitemap returns the edges to the entries of the sitemap of g. With an
+// error, it still returns the entries that it could read.
+func (r *Router) FromSitemap(g Goal, body []byte) (Edges, error) {
+	s, err := sitemap.Parse(body)
+	edges := Edges{Trail: Trail{Parent: g.URL, From: g.Trail.From}}
+	switch {
+	case !s.IsIndex:
+		edges.List = r.inSeedsScope(g.Trail.From, resolveEntries(g.URL, Fetch, s.Refs))
+	case g.Trail.Nesting == sitemap.MaxNesting:
+		err = sitemap.ErrTooDeep
+	default:
+		edges.Trail.Nesting, edges.List = g.Trail.Nesting+1, resolveEntries(g.URL, ReadSitemap, s.Refs)
+	}
+	return edges, err
+}
+
+func resolveEntries(sitemapURL string, action Action, refs []string) (edges []Edge) {
+	// Entries must be absolute. A relative one is forgiven, but it starts from the
+	// root. Otherwise a long sitemap URL would be copied into every entry.
+	base := weburl.NewBase(weburl.Origin(sitemapURL)+"/", nil)
+	for _, ref := range refs {
+		if url, err := base.Resolve(ref); err == nil {
+			edges = append(edges, Edge{Action: action, URL: url, Cost: SameDepth})
+		}
+	}
+	return edges
+}
+
+// inSeedsScope keeps the entries that a seed could link to. That seed is on the
+// site that named the sitemap, or on the entry's own, since sites may share one.
+func (r *Router) inSeedsScope(namedBy string, edges []Edge) []Edge {
+	seeds := r.rules.Seeds.At(namedBy)
+	if len(seeds) == 0 { // Another run of this crawl had the seed.
+		seeds = []string{namedBy}
+	}
+	return slices.DeleteFunc(edges, func(e Edge) bool {
+		return !r.anyMayLink(seeds, e.URL) && !r.anyMayLink(r.rules.Seeds.At(e.URL), e.URL)
+	})
+}
+
+func (r *Router) anyMayLink(pages []string, to string) bool {
+	return slices.ContainsFunc(pages, func(page string) bool { return r.rules.Scope.from(page)(to) })
+}

@@ -1,0 +1,177 @@
+package strategy
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/crawler/crawler/frontier"
+)
+
+// A Pacer does the waiting for Serial and Mutex, as the frontier does for Channel.
+// Before each visit it waits for the task's host, and only then for a slot. So
+// tasks that wait for a slow host take no slot from the other hosts.
+type Pacer struct {
+	step   Step
+	slots  chan struct{} // A semaphore, with one token for each visit under way.
+	queued *atomic.Int64
+
+	mu    sync.Mutex // It guards hosts and their fields.
+	hosts map[string]*host
+}
+
+type host struct {
+	// Tasks line up at the door. Only the first watches the host, so that a
+	// change wakes one goroutine and not thousands.
+	door     chan struct{}
+	changed  chan struct{}
+	inFlight int
+	limit    int
+	clock    time.Time // No visit starts before then.
+	data     []byte
+}
+
+// unpaced is the host of a task that waits for no host.
+const unpaced = ""
+
+// NewPacer returns a Pacer that runs at most concurrency visits at once. It keeps
+// queued at the number of unfinished tasks, and holds a small record for each host.
+func NewPacer(step Step, concurrency int, queued *atomic.Int64) *Pacer {
+	return &Pacer{step: step, slots: make(chan struct{}, concurrency), queued: queued, hosts: map[string]*host{}}
+}
+
+// Complete visits a task until it is done. It returns the links to follow and, if
+// a shorter path could lead to more, a memo for Expand.
+func (p *Pacer) Complete(ctx context.Context, task Task) (links []Task, memo []byte, err error) {
+	p.queued.Add(1)
+	for {
+		r, err := p.visit(ctx, task)
+		if err != nil {
+			return nil, nil, err
+		}
+		if !r.Retry {
+			p.queued.Add(-1)
+			return r.Children, r.Memo, nil
+		}
+		if len(r.Data) > 0 {
+			task.Data = r.Data
+		}
+		if moved := r.Host != ""; moved {
+			task.Host = r.Host
+		} else if err := wait(ctx, time.After(r.After), nil); err != nil {
+			return nil, nil, err
+		}
+	}
+}
+
+// Expand returns the links to follow from a visited page, now at depth. It
+// makes no request.
+func (p *Pacer) Expand(ctx context.Context, memo []byte, depth int) ([]Task, error) {
+	if memo == nil {
+		return nil, nil
+	}
+	r, err := p.step(ctx, frontier.Lease{Task: Task{Depth: depth}, Memo: memo})
+	return r.Children, err
+}
+
+func (p *Pacer) visit(ctx context.Context, task Task) (r frontier.Result, err error) {
+	lease := frontier.Lease{Task: task}
+	if task.Host == unpaced {
+		if err := acquire(ctx, p.slots); err != nil {
+			return r, err
+		}
+		defer func() { <-p.slots }()
+		return p.step(ctx, lease)
+	}
+	h := p.host(task.Host)
+	if err := p.enter(ctx, h, &lease); err != nil {
+		return r, err
+	}
+	defer func() { p.leave(h, r) }()
+	return p.step(ctx, lease)
+}
+
+func (p *Pacer) host(name string) *host {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.hosts[name] == nil {
+		p.hosts[name] = &host{door: make(chan struct{}, 1), changed: make(chan struct{}, 1), limit: 1}
+	}
+	return p.hosts[name]
+}
+
+// enter returns holding a slot of h and a slot of the crawl.
+func (p *Pacer) enter(ctx context.Context, h *host, lease *frontier.Lease) error {
+	if err := acquire(ctx, h.door); err != nil {
+		return err
+	}
+	defer func() { <-h.door }()
+	for hasSlot := false; ; {
+		p.mu.Lock()
+		pause, full := time.Until(h.clock), h.inFlight >= h.limit
+		if hasSlot && pause <= 0 && !full {
+			h.inFlight++
+			lease.HostLimit, lease.HostData = h.limit, h.data
+			p.mu.Unlock()
+			return nil
+		}
+		p.mu.Unlock()
+
+		if hasSlot { // The host asked for a pause while we waited for the slot.
+			<-p.slots
+			hasSlot = false
+		}
+		var err error
+		switch {
+		case pause > 0:
+			err = wait(ctx, time.After(pause), nil)
+		case full:
+			err = wait(ctx, nil, h.changed)
+		default:
+			err, hasSlot = acquire(ctx, p.slots), true
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (p *Pacer) leave(h *host, r frontier.Result) {
+	p.mu.Lock()
+	h.inFlight--
+	if until := time.Now().Add(r.HostDelay); until.After(h.clock) {
+		h.clock = until
+	}
+	if r.HostLimit > 0 {
+		h.limit = r.HostLimit
+	}
+	if len(r.HostData) > 0 {
+		h.data = r.HostData
+	}
+	p.mu.Unlock()
+	select {
+	case h.changed <- struct{}{}:
+	default: // A wake-up is waiting already.
+	}
+	<-p.slots
+}
+
+func acquire(ctx context.Context, semaphore chan<- struct{}) error {
+	select {
+	case semaphore <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func wait(ctx context.Context, timer <-chan time.Time, signal <-chan struct{}) error {
+	select {
+	case <-timer:
+	case <-signal:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return nil
+}
