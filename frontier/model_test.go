@@ -32,12 +32,16 @@ type model struct {
 	leases   map[frontier.ID]frontier.Lease
 	issued   []frontier.ID
 	arrivals int
+	released map[frontier.ID]bool
+	parked   []*modelTask
 }
 
 type modelTask struct {
 	frontier.Task
 	state   taskState
 	arrival int
+	lost    int
+	urgent  bool
 	memo    []byte
 }
 
@@ -50,6 +54,7 @@ const (
 	reopened
 	leased
 	finished
+	parked
 )
 
 type modelHost struct {
@@ -67,15 +72,16 @@ func (m *model) host(name string) *modelHost {
 
 func (m *model) arrive(t *modelTask) {
 	m.arrivals++
-	t.state, t.arrival = queued, m.arrivals
+	t.state, t.arrival, t.urgent = queued, m.arrivals, false
 }
 
 func (m *model) push(tasks []frontier.Task) {
 	for _, given := range tasks {
 		switch t := m.tasks[given.Key]; {
 		case t == nil:
-			m.tasks[given.Key] = &modelTask{Task: given}
-			m.arrive(m.tasks[given.Key])
+			t = &modelTask{Task: given}
+			m.arrive(t)
+			m.tasks[given.Key], t.urgent, t.Urgent = t, given.Urgent, false
 		case given.Depth < t.Depth:
 			t.Depth = given.Depth
 			if t.state == finished && t.memo != nil {
@@ -93,7 +99,8 @@ func (m *model) mayLease(t *modelTask) bool {
 		return false
 	}
 	for _, other := range m.tasks {
-		ahead := other.state == returned || other.state == queued && other.arrival < t.arrival
+		earlier := other.urgent && !t.urgent || other.urgent == t.urgent && other.arrival < t.arrival
+		ahead := other.state == returned || other.state == queued && earlier
 		if t.state == queued && other.Host == t.Host && ahead {
 			return false
 		}
@@ -112,19 +119,20 @@ func (m *model) checkBatch(t *testing.T, n int, b frontier.Batch) {
 			h := m.host(task.Host)
 			h.leased++
 			want.Task, want.HostLimit, want.HostData = task.Task, h.limit, h.data
-			got.Lost = 0
+			want.Lost = task.lost
 		}
 		require.Equal(t, want, got)
 		task.state, m.leases[got.ID], m.issued = leased, got, append(m.issued, got.ID)
 	}
 	var unfinished int64
 	for _, task := range m.tasks {
-		if task.state != finished {
+		if task.state != finished && task.state != parked {
 			unfinished++
 		}
 		require.False(t, len(b.Leases) < n && m.mayLease(task), "%q was held back", task.Key)
 	}
 	require.Equal(t, unfinished, b.Unfinished)
+	require.EqualValues(t, len(m.parked), b.Parked)
 	require.True(t, b.Wait > 0 || len(b.Leases) == n || unfinished == 0, "Wait is %v", b.Wait)
 }
 
@@ -134,14 +142,10 @@ func replace(old *[]byte, with []byte) {
 	}
 }
 
-func (m *model) settle(r frontier.Result) {
-	l, live := m.leases[r.ID]
-	if !live {
-		return
-	}
-	delete(m.leases, r.ID)
-	m.push(r.Children)
-	if h := m.host(l.Host); l.Host != "" {
+func (m *model) release(r frontier.Result) {
+	l := m.leases[r.ID]
+	if h := m.host(l.Host); l.Host != "" && !m.released[r.ID] {
+		m.released[r.ID] = true
 		h.leased--
 		h.paused = h.paused || r.HostDelay == forever
 		replace(&h.data, r.HostData)
@@ -149,8 +153,28 @@ func (m *model) settle(r frontier.Result) {
 			h.limit = r.HostLimit
 		}
 	}
+}
+
+func (m *model) lose(id frontier.ID) {
+	if l, live := m.leases[id]; live && l.Memo == nil {
+		m.tasks[l.Key].lost++
+	}
+	m.settle(frontier.Result{ID: id, Retry: true})
+}
+
+func (m *model) settle(r frontier.Result) {
+	l, live := m.leases[r.ID]
+	if !live {
+		return
+	}
+	m.push(r.Children)
+	m.release(r)
+	delete(m.leases, r.ID)
 	t := m.tasks[l.Key]
 	switch {
+	case !r.Retry && r.Park && l.Memo == nil:
+		replace(&t.Data, r.Data)
+		t.state, t.lost, m.parked = parked, 0, append(m.parked, t)
 	case !r.Retry:
 		replace(&t.memo, r.Memo)
 		if t.state = finished; t.memo != nil && t.Depth < l.Depth {
@@ -195,7 +219,7 @@ func (d dice) duration() time.Duration {
 func (d dice) tasks() []frontier.Task {
 	tasks := make([]frontier.Task, d.IntN(4))
 	for i := range tasks {
-		tasks[i] = frontier.Task{Key: fmt.Sprint("k", d.IntN(80)), Host: d.host(), Depth: d.IntN(20), Data: d.bytes()}
+		tasks[i] = frontier.Task{Key: fmt.Sprint("k", d.IntN(80)), Host: d.host(), Depth: d.IntN(20), Data: d.bytes(), Urgent: d.IntN(4) == 0}
 	}
 	return tasks
 }
@@ -212,7 +236,7 @@ func (d dice) id(m *model) frontier.ID {
 func (d dice) result(m *model) frontier.Result {
 	r := frontier.Result{
 		ID: d.id(m), Children: d.tasks(), Memo: d.bytes(), Retry: d.IntN(3) == 0, After: d.duration(), Data: d.bytes(),
-		HostDelay: d.duration(), HostLimit: d.IntN(4), HostData: d.bytes(),
+		HostDelay: d.duration(), HostLimit: d.IntN(4), HostData: d.bytes(), Park: d.IntN(4) == 0,
 	}
 	if d.IntN(3) == 0 {
 		r.Host = d.host()
@@ -229,14 +253,25 @@ type subject struct {
 
 func checkAgainstModel(t *testing.T, seed uint64, f subject) {
 	ctx, d := t.Context(), dice{rand.New(rand.NewPCG(seed, 0))}
-	m := &model{tasks: map[string]*modelTask{}, hosts: map[string]*modelHost{}, leases: map[frontier.ID]frontier.Lease{}}
+	m := &model{tasks: map[string]*modelTask{}, hosts: map[string]*modelHost{}, leases: map[frontier.ID]frontier.Lease{}, released: map[frontier.ID]bool{}}
 	lease := func(n int) {
 		b, err := f.Lease(ctx, n, forever)
 		require.NoError(t, err)
 		m.checkBatch(t, n, b)
 	}
-	for range 250 {
-		switch op := d.IntN(100); {
+	for range 280 {
+		switch op := d.IntN(112); {
+		case op >= 109:
+			require.NoError(t, f.Frontier.(frontier.Reviver).Revive(ctx))
+			for _, task := range m.parked {
+				m.arrive(task)
+			}
+			m.parked = nil
+		case op >= 100:
+			r := d.result(m)
+			require.NoError(t, f.Frontier.(frontier.Releaser).Release(ctx, []frontier.Result{r}))
+			m.release(r)
+			time.Sleep(2 * moment)
 		case op < 12:
 			tasks := d.tasks()
 			require.NoError(t, f.Push(ctx, tasks))
@@ -258,14 +293,14 @@ func checkAgainstModel(t *testing.T, seed uint64, f subject) {
 			require.NoError(t, f.Renew(ctx, []frontier.ID{kept}, forever))
 			time.Sleep(2 * moment)
 			if expired != kept {
-				m.settle(frontier.Result{ID: expired, Retry: true})
+				m.lose(expired)
 			}
 			lease(0)
 		default:
 			var tookBack bool
 			if f.Frontier, tookBack = f.reopen(); tookBack {
 				for id := range m.leases {
-					m.settle(frontier.Result{ID: id, Retry: true})
+					m.lose(id)
 				}
 			}
 		}
@@ -293,6 +328,7 @@ func TestModel(t *testing.T) {
 			f, err := diskfrontier.Open(path)
 			require.NoError(t, err)
 			t.Cleanup(func() { require.NoError(t, f.Close()) })
+			f.SyncFirst(func() error { return nil })
 			return subject{f, func() (frontier.Frontier, bool) {
 				require.NoError(t, f.Close())
 				next, err := diskfrontier.Open(path)

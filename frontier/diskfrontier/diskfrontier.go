@@ -3,7 +3,8 @@
 //
 // Calls take effect at once and reach the disk together, within a fifth of a
 // second. After a crash or a power cut the file is as it was between two calls:
-// the last moment's work is done again, and none is lost.
+// the last moment's work is done again, and none is lost. [Frontier.SyncFirst]
+// makes that hold for a crawl's outputs too.
 package diskfrontier
 
 import (
@@ -26,34 +27,49 @@ const (
 
 	// commitSize bounds the memory that uncommitted calls take, in bytes.
 	commitSize = 24 << 20
+
+	// reviveStep is how many tasks Revive moves before it lets other calls in.
+	reviveStep = 1000
 )
 
 // A Frontier is a [frontier.Frontier] in a file, which one process has open at
 // a time. Once the file cannot be written, as when the disk is full, every call
 // returns that error; the file stays sound, and can be opened again.
+//
+// It is a [frontier.Reviver] and a [frontier.Releaser]. It follows every hint
+// but HostDataDisposable, because its hosts take no memory.
 type Frontier struct {
 	path string
+
+	// flushing is a lock that is held during flush. It is taken before mu.
+	flushing chan struct{}
 
 	mu    sync.Mutex
 	db    *bolt.DB
 	state state
-	timer *time.Timer // commits the open transaction, if there is one
+	timer *time.Timer // It calls flush, and is nil when there is nothing to write.
 	err   error
+
+	// locked stays true if bbolt panicked while it began a transaction. It then
+	// still holds its own locks, so closing it would wait for ever.
+	locked bool
 }
 
 // Open opens the crawl in the file at path, or begins one if the file is
 // missing or empty. Tasks that an earlier process held are ready at once.
 //
 // It fails, and changes nothing, if another process has the file open, or if
-// the file is of another kind or a newer format.
+// the file is of another kind, a newer format or damaged (see [ErrDamaged]).
+// To notice damage it reads the whole file once. A file of an older format is
+// brought up to date, and older programs then refuse it.
 func Open(path string) (*Frontier, error) {
-	db, err := openFile(path)
+	db, sum, err := openFile(path)
 	if err != nil {
 		return nil, describe(path, err)
 	}
-	f := &Frontier{path: path, db: db, state: state{leases: map[frontier.ID]*held{}}}
-	if err := f.update(context.Background(), func(s *state) { s.takeBackLeases(); s.urgent = true }); err != nil {
-		return nil, errors.Join(err, db.Close())
+	f := &Frontier{path: path, flushing: make(chan struct{}, 1), db: db, state: state{leases: map[frontier.ID]*held{}}}
+	if err := f.update(context.Background(), func(s *state) { s.start(sum) }); err != nil {
+		return nil, f.Close() // It returns the same error.
 	}
 	return f, nil
 }
@@ -62,15 +78,42 @@ func describe(path string, err error) error {
 	return fmt.Errorf("crawl state %s: %w", path, err)
 }
 
+// SyncFirst makes the frontier call sync before each commit that marks a task
+// done. If sync puts the crawl's outputs on disk, a power cut cannot leave a
+// page that is marked done and missing from them. An error from sync fails the
+// frontier, and nothing more is committed. Call SyncFirst before the crawl begins.
+//
+// The crawl goes on while sync runs, so sync must be safe to call beside the
+// code that writes the outputs. It needs to cover only what was written before
+// it was called. It is never called twice at once, and must not call the frontier.
+// A crash repeats the work of at most a fifth of a second, two syncs and two commits.
+// Close may call sync, so close the frontier before the outputs.
+func (f *Frontier) SyncFirst(sync func() error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.state.sync = sync
+}
+
 // Close writes what is not yet on disk and releases the file.
 func (f *Frontier) Close() error {
+	f.flushing <- struct{}{}
+	defer func() { <-f.flushing }()
+	synced := f.syncOutputs()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.db == nil {
 		return nil
 	}
-	f.commit()
-	err := errors.Join(f.err, f.db.Close())
+	f.stopTimer()
+	f.apply(func(s *state) {
+		s.markDone(synced)
+		s.meta.set(openKey, nil)
+		s.commitNow = true
+	})
+	err := f.err
+	if !f.locked {
+		err = errors.Join(err, f.db.Close())
+	}
 	f.db, f.err = nil, describe(f.path, fs.ErrClosed)
 	return err
 }
@@ -101,6 +144,12 @@ func (f *Frontier) Lease(ctx context.Context, n int, ttl time.Duration) (frontie
 	if err := f.update(ctx, func(s *state) { batch = s.lease(n, ttl) }); err != nil {
 		return frontier.Batch{}, err
 	}
+	// Nobody is told that the crawl is over before the disk says so too.
+	if batch.Unfinished == 0 {
+		if err := f.flush(); err != nil {
+			return frontier.Batch{}, err
+		}
+	}
 	return batch, nil
 }
 
@@ -118,46 +167,23 @@ func (f *Frontier) Settle(ctx context.Context, results []frontier.Result) error 
 	})
 }
 
-// update runs change in the open transaction, which it begins if need be.
-func (f *Frontier) update(ctx context.Context, change func(*state)) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.err != nil {
-		return f.err
-	}
-	s := &f.state
-	if s.txn == nil {
-		tx, err := f.db.Begin(true)
-		if err != nil {
-			return describe(f.path, err)
+// Release implements [frontier.Releaser].
+func (f *Frontier) Release(ctx context.Context, results []frontier.Result) error {
+	return f.update(ctx, func(s *state) {
+		for _, r := range results {
+			if h := s.leases[r.ID]; h != nil && s.release(h, r) {
+				s.saveLease(r.ID, h)
+			}
 		}
-		s.begin(tx)
-		f.timer = time.AfterFunc(commitInterval, func() {
-			f.mu.Lock()
-			defer f.mu.Unlock()
-			f.commit()
-		})
-	}
-	if s.err == nil {
-		s.now = time.Now()
-		change(s)
-	}
-	if s.err != nil || s.urgent || s.size > commitSize {
-		f.commit()
-	}
-	return f.err
+	})
 }
 
-// commit ends the open transaction, if there is one.
-func (f *Frontier) commit() {
-	if f.state.txn == nil {
-		return
+// Revive implements [frontier.Reviver].
+func (f *Frontier) Revive(ctx context.Context) error {
+	var left int64 // Tasks that are parked from now on stay parked, so the loop ends.
+	err := f.update(ctx, func(s *state) { left = s.parked.length() })
+	for ; left > 0 && err == nil; left -= reviveStep {
+		err = f.update(ctx, func(s *state) { s.revive(min(left, reviveStep)) })
 	}
-	f.timer.Stop()
-	if err := f.state.end(); err != nil {
-		f.err = describe(f.path, err)
-	}
+	return err
 }

@@ -161,7 +161,7 @@ func TestOtherFilesAreRefusedUnharmed(t *testing.T) {
 		"short text":     {write(t, []byte("notes")), "not a crawl's state"},
 		"long text":      {write(t, []byte(strings.Repeat("notes\n", 1e4))), "not a crawl's state"},
 		"other database": {edit(t, newPath(t), "users", "ada", "1"), "not a crawl's state"},
-		"newer format":   {edit(t, write(t, read(t, ours)), "crawler", "version", "2"), `format "2"`},
+		"newer format":   {edit(t, write(t, read(t, ours)), "crawler", "version", "9"), `format "9"`},
 		"cut short":      {write(t, read(t, ours)[:5*os.Getpagesize()]), "cut short"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -182,19 +182,19 @@ func TestBadPathsAreRefused(t *testing.T) {
 }
 
 func TestDamagedRecordIsAnError(t *testing.T) {
-	path := newPath(t)
-	require.NoError(t, open(t, path).Close())
+	path := write(t, stored(t, 1, nil)) // Format 1 has no checksum that Open could find wrong.
 	f, err := diskfrontier.Open(edit(t, path, "seen", "a", "\xff"))
 	require.NoError(t, err)
 	require.ErrorContains(t, f.Push(t.Context(), []frontier.Task{{Key: "a"}}), "damaged")
 	require.ErrorContains(t, f.Close(), "damaged")
 }
 
-func TestFormat1Opens(t *testing.T) {
-	stored := fixture.Load(t, "testdata/format1.db.gz", func() []byte {
+// stored returns the fixture of a format. fill is used only to make a new one.
+func stored(t *testing.T, format int, fill func(*testing.T, frontier.Frontier)) []byte {
+	packed := fixture.Load(t, fmt.Sprintf("testdata/format%d.db.gz", format), func() []byte {
 		path := newPath(t)
 		f := open(t, path)
-		fixture.Fill(t, f)
+		fill(t, f)
 		require.NoError(t, f.Close())
 		var packed bytes.Buffer
 		w := gzip.NewWriter(&packed)
@@ -203,9 +203,21 @@ func TestFormat1Opens(t *testing.T) {
 		require.NoError(t, w.Close())
 		return packed.Bytes()
 	})
-	r, err := gzip.NewReader(bytes.NewReader(stored))
+	r, err := gzip.NewReader(bytes.NewReader(packed))
 	require.NoError(t, err)
 	content, err := io.ReadAll(r)
 	require.NoError(t, err)
-	fixture.Check(t, open(t, write(t, content)))
+	return content
+}
+
+func TestFormat1Opens(t *testing.T) {
+	path := write(t, stored(t, 1, fixture.Fill))
+	f := open(t, path)
+	fixture.Check(t, f)
+	require.NoError(t, f.Close())
+	assert.EqualValues(t, 2, lease(t, open(t, path), 1).Unfinished, "the updated file opens too")
+}
+
+func TestFormat2Opens(t *testing.T) {
+	fixture.CheckHints(t, open(t, write(t, stored(t, 2, fixture.FillHints))))
 }

@@ -8,23 +8,25 @@ import (
 	"github.com/crawler/crawler/internal/wire"
 )
 
-// A host is paced as one.
+// A host holds the tasks that share one limit and one pause.
 //
 // Invariant: a host that has a task and a free slot has one turn, which is in
-// the queue of turns or in a timer. take drops or puts off a turn gone stale.
+// the queue of turns or in a timer. If the host has lost its free slot or got
+// a longer pause since then, take drops or delays its turn.
 type host struct {
 	name          string
-	returned      queue // these go before the backlog
+	returned      queue // These tasks came back, and go first.
+	urgent        queue // These go next. Its serial number is 0 until it is first used.
 	backlog       queue
 	leased, limit int
-	clock         int64 // in Unix microseconds, since a pause outlives the process
+	clock         int64 // The pause ends at this Unix microsecond, even in another process.
 	hasTurn       bool
-	dataSerial    int64  // 0 if it has no data
-	data          []byte // read on first use
+	dataSerial    int64  // It is 0 if the host has no data.
+	data          []byte // It is read on first use.
 }
 
 func (h *host) wantsTurn() bool {
-	hasTask := !h.returned.empty() || !h.backlog.empty()
+	hasTask := !h.returned.empty() || !h.urgent.empty() || !h.backlog.empty()
 	return hasTask && (h.name == "" || h.leased < h.limit)
 }
 
@@ -34,7 +36,7 @@ func (s *state) host(name string) *host {
 	}
 	h := &host{name: name}
 	s.hosts[name] = h
-	s.size += 2 * pageCost // its record and its queue
+	s.size += 2 * pageCost // Its record and its queue may each be alone on a page.
 	value := s.hostRecords.get(textKey(name))
 	if value == nil {
 		h.returned, h.backlog = s.newQueue(), s.newQueue()
@@ -46,6 +48,9 @@ func (s *state) host(name string) *host {
 	r := wire.NewReader(value)
 	h.returned, h.backlog, h.leased, h.limit = readQueue(r), readQueue(r), r.Int(), r.Int()
 	h.clock, h.dataSerial, h.hasTurn = r.Int64(), r.Int64(), r.Bool()
+	if len(r.Rest()) > 0 {
+		h.urgent = readQueue(r)
+	}
 	s.check(r.Err())
 	return h
 }
@@ -56,7 +61,10 @@ func (s *state) saveHosts() {
 		for _, n := range []int64{int64(h.leased), int64(h.limit), h.clock, h.dataSerial} {
 			value = wire.AppendInt(value, n)
 		}
-		s.hostRecords.save(textKey(name), wire.AppendBool(value, h.hasTurn))
+		if value = wire.AppendBool(value, h.hasTurn); !h.urgent.empty() {
+			value = h.urgent.append(value)
+		}
+		s.hostRecords.save(textKey(name), value)
 	}
 }
 
@@ -74,7 +82,14 @@ func (s *state) offerTurn(h *host) {
 
 func (s *state) add(t frontier.Task) {
 	h := s.host(t.Host)
-	s.enqueue(&h.backlog, t.Key, t.Data)
+	q := &h.backlog
+	if t.Urgent {
+		if h.urgent.serial == 0 {
+			h.urgent = s.newQueue()
+		}
+		q = &h.urgent
+	}
+	s.enqueue(q, t.Key, t.Data)
 	s.offerTurn(h)
 }
 
@@ -99,10 +114,13 @@ func (s *state) take() (frontier.Lease, bool) {
 			s.size += len(h.data)
 		}
 		l := frontier.Lease{Task: frontier.Task{Host: name}, HostLimit: h.limit, HostData: h.data}
-		if h.returned.empty() {
-			l.Key, l.Data = s.dequeue(&h.backlog)
-		} else {
+		switch {
+		case !h.returned.empty():
 			l.Key, l.Data = s.dequeue(&h.returned)
+		case !h.urgent.empty():
+			l.Key, l.Data = s.dequeue(&h.urgent)
+		default:
+			l.Key, l.Data = s.dequeue(&h.backlog)
 		}
 		h.leased++
 		s.offerTurn(h)
@@ -111,8 +129,8 @@ func (s *state) take() (frontier.Lease, bool) {
 	return frontier.Lease{}, false
 }
 
-// release frees a slot of the named host and applies r to it.
-func (s *state) release(name string, r frontier.Result) {
+// freeSlot frees a slot of the named host and applies r to it.
+func (s *state) freeSlot(name string, r frontier.Result) {
 	h := s.host(name)
 	h.leased--
 	if name == "" {
@@ -149,6 +167,26 @@ func (s *state) requeue(t frontier.Task, r frontier.Result) {
 	}
 }
 
+func (s *state) park(t frontier.Task, data []byte) {
+	if len(data) == 0 {
+		data = t.Data
+	}
+	s.enqueue(&s.parked, t.Key, append(wire.AppendString(nil, t.Host), data...))
+	s.unfinished--
+}
+
+// revive puts up to n parked tasks back on their hosts.
+func (s *state) revive(n int64) {
+	for range min(n, s.parked.length()) {
+		key, value := s.dequeue(&s.parked)
+		r := wire.NewReader(value)
+		host := r.Text()
+		s.check(r.Err())
+		s.add(frontier.Task{Key: key, Host: host, Data: r.Rest()})
+		s.unfinished++
+	}
+}
+
 // after returns the Unix microsecond by which d will have passed.
 func (s *state) after(d time.Duration) int64 {
 	return s.now.Add(d).Add(time.Microsecond - 1).UnixMicro()
@@ -158,11 +196,12 @@ func (s *state) after(d time.Duration) int64 {
 // gives the host its turn then.
 func (s *state) setTimer(at int64, t frontier.Task) {
 	value := wire.AppendString(wire.AppendString(wire.AppendString(nil, t.Key), t.Host), t.Data)
-	s.check(s.timers.Put([]byte(numberKey(at, s.nextSerial())), value))
+	s.size += len(value) + entryCost
+	s.timers.put([]byte(numberKey(at, s.nextSerial())), value)
 }
 
 func (s *state) firstTimer() (_ time.Time, ok bool) {
-	key, _ := s.timers.Cursor().First()
+	key, _ := s.timers.bucket.Cursor().First()
 	if key == nil {
 		return time.Time{}, false
 	}
@@ -172,7 +211,7 @@ func (s *state) firstTimer() (_ time.Time, ok bool) {
 func (s *state) fireTimers() {
 	var fired [][]byte
 	var due []frontier.Task
-	cursor := s.timers.Cursor()
+	cursor := s.timers.bucket.Cursor()
 	for key, value := cursor.First(); key != nil && s.firstNumber(key) <= s.now.UnixMicro(); key, value = cursor.Next() {
 		fired = append(fired, key)
 		r := wire.NewReader(value)
@@ -186,7 +225,7 @@ func (s *state) fireTimers() {
 	}
 	// A cursor does not survive changes to its bucket, so they come last.
 	for _, key := range slices.Backward(fired) {
-		s.check(s.timers.Delete(key))
+		s.timers.put(key, nil)
 	}
 	for _, t := range due {
 		s.giveBack(t)

@@ -1,8 +1,6 @@
 package diskfrontier
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -14,28 +12,28 @@ import (
 // A state is the crawl. Only the leases stay in memory from one transaction to
 // the next, so the heap does not grow with the number of URLs or hosts.
 type state struct {
-	*txn // nil between a commit and the next call
+	*txn // It is nil between a commit and the next call.
 	now  time.Time
 
-	serial     int64 // the last number given to a lease, memo, queue or timer
+	serial     int64 // This is the last number given to a lease, memo, queue or timer.
 	unfinished int64
-	turns      queue // of hosts
-	reopened   queue // of finished tasks that are to be expanded again
+	turns      queue // These hosts wait for their turn.
+	reopened   queue // These finished tasks are to be expanded again.
+	parked     queue // The data of each item is the task's host and then its Data.
 
 	leases     map[frontier.ID]*held
-	nextExpiry time.Time // no lease expires before this
+	nextExpiry time.Time // No lease expires before this time.
+	suspects   int       // It counts the leases that are out and have Lost above 0.
+	careful    int       // This many more leases are committed at once, because a process died.
+
+	sync     func() error  // See Frontier.SyncFirst.
+	unsynced []frontier.ID // These leases have finished their tasks since the last sync began.
 }
 
-type held struct {
-	frontier.Task
-	reopened bool
-	expires  time.Time
-}
-
-// A record is what is known of a key for good.
+// A record is what is kept for every key that was seen.
 type record struct {
 	depth int
-	memo  int64 // its serial number, or 0
+	memo  int64 // This is the memo's serial number, or 0.
 	// Only a task with a memo can be reopened, so only such a task is marked
 	// finished. That saves the others a write to a scattered page.
 	finished bool
@@ -47,20 +45,36 @@ func (s *state) begin(tx *bolt.Tx) {
 	}
 	totals := s.meta.get(totalsKey)
 	if totals == nil {
-		s.meta.set(versionKey, []byte(version))
-		s.unfinished, s.turns, s.reopened = 0, s.newQueue(), s.newQueue()
+		s.unfinished, s.turns, s.reopened, s.parked = 0, s.newQueue(), s.newQueue(), s.newQueue()
 		return
 	}
 	r := wire.NewReader(totals)
 	s.serial, s.unfinished, s.turns, s.reopened = r.Int64(), r.Int64(), readQueue(r), readQueue(r)
+	if len(r.Rest()) > 0 {
+		s.parked = readQueue(r)
+	} else {
+		s.parked = s.newQueue()
+	}
 	s.check(r.Err())
+}
+
+// start takes over a file whose entries have the given checksum.
+func (s *state) start(sum uint64) {
+	s.sum = sum
+	died := s.meta.get(openKey) != nil
+	s.meta.set(versionKey, []byte(version))
+	s.meta.set(openKey, []byte{1})
+	if taken := s.takeBackLeases(); died {
+		s.careful = taken + carefulLeases
+	}
+	s.commitNow = true
 }
 
 func (s *state) end() error {
 	if s.err == nil {
 		s.saveHosts()
 		totals := wire.AppendInt(wire.AppendInt(nil, s.serial), s.unfinished)
-		s.meta.save(totalsKey, s.reopened.append(s.turns.append(totals)))
+		s.meta.save(totalsKey, s.parked.append(s.reopened.append(s.turns.append(totals))))
 	}
 	err := s.commit()
 	s.txn = nil
@@ -68,13 +82,16 @@ func (s *state) end() error {
 }
 
 func (s *state) reset() {
-	for _, name := range []string{metaBucket, seenBucket, memosBucket, hostsBucket, hostDataBucket, queuesBucket, timersBucket, leasesBucket} {
+	for _, name := range append(oldBuckets(), lostBucket) {
 		s.check(s.tx.DeleteBucket([]byte(name)))
 	}
 	if s.err == nil {
 		clear(s.leases)
+		s.suspects, s.careful, s.unsynced = 0, 0, nil
 		s.begin(s.tx)
-		s.urgent = true
+	}
+	if s.err == nil {
+		s.start(0)
 	}
 }
 
@@ -85,7 +102,7 @@ func (s *state) nextSerial() int64 {
 
 func (s *state) newQueue() queue { return queue{serial: s.nextSerial()} }
 
-// agree records the settings among tasks, or reports that they are others.
+// agree records the settings among tasks, or reports that they differ from the stored ones.
 func (s *state) agree(tasks []frontier.Task) error {
 	stored := s.meta.get(settingsKey)
 	for _, t := range tasks {
@@ -138,122 +155,6 @@ func (s *state) push(tasks []frontier.Task) {
 	}
 }
 
-func (s *state) lease(n int, ttl time.Duration) frontier.Batch {
-	s.reclaim()
-	s.fireTimers()
-	batch := frontier.Batch{Unfinished: s.unfinished}
-	for len(batch.Leases) < n && s.err == nil {
-		l, ok := s.next()
-		if !ok {
-			batch.Wait = s.wait()
-			break
-		}
-		l.ID = frontier.ID(s.nextSerial())
-		h := &held{Task: l.Task, reopened: l.Memo != nil}
-		s.leases[l.ID] = h
-		s.extend(h, ttl)
-		value := wire.AppendString(wire.AppendString(wire.AppendString(nil, h.Key), h.Host), h.Data)
-		s.leaseRecords.set(numberKey(int64(l.ID)), wire.AppendBool(value, h.reopened))
-		batch.Leases = append(batch.Leases, l)
-	}
-	// Nobody is told that the crawl is over before the disk has it so.
-	s.urgent = s.unfinished == 0 && s.size > 0
-	return batch
-}
-
-func (s *state) next() (l frontier.Lease, ok bool) {
-	reopened := !s.reopened.empty()
-	if reopened {
-		l.Key, _ = s.dequeue(&s.reopened)
-	} else if l, ok = s.take(); !ok {
-		return l, false
-	}
-	r, _ := s.record(l.Key)
-	l.Depth = r.depth
-	if reopened {
-		l.Memo = own(s.memos.get(numberKey(r.memo)))
-	}
-	return l, true
-}
-
-func (s *state) wait() time.Duration {
-	wake, ok := s.firstTimer()
-	if len(s.leases) > 0 && (!ok || s.nextExpiry.Before(wake)) {
-		wake, ok = s.nextExpiry, true
-	}
-	if !ok {
-		return 0
-	}
-	return max(wake.Sub(s.now), time.Nanosecond)
-}
-
-func (s *state) renew(ids []frontier.ID, ttl time.Duration) {
-	for _, id := range ids {
-		if h := s.leases[id]; h != nil {
-			s.extend(h, ttl)
-		}
-	}
-}
-
-func (s *state) extend(h *held, ttl time.Duration) {
-	h.expires = s.now.Add(ttl)
-	s.watch(h)
-}
-
-func (s *state) watch(h *held) {
-	if s.nextExpiry.IsZero() || h.expires.Before(s.nextExpiry) {
-		s.nextExpiry = h.expires
-	}
-}
-
-// reclaim requeues the tasks whose leases have expired.
-func (s *state) reclaim() {
-	if s.now.Before(s.nextExpiry) {
-		return
-	}
-	s.nextExpiry = time.Time{}
-	for _, id := range slices.Sorted(maps.Keys(s.leases)) {
-		if h := s.leases[id]; s.now.Before(h.expires) {
-			s.watch(h)
-		} else {
-			s.settle(frontier.Result{ID: id, Retry: true})
-		}
-	}
-}
-
-// takeBackLeases requeues what the file's last process held. The lock on the
-// file proves that process gone, so nothing waits for its leases to expire.
-func (s *state) takeBackLeases() {
-	s.check(s.leaseRecords.bucket.ForEach(func(key, value []byte) error {
-		r := wire.NewReader(value)
-		task := frontier.Task{Key: r.Text(), Host: r.Text(), Data: own(r.Bytes())}
-		s.leases[frontier.ID(s.firstNumber(key))] = &held{Task: task, reopened: r.Bool()}
-		return r.Err()
-	}))
-	s.reclaim()
-}
-
-func (s *state) settle(r frontier.Result) {
-	h := s.leases[r.ID]
-	if h == nil {
-		return
-	}
-	delete(s.leases, r.ID)
-	s.leaseRecords.set(numberKey(int64(r.ID)), nil)
-	s.push(r.Children)
-	if !h.reopened {
-		s.release(h.Host, r)
-	}
-	switch {
-	case !r.Retry:
-		s.finish(h, r.Memo)
-	case h.reopened:
-		s.enqueue(&s.reopened, h.Key, nil)
-	default:
-		s.requeue(h.Task, r)
-	}
-}
-
 func (s *state) finish(h *held, memo []byte) {
 	if len(memo) == 0 && !h.reopened {
 		s.unfinished--
@@ -269,7 +170,7 @@ func (s *state) finish(h *held, memo []byte) {
 	if r.finished = r.depth >= h.Depth; r.finished {
 		s.unfinished--
 	} else {
-		s.enqueue(&s.reopened, h.Key, nil) // a shorter path arrived while it was out
+		s.enqueue(&s.reopened, h.Key, nil) // A shorter path arrived while the task was leased.
 	}
 	s.setRecord(h.Key, r)
 }

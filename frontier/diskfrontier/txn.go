@@ -14,25 +14,27 @@ import (
 	"github.com/crawler/crawler/internal/wire"
 )
 
-// What a change costs the commit in memory, beyond its own bytes.
+// A change costs the commit this much memory, beyond its own bytes.
 const (
-	entryCost = 200      // among its neighbours
-	pageCost  = 10 << 10 // alone on a page, which bbolt unpacks and rewrites
+	entryCost = 200      // This is for an entry next to other changed entries.
+	pageCost  = 10 << 10 // This is for an entry alone on a page, which bbolt unpacks and rewrites.
 )
 
 // A txn is the write transaction that the calls between two commits share. It
 // keeps its first error, after which it can only be rolled back.
 type txn struct {
-	tx     *bolt.Tx
-	err    error
-	size   int  // about how much memory the commit will take
-	urgent bool // commit before the call returns
+	tx        *bolt.Tx
+	err       error
+	size      int    // The commit will take about this much memory.
+	granted   int    // It counts the leases handed out in this transaction.
+	commitNow bool   // The transaction must be committed before the call returns.
+	sum       uint64 // This is the checksum of the entries that bbolt has been given.
 
-	meta, seen, memos, hostRecords, hostData, queues, leaseRecords *table
+	meta, seen, memos, hostRecords, hostData, queues, leaseRecords, lost *table
 
 	tables []*table
-	timers *bolt.Bucket
-	hosts  map[string]*host // those in use
+	timers *table           // Timers are read in order, so they are changed with put and not with set.
+	hosts  map[string]*host // These hosts were used in this transaction.
 }
 
 func newTxn(tx *bolt.Tx) *txn {
@@ -45,9 +47,13 @@ func newTxn(tx *bolt.Tx) *txn {
 	t.hostData = t.table(hostDataBucket, 1)
 	t.queues = t.table(queuesBucket, 0.9)
 	t.leaseRecords = t.table(leasesBucket, 1)
-	var err error
-	t.timers, err = tx.CreateBucketIfNotExists([]byte(timersBucket))
-	t.check(err)
+	t.lost = t.table(lostBucket, bolt.DefaultFillPercent)
+	t.timers = t.table(timersBucket, bolt.DefaultFillPercent)
+	if t.err == nil {
+		if sum := t.meta.get(sumKey); sum != nil {
+			t.sum = uint64(t.firstNumber(sum))
+		}
+	}
 	return t
 }
 
@@ -56,16 +62,18 @@ func (t *txn) check(err error) {
 		return
 	}
 	if errors.Is(err, wire.ErrCorrupt) {
-		err = fmt.Errorf("the file is damaged: %w", err)
+		err = fmt.Errorf("%w: %w", ErrDamaged, err)
 	}
 	t.err = err
 }
 
 func (t *txn) commit() error {
-	changed := t.urgent
+	changed := t.size > 0
 	for _, table := range t.tables {
-		changed = changed || len(table.changes) > 0
 		table.flush()
+	}
+	if t.err == nil && changed {
+		t.check(t.meta.bucket.Put([]byte(sumKey), []byte(numberKey(int64(t.sum)))))
 	}
 	if t.err != nil || !changed {
 		return errors.Join(t.err, t.tx.Rollback())
@@ -78,8 +86,9 @@ func (t *txn) commit() error {
 type table struct {
 	txn     *txn
 	bucket  *bolt.Bucket
-	cursor  *bolt.Cursor      // Bucket.Get would allocate one for each key
-	changes map[string][]byte // nil deletes
+	cursor  *bolt.Cursor      // Bucket.Get would allocate a cursor for each key.
+	changes map[string][]byte // A nil value deletes the key.
+	summer  summer
 }
 
 func (t *txn) table(name string, fill float64) *table {
@@ -89,7 +98,7 @@ func (t *txn) table(name string, fill float64) *table {
 		return nil
 	}
 	bucket.FillPercent = fill
-	t.tables = append(t.tables, &table{t, bucket, bucket.Cursor(), map[string][]byte{}})
+	t.tables = append(t.tables, &table{t, bucket, bucket.Cursor(), map[string][]byte{}, newSummer(name)})
 	return t.tables[len(t.tables)-1]
 }
 
@@ -119,11 +128,23 @@ func (t *table) save(key string, value []byte) {
 
 func (t *table) flush() {
 	for _, key := range slices.Sorted(maps.Keys(t.changes)) {
-		if value := t.changes[key]; value != nil {
-			t.txn.check(t.bucket.Put([]byte(key), value))
-		} else {
-			t.txn.check(t.bucket.Delete([]byte(key)))
-		}
+		t.put([]byte(key), t.changes[key])
+	}
+}
+
+// put gives a change to bbolt at once, and keeps the checksum right. It deletes
+// the key if value is nil.
+func (t *table) put(key, value []byte) {
+	found, old := t.cursor.Seek(key)
+	exists := bytes.Equal(found, key)
+	if exists {
+		t.txn.sum -= t.summer.of(key, old)
+	}
+	if value != nil {
+		t.txn.sum += t.summer.of(key, value)
+		t.txn.check(t.bucket.Put(key, value))
+	} else if exists {
+		t.txn.check(t.cursor.Delete())
 	}
 }
 
@@ -135,7 +156,7 @@ func textKey(text string) string {
 		return text
 	}
 	sum := sha256.Sum256([]byte(text))
-	key := make([]byte, kept, kept+len(sum)) // longer than any text that is kept whole
+	key := make([]byte, kept, kept+len(sum)) // It is longer than any text that is kept whole.
 	copy(key, text)
 	return string(append(key, sum[:]...))
 }
@@ -163,6 +184,8 @@ func (t *txn) firstNumber(key []byte) int64 {
 type queue struct{ serial, head, tail int64 }
 
 func (q queue) empty() bool { return q.head == q.tail }
+
+func (q queue) length() int64 { return q.tail - q.head }
 
 func (q queue) append(b []byte) []byte {
 	return wire.AppendInt(wire.AppendInt(wire.AppendInt(b, q.serial), q.head), q.tail)

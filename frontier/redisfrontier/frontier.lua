@@ -3,7 +3,11 @@
 -- a status, then the operation's own values.
 --
 -- Records are MessagePack. A task is known by the 16-byte digest of its key, and
--- travels as an item: its digest, key and data, packed together.
+-- travels as an item: its digest, key and data, packed together. If leases of
+-- the task were lost, their number follows.
+--
+-- Format 2 only adds fields at the end of records. So a crawl of format 1 is read
+-- as it is, and its first operation here gives it the new version.
 
 local META = KEYS[1]     -- hash: version, epoch, settings, totals
 local SEEN = KEYS[2]     -- hash: digest -> depth, followed by "." if finished with a memo
@@ -11,7 +15,7 @@ local MEMOS = KEYS[3]    -- hash: digest -> memo
 local HOSTS = KEYS[4]    -- hash: ":" name -> host
 local HOSTDATA = KEYS[5] -- hash: ":" name -> data
 local QUEUES = KEYS[6]   -- hash: serial ":" position -> item, or host name
-local LEASES = KEYS[7]   -- hash: ID -> item, host name or false, depth, host limit
+local LEASES = KEYS[7]   -- hash: ID -> item, host name or false, depth, host limit, released
 local TIMERS = KEYS[8]   -- sorted set: host name and item, or name alone, by Unix microsecond
 local EXPIRIES = KEYS[9] -- sorted set: ID, by lease clock
 local RECEIPT = KEYS[10] -- string, expiring: the caller's last Lease
@@ -29,9 +33,10 @@ local function number() return tonumber(text()) end
 
 -- Creating and checking the crawl
 
--- Every key holds the member "" for good, so that a missing key is a lost one.
+-- Every key holds the member "" for ever. Redis deletes empty keys, and this way a missing key is always a lost one.
 local function create()
   -- Totals: unfinished, serial, last ID, lease clock, last call, last ttl, turns, reopened.
+  -- The queue of parked tasks follows them after the first operation.
   call('HSET', META, 'version', version, 'epoch', epoch, 'totals', pack(0, 2, 0, 0, 0, 0, {1, 0, 0}, {2, 0, 0}))
   for _, key in ipairs({SEEN, MEMOS, HOSTS, HOSTDATA, QUEUES, LEASES}) do call('HSET', key, '', '') end
   for _, key in ipairs({TIMERS, EXPIRIES}) do call('ZADD', key, '+inf', '') end
@@ -40,13 +45,13 @@ end
 
 local present = call('EXISTS', unpack(KEYS, 1, CRAWL_KEYS))
 local storedVersion, storedEpoch, settings, totals = unpack(call('HMGET', META, 'version', 'epoch', 'settings', 'totals'))
-if storedVersion and storedVersion ~= version then return {'version', storedVersion} end
+if storedVersion and storedVersion ~= version and storedVersion ~= '1' then return {'version', storedVersion} end
 
 if operation == 'open' then
   if present == 0 then return create() end
-  return {'ok', storedEpoch or ''} -- even if keys are lost, so that it can be reset
+  return {'ok', storedEpoch or ''} -- It opens even if keys are lost, so that it can be reset.
 elseif operation == 'reset' then
-  if storedEpoch == epoch then return {'ok', epoch} end -- a repeat
+  if storedEpoch == epoch then return {'ok', epoch} end -- The call is a repeat.
   call('UNLINK', unpack(KEYS, 1, CRAWL_KEYS))
   return create()
 end
@@ -55,10 +60,10 @@ if storedEpoch ~= epoch then return {'replaced'} end
 
 local time = call('TIME')
 local now = time[1] * 1e6 + time[2]
-local unfinished, serial, lastID, leaseClock, lastCall, lastTTL, turns, reopened = unpacked(totals)
+local unfinished, serial, lastID, leaseClock, lastCall, lastTTL, turns, reopened, parked = unpacked(totals)
 
--- Leases expire by a clock of their own, on which a silence of all processes
--- counts for less than half a ttl. So an outage leaves them time to renew.
+-- Leases expire by a clock of their own. When no process calls for a long time, that
+-- clock moves by less than half a ttl. So after an outage there is time to renew them.
 leaseClock = leaseClock + math.max(0, math.min(now - lastCall, math.max(0.4 * lastTTL, 250000)))
 
 -- Queues, each {serial, head, tail}
@@ -68,7 +73,9 @@ local function newQueue()
   return {serial, 0, 0}
 end
 
-local function isEmpty(q) return q[2] == q[3] end
+parked = parked or newQueue()
+
+local function isEmpty(q) return not q or q[2] == q[3] end
 
 local function enqueue(q, value)
   call('HSET', QUEUES, string.format('%x:%x', q[1], q[3]), value)
@@ -86,9 +93,10 @@ end
 -- Hosts
 --
 -- Invariant: a host that has a task and a free slot has one turn, which is in
--- the queue of turns or in a timer. take drops or puts off a turn gone stale.
+-- the queue of turns or in a timer. If the host has lost its free slot or got a
+-- longer pause since then, take drops or delays its turn.
 
-local hosts = {} -- those in use, which save writes back
+local hosts = {} -- These hosts were used in this call, and save writes them back.
 
 local function host(name)
   local h = hosts[name]
@@ -97,7 +105,7 @@ local function host(name)
   hosts[name] = h
   local record = call('HGET', HOSTS, ':' .. name)
   if record then
-    h.returned, h.backlog, h.leased, h.limit, h.clock, h.hasTurn, h.dataSum = unpacked(record)
+    h.returned, h.backlog, h.leased, h.limit, h.clock, h.hasTurn, h.dataSum, h.urgent = unpacked(record)
   else
     h.returned, h.backlog, h.leased, h.clock, h.hasTurn, h.dataSum = newQueue(), newQueue(), 0, 0, false, ''
     h.limit = name == '' and 0 or 1
@@ -107,13 +115,13 @@ end
 
 local function save()
   for name, h in pairs(hosts) do
-    call('HSET', HOSTS, ':' .. name, pack(h.returned, h.backlog, h.leased, h.limit, h.clock, h.hasTurn, h.dataSum))
+    call('HSET', HOSTS, ':' .. name, pack(h.returned, h.backlog, h.leased, h.limit, h.clock, h.hasTurn, h.dataSum, h.urgent or false))
   end
-  call('HSET', META, 'totals', pack(unfinished, serial, lastID, leaseClock, now, lastTTL, turns, reopened))
+  call('HSET', META, 'totals', pack(unfinished, serial, lastID, leaseClock, now, lastTTL, turns, reopened, parked))
 end
 
 local function wantsTurn(h)
-  return not (isEmpty(h.returned) and isEmpty(h.backlog)) and (h.name == '' or h.leased < h.limit)
+  return not (isEmpty(h.returned) and isEmpty(h.urgent) and isEmpty(h.backlog)) and (h.name == '' or h.leased < h.limit)
 end
 
 local function offerTurn(h)
@@ -122,9 +130,10 @@ local function offerTurn(h)
   if h.clock > now then call('ZADD', TIMERS, h.clock, pack(h.name)) else enqueue(turns, h.name) end
 end
 
--- which is 'backlog', or 'returned' for the tasks that go first.
+-- which names one of the host's queues. They are served in the order 'returned', 'urgent', 'backlog'.
 local function add(name, which, item)
   local h = host(name)
+  h[which] = h[which] or newQueue()
   enqueue(h[which], item)
   offerTurn(h)
 end
@@ -136,7 +145,7 @@ local function take()
     h.hasTurn = false
     local item
     if wantsTurn(h) and h.clock <= now then
-      item = dequeue(isEmpty(h.returned) and h.backlog or h.returned)
+      item = dequeue(not isEmpty(h.returned) and h.returned or not isEmpty(h.urgent) and h.urgent or h.backlog)
       h.leased = h.leased + 1
     end
     offerTurn(h)
@@ -159,12 +168,12 @@ end
 
 -- Tasks
 
-local function depthOf(record) return tonumber(record) end -- to Lua, "3." is 3
+local function depthOf(record) return tonumber(record) end -- Lua reads "3." as 3.
 
 -- Pushes the n tasks whose digests start at ARGV[first], and are followed by the rest of each.
 local function push(first, n)
-  local CHUNK = 1000 -- unpack has a limit
-  local written = {} -- by this call, since the chunk was read
+  local CHUNK = 1000 -- unpack cannot return many more values.
+  local written = {} -- This call wrote these records, perhaps after their chunk was read.
   for chunk = first, first + n - 1, CHUNK do
     local records = call('HMGET', SEEN, unpack(ARGV, chunk, math.min(chunk + CHUNK, first + n) - 1))
     for i, record in ipairs(records) do
@@ -172,12 +181,12 @@ local function push(first, n)
       local depth = struct.unpack('>I4', rest)
       record = written[digest] or record
       if not record or depth < depthOf(record) then
-        local _, name, key, data = struct.unpack('>I4I4c0I4c0I4c0', rest)
+        local _, name, key, data, urgent = struct.unpack('>I4I4c0I4c0I4c0B', rest)
         written[digest] = string.format('%d', depth)
         call('HSET', SEEN, digest, written[digest])
         if not record then
           unfinished = unfinished + 1
-          add(name, 'backlog', pack(digest, key, data))
+          add(name, urgent == 1 and 'urgent' or 'backlog', pack(digest, key, data))
         elseif record:sub(-1) == '.' then
           unfinished = unfinished + 1
           enqueue(reopened, pack(digest, key, ''))
@@ -199,7 +208,7 @@ local function finish(item, leasedDepth, memo, wasReopened)
     local digest, key = unpacked(item)
     if memo ~= '' then call('HSET', MEMOS, digest, memo) end
     local depth = call('HGET', SEEN, digest)
-    if depthOf(depth) < leasedDepth then -- a shorter path arrived while it was out
+    if depthOf(depth) < leasedDepth then -- A shorter path arrived while the task was leased.
       return enqueue(reopened, pack(digest, key, ''))
     end
     call('HSET', SEEN, digest, depth .. '.')
@@ -208,9 +217,9 @@ local function finish(item, leasedDepth, memo, wasReopened)
 end
 
 local function requeue(item, name, r)
-  if r.data ~= '' then
-    local digest, key = unpacked(item)
-    item = pack(digest, key, r.data)
+  if r.data ~= '' or r.lost then
+    local digest, key, data, lost = unpacked(item)
+    item = pack(digest, key, r.data ~= '' and r.data or data, (lost or 0) + (r.lost and 1 or 0))
   end
   if r.host ~= '' then
     add(r.host, 'backlog', item)
@@ -221,17 +230,25 @@ local function requeue(item, name, r)
   end
 end
 
+local function park(item, name, r)
+  local digest, key, data = unpacked(item)
+  enqueue(parked, pack(name, pack(digest, key, r.data ~= '' and r.data or data)))
+  unfinished = unfinished - 1
+end
+
 -- Leases
 
 local function settle(id, r)
   local record = call('HGET', LEASES, id)
   if not record then return end
-  local item, name, depth = unpacked(record)
+  local item, name, depth, _, released = unpacked(record)
   call('HDEL', LEASES, id)
   call('ZREM', EXPIRIES, id)
   push(r.firstChild, r.children)
-  if name then release(name, r) end
-  if not r.retry then
+  if name and not released then release(name, r) end
+  if name and r.park and not r.retry then
+    park(item, name, r)
+  elseif not r.retry then
     finish(item, depth, r.memo, not name)
   elseif name then
     requeue(item, name, r)
@@ -241,7 +258,7 @@ local function settle(id, r)
 end
 
 local function reclaim()
-  local giveBack = {retry = true, after = 0, host = '', data = '', hostDelay = 0, hostLimit = 0, hostData = '', firstChild = 0, children = 0}
+  local giveBack = {retry = true, lost = true, after = 0, host = '', data = '', hostDelay = 0, hostLimit = 0, hostData = '', firstChild = 0, children = 0}
   for _, id in ipairs(call('ZRANGEBYSCORE', EXPIRIES, '-inf', leaseClock)) do settle(id, giveBack) end
 end
 
@@ -271,12 +288,12 @@ end
 -- Appends a lease to the reply. Host data that the caller holds is sent as its sum alone.
 local function describe(reply, id, record, held)
   local item, name, depth, limit = unpacked(record)
-  local digest, key, data = unpacked(item)
+  local digest, key, data, lost = unpacked(item)
   local sum = name and host(name).dataSum or ''
   local hostData = sum ~= '' and not held[sum] and call('HGET', HOSTDATA, ':' .. name)
   held[sum] = true
   local memo = not name and call('HGET', MEMOS, digest)
-  for _, value in ipairs({tonumber(id), key, name or '', depth, data, memo or '', limit, sum, hostData or ''}) do
+  for _, value in ipairs({tonumber(id), key, name or '', depth, data, memo or '', limit, lost or 0, sum, hostData or ''}) do
     reply[#reply + 1] = value
   end
 end
@@ -307,7 +324,7 @@ function operations.lease()
   local token, n, ttl, maxWait, held = text(), number(), number(), number(), {}
   for _ = 1, number() do held[text()] = true end
   lastTTL = ttl
-  local reply, ids = {'ok', 0, 0}, {}
+  local reply, ids = {'ok', 0, 0, parked[3] - parked[2]}, {}
   local function handOut(id, record)
     call('ZADD', EXPIRIES, leaseClock + ttl, id)
     describe(reply, id, record, held)
@@ -348,7 +365,7 @@ end
 function operations.settle()
   for _ = 1, number() do
     local id, r = text(), {}
-    r.retry, r.after, r.host, r.data, r.memo = text() == '1', number(), text(), text(), text()
+    r.retry, r.park, r.after, r.host, r.data, r.memo = text() == '1', text() == '1', number(), text(), text(), text()
     r.hostDelay, r.hostLimit, r.hostData = number(), number(), text()
     r.firstChild, r.children = tasks()
     settle(id, r)
@@ -356,9 +373,36 @@ function operations.settle()
   return {'ok'}
 end
 
+function operations.release()
+  for _ = 1, number() do
+    local id, r = text(), {}
+    r.hostDelay, r.hostLimit, r.hostData = number(), number(), text()
+    local record = call('HGET', LEASES, id)
+    if record then
+      local item, name, depth, limit, released = unpacked(record)
+      if name and not released then
+        release(name, r)
+        call('HSET', LEASES, id, pack(item, name, depth, limit, true))
+      end
+    end
+  end
+  return {'ok'}
+end
+
+-- Revives some of the parked tasks before the position stop, and replies with the queue's head and tail.
+function operations.revive()
+  local stop, most = number(), number()
+  for _ = 1, math.min(most, math.min(stop, parked[3]) - parked[2]) do
+    local name, item = unpacked(dequeue(parked))
+    add(name, 'backlog', item)
+    unfinished = unfinished + 1
+  end
+  return {'ok', parked[2], parked[3]}
+end
+
 -- A Redis that is out of memory refuses a script's first write or none. Make
 -- that write now, so that it refuses every operation alike, and before any change.
-call('HSET', META, 'epoch', epoch)
+call('HSET', META, 'version', version)
 local reply = operations[operation]()
 save()
 return reply

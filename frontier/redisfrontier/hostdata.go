@@ -14,7 +14,7 @@ type hostDataCache struct {
 
 const (
 	minCachedSize = 2 << 10
-	maxCached     = 32 // every Lease sends their sums
+	maxCached     = 32 // It is small because every Lease sends all their checksums.
 )
 
 // snapshot returns a copy, which the caller may change.

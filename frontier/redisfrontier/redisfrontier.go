@@ -24,9 +24,14 @@ import (
 // maxWait caps Batch.Wait, since another process may add work at any moment.
 const maxWait = 200 * time.Millisecond
 
-// A Frontier is a [frontier.Frontier] in Redis. It has nothing to close.
+// reviveStep is how many tasks one script revives. Redis serves nobody else meanwhile.
+const reviveStep = 1000
+
+// A Frontier is a [frontier.Frontier] in Redis. It has nothing to close. It is a
+// [frontier.Reviver] and a [frontier.Releaser], and follows every hint but
+// HostDataDisposable.
 //
-// Its methods ride out a lost connection or a restart of the server by trying
+// Its methods survive a lost connection or a restart of the server by trying
 // again, which neither loses nor doubles work. If the crawl's keys vanish, or
 // another process resets the crawl, they fail.
 type Frontier struct {
@@ -35,7 +40,7 @@ type Frontier struct {
 	keys   []string
 	settings
 
-	epoch    atomic.Pointer[string] // tells this crawl from others that had its name
+	epoch    atomic.Pointer[string] // It tells this crawl from earlier ones of the same name.
 	calls    atomic.Uint64
 	hostData hostDataCache
 }
@@ -45,8 +50,8 @@ type Option func(*settings)
 
 type settings struct{ maxOutage time.Duration }
 
-// WithMaxOutage sets how long a call keeps trying while Redis cannot be reached
-// or is loading its data. The default is one minute.
+// WithMaxOutage sets how long a call keeps trying while Redis cannot be reached,
+// is loading its data or cannot write to its disk. The default is one minute.
 func WithMaxOutage(d time.Duration) Option {
 	return func(s *settings) { s.maxOutage = d }
 }
@@ -63,11 +68,11 @@ func Open(ctx context.Context, client redis.UniversalClient, name string, opts .
 	for _, opt := range opts {
 		opt(&f.settings)
 	}
-	// In the order of KEYS in the script.
+	// The keys are in the order of KEYS in the script.
 	for _, key := range []string{"meta", "seen", "memos", "hosts", "hostdata", "queues", "leases", "timers", "expiries", "receipt:" + rand.Text()} {
 		f.keys = append(f.keys, "crawler:{"+url.QueryEscape(name)+"}:"+key)
 	}
-	if err := f.begin(ctx, "open", 0); err != nil {
+	if err := f.begin(ctx, "open", isNotReady); err != nil {
 		return nil, err
 	}
 	return f, nil
@@ -76,11 +81,11 @@ func Open(ctx context.Context, client redis.UniversalClient, name string, opts .
 // Reset forgets the crawl, its settings included. Other processes that are
 // still at work on it get an error.
 func (f *Frontier) Reset(ctx context.Context) error {
-	return f.begin(ctx, "reset", f.maxOutage)
+	return f.begin(ctx, "reset", isOutage)
 }
 
-func (f *Frontier) begin(ctx context.Context, operation string, maxOutage time.Duration) error {
-	r, err := f.run(ctx, request{operation, version, rand.Text()}, maxOutage)
+func (f *Frontier) begin(ctx context.Context, operation string, mayPass func(error) bool) error {
+	r, err := f.run(ctx, request{operation, version, rand.Text()}, mayPass)
 	if err != nil {
 		return err
 	}
@@ -111,7 +116,7 @@ func (f *Frontier) Push(ctx context.Context, tasks []frontier.Task) error {
 		}
 	}
 	req := append(f.request("push", len(settings)), settings...)
-	_, err := f.run(ctx, req.appendTasks(work), f.maxOutage)
+	_, err := f.run(ctx, req.appendTasks(work), isOutage)
 	return err
 }
 
@@ -122,16 +127,16 @@ func (f *Frontier) Lease(ctx context.Context, n int, ttl time.Duration) (frontie
 	for sum := range hostData {
 		req = append(req, sum)
 	}
-	r, err := f.run(ctx, req, f.maxOutage)
+	r, err := f.run(ctx, req, isOutage)
 	if err != nil {
 		return frontier.Batch{}, err
 	}
-	batch := frontier.Batch{Unfinished: r.number(), Wait: time.Duration(r.number()) * time.Microsecond}
+	batch := frontier.Batch{Unfinished: r.number(), Wait: time.Duration(r.number()) * time.Microsecond, Parked: r.number()}
 	for len(r.values) > 0 {
 		l := frontier.Lease{
 			ID:   frontier.ID(r.number()),
 			Task: frontier.Task{Key: r.text(), Host: r.text(), Depth: int(r.number()), Data: r.bytes()},
-			Memo: r.bytes(), HostLimit: int(r.number()),
+			Memo: r.bytes(), HostLimit: int(r.number()), Lost: int(r.number()),
 		}
 		sum, data := r.text(), r.bytes()
 		if data != nil {
@@ -156,7 +161,7 @@ func (f *Frontier) Renew(ctx context.Context, ids []frontier.ID, ttl time.Durati
 	for _, id := range ids {
 		req = append(req, uint64(id))
 	}
-	_, err := f.run(ctx, req, f.maxOutage)
+	_, err := f.run(ctx, req, isOutage)
 	return err
 }
 
@@ -167,9 +172,41 @@ func (f *Frontier) Settle(ctx context.Context, results []frontier.Result) error 
 	}
 	req := f.request("settle", len(results))
 	for _, r := range results {
-		req = append(req, uint64(r.ID), r.Retry, microseconds(r.After), r.Host, r.Data, r.Memo,
+		req = append(req, uint64(r.ID), r.Retry, r.Park, microseconds(r.After), r.Host, r.Data, r.Memo,
 			microseconds(r.HostDelay), r.HostLimit, r.HostData).appendTasks(r.Children)
 	}
-	_, err := f.run(ctx, req, f.maxOutage)
+	_, err := f.run(ctx, req, isOutage)
 	return err
+}
+
+// Release implements [frontier.Releaser].
+func (f *Frontier) Release(ctx context.Context, results []frontier.Result) error {
+	if len(results) == 0 {
+		return ctx.Err()
+	}
+	req := f.request("release", len(results))
+	for _, r := range results {
+		req = append(req, uint64(r.ID), microseconds(r.HostDelay), r.HostLimit, r.HostData)
+	}
+	_, err := f.run(ctx, req, isOutage)
+	return err
+}
+
+// Revive implements [frontier.Reviver].
+func (f *Frontier) Revive(ctx context.Context) error {
+	// The first call moves nothing, and learns where the queue ends. Tasks that
+	// are parked after that stay parked, so the loop ends.
+	for stop := int64(0); ; {
+		r, err := f.run(ctx, f.request("revive", stop, reviveStep), isOutage)
+		if err != nil {
+			return err
+		}
+		head, tail := r.number(), r.number()
+		if stop == 0 {
+			stop = tail
+		}
+		if head >= min(stop, tail) {
+			return f.describe(r.err)
+		}
+	}
 }

@@ -113,11 +113,11 @@ func TestAnyLostKeyIsAnError(t *testing.T) {
 func TestNewerFormatIsRefusedUnharmed(t *testing.T) {
 	ctx, client := t.Context(), testenv.StartRedis(t).Client()
 	f := open(t, client, "c")
-	require.NoError(t, client.HSet(ctx, "crawler:{c}:meta", "version", "2").Err())
+	require.NoError(t, client.HSet(ctx, "crawler:{c}:meta", "version", "9").Err())
 	before := dump(t, client)
 	_, err := redisfrontier.Open(ctx, client, "c")
-	require.ErrorContains(t, err, `format "2"`)
-	require.ErrorContains(t, f.Reset(ctx), `format "2"`)
+	require.ErrorContains(t, err, `format "9"`)
+	require.ErrorContains(t, f.Reset(ctx), `format "9"`)
 	assert.Equal(t, before, dump(t, client))
 }
 
@@ -315,10 +315,14 @@ func restore(t *testing.T, client *redis.Client, s snapshot) {
 	}
 }
 
-func TestFormat1Opens(t *testing.T) {
+func TestFormat1Opens(t *testing.T) { fixture.Check(t, openStored(t, 1, fixture.Fill)) }
+func TestFormat2Opens(t *testing.T) { fixture.CheckHints(t, openStored(t, 2, fixture.FillHints)) }
+
+// openStored opens the fixture of a format. fill is used only to make a new one.
+func openStored(t *testing.T, format int, fill func(*testing.T, frontier.Frontier)) frontier.Frontier {
 	client := testenv.StartRedis(t).Client()
-	stored := fixture.Load(t, "testdata/format1.json", func() []byte {
-		fixture.Fill(t, open(t, client, "the {fixture}"))
+	stored := fixture.Load(t, fmt.Sprintf("testdata/format%d.json", format), func() []byte {
+		fill(t, open(t, client, "the {fixture}"))
 		content, err := json.MarshalIndent(dump(t, client), "", "\t")
 		require.NoError(t, err)
 		return append(content, '\n')
@@ -326,5 +330,5 @@ func TestFormat1Opens(t *testing.T) {
 	var s snapshot
 	require.NoError(t, json.Unmarshal(stored, &s))
 	restore(t, client, s)
-	fixture.Check(t, open(t, client, "the {fixture}"))
+	return open(t, client, "the {fixture}")
 }

@@ -3,7 +3,7 @@ package redisfrontier
 import (
 	"context"
 	"crypto/sha256"
-	_ "embed" // for the script
+	_ "embed" // The script is embedded.
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -16,7 +16,7 @@ import (
 )
 
 // version is that of the stored format, which frontier.lua describes.
-const version = "1"
+const version = "2"
 
 var (
 	//go:embed frontier.lua
@@ -24,10 +24,10 @@ var (
 	script = redis.NewScript(source)
 )
 
-// run runs the script, again and again while Redis is away, for up to maxOutage.
-// Every operation can be repeated without harm.
-func (f *Frontier) run(ctx context.Context, req request, maxOutage time.Duration) (*reply, error) {
-	start := time.Now()
+// run runs the script, and tries again for up to maxOutage while mayPass accepts
+// the error. Every operation can be repeated without harm.
+func (f *Frontier) run(ctx context.Context, req request, mayPass func(error) bool) (*reply, error) {
+	start, maxOutage := time.Now(), f.maxOutage
 	for pause := 10 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, maxWait) {
 		values, err := script.Run(ctx, f.client, f.keys, req...).Slice()
 		switch {
@@ -36,7 +36,7 @@ func (f *Frontier) run(ctx context.Context, req request, maxOutage time.Duration
 			return r, f.describe(r.status())
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case !isOutage(err) || maxOutage <= 0:
+		case !mayPass(err) || maxOutage <= 0:
 			return nil, f.describe(err)
 		case time.Since(start) >= maxOutage:
 			return nil, f.describe(fmt.Errorf("the server has been unavailable for %v: %w", maxOutage, err))
@@ -49,13 +49,19 @@ func (f *Frontier) run(ctx context.Context, req request, maxOutage time.Duration
 	return nil, ctx.Err()
 }
 
-// isOutage tells a server that is away, for now, from one that has said no.
+// isNotReady reports whether the server is there, but is loading its data or
+// cannot write to its disk.
+func isNotReady(err error) bool {
+	return redis.HasErrorPrefix(err, "LOADING") || redis.HasErrorPrefix(err, "MISCONF")
+}
+
+// isOutage reports whether the server is away for now. Other errors are refusals, which a repeat would meet again.
 func isOutage(err error) bool {
 	if _, answered := errors.AsType[redis.Error](err); !answered {
 		return !errors.Is(err, redis.ErrClosed)
 	}
-	return slices.ContainsFunc([]string{
-		"LOADING", "BUSY", "READONLY", "MASTERDOWN", "NOREPLICAS", "max number of clients",
+	return isNotReady(err) || slices.ContainsFunc([]string{
+		"BUSY", "READONLY", "MASTERDOWN", "NOREPLICAS", "max number of clients",
 		"CLUSTERDOWN", "TRYAGAIN", "MOVED", "ASK",
 	}, func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })
 }
@@ -73,8 +79,12 @@ func (r request) appendTasks(tasks []frontier.Task) request {
 		r = append(r, sum[:16])
 	}
 	for _, t := range tasks {
-		rest := binary.BigEndian.AppendUint32(make([]byte, 0, 16+len(t.Host)+len(t.Key)+len(t.Data)), uint32(t.Depth))
-		r = append(r, appendSized(appendSized(appendSized(rest, t.Host), t.Key), t.Data))
+		rest := binary.BigEndian.AppendUint32(make([]byte, 0, 17+len(t.Host)+len(t.Key)+len(t.Data)), uint32(t.Depth))
+		urgent := byte(0)
+		if t.Urgent {
+			urgent = 1
+		}
+		r = append(r, append(appendSized(appendSized(appendSized(rest, t.Host), t.Key), t.Data), urgent))
 	}
 	return r
 }
