@@ -108,7 +108,17 @@ func (s *DirStore) Put(_ context.Context, url string, r *Response) error {
 // given to [OpenDirStore], or "" if no page is saved for it.
 func (s *DirStore) Path(url string) string { return s.store.Path(url) }
 
-// Close releases the directory.
+// Sync returns once every response that Put has saved is on the disk, where it
+// survives a power cut. Put can go on meanwhile. After one failure, every later
+// call fails too.
+func (s *DirStore) Sync() error {
+	if err := s.store.Sync(); err != nil {
+		return fmt.Errorf("syncing the store: %w", err)
+	}
+	return nil
+}
+
+// Close releases the directory. It does not sync.
 func (s *DirStore) Close() error { return s.store.Close() }
 
 // withoutCookies returns a copy of r that shares its Body.

@@ -66,6 +66,16 @@ func (w *Writer) HandleRedirect(_ context.Context, r *crawler.Redirected) error 
 	return nil
 }
 
+// Sync returns once all that Handle and HandleRedirect have saved is on the
+// disk, where it survives a power cut. They can go on meanwhile. After one
+// failure, every later call fails too.
+func (w *Writer) Sync() error {
+	if err := w.folder.Sync(); err != nil {
+		return fmt.Errorf("mirror: %w", err)
+	}
+	return nil
+}
+
 // Close writes the final links of every page in the mirror, and releases the
 // directory.
 func (w *Writer) Close() error {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/nlnwa/gowarc/v3"
+
+	"github.com/crawler/crawler/internal/folder"
 )
 
 var (
@@ -21,8 +23,9 @@ var (
 
 // A file is an archive that ends with a whole exchange, and is locked.
 type file struct {
-	os   *os.File
-	size int64
+	os     *os.File
+	size   int64
+	synced int64 // This many bytes are known to be on the disk.
 }
 
 // openFile calls held for each response that the file has already.
@@ -53,7 +56,22 @@ func (f *file) append(records []byte) error {
 	return nil
 }
 
-func (f *file) close() error { return errors.Join(f.os.Sync(), f.os.Close()) }
+// sync puts at least the first size bytes on the disk. It may run beside append.
+func (f *file) sync(size int64) error {
+	if size == f.synced {
+		return nil
+	}
+	err := f.os.Sync()
+	if err == nil && f.synced == 0 { // The file's name may be new too.
+		err = folder.SyncParent(f.os.Name())
+	}
+	if err == nil {
+		f.synced = size
+	}
+	return err
+}
+
+func (f *file) close() error { return errors.Join(f.sync(f.size), f.os.Close()) }
 
 // scan finds the end of the last whole exchange. It cuts off only what a write
 // left unfinished: past other damage there may be records worth saving.

@@ -20,6 +20,7 @@ import (
 // A Writer appends records to one file. It is safe for concurrent use.
 type Writer struct {
 	encoder encoder
+	syncMu  sync.Mutex // Sync and Close take this before mu.
 
 	mu   sync.Mutex
 	file *file
@@ -88,8 +89,36 @@ func (w *Writer) HandleRedirect(_ context.Context, r *crawler.Redirected) error 
 	return w.failure()
 }
 
+// Sync returns once every record so far is on the disk, where it survives a
+// power cut. Writing can go on meanwhile. It also reports any write that failed,
+// and after one failure every later call fails too.
+func (w *Writer) Sync() error {
+	w.syncMu.Lock()
+	defer w.syncMu.Unlock()
+	w.mu.Lock()
+	f, err := w.file, w.err
+	var size int64
+	if err == nil {
+		size = f.size
+	}
+	w.mu.Unlock()
+
+	if err == nil {
+		err = f.sync(size) // This is slow, so it must not hold w.mu.
+	}
+	if err == nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.err = cmp.Or(w.err, err)
+	return fmt.Errorf("warc: %w", err)
+}
+
 // Close syncs and closes the file. It also reports any write that failed.
 func (w *Writer) Close() error {
+	w.syncMu.Lock()
+	defer w.syncMu.Unlock()
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.file == nil {

@@ -33,6 +33,9 @@ func Open(dir string) (*Store, error) {
 // Close releases the directory.
 func (s *Store) Close() error { return s.folder.Close() }
 
+// Sync returns once every earlier Put and DropHeader is on the disk.
+func (s *Store) Sync() error { return s.folder.Sync() }
+
 func (s *Store) lock(url string) *sync.RWMutex {
 	return &s.locks[crc32.ChecksumIEEE([]byte(url))%uint32(len(s.locks))]
 }
@@ -104,8 +107,31 @@ func (s *Store) Put(url string, record Record, body []byte) error {
 	return nil
 }
 
+// DropHeader removes one header from url's record. It does nothing if there is
+// no such record or header. A crash in the middle leaves a torn record, which is a miss.
+func (s *Store) DropHeader(url, name string) error {
+	lock := s.lock(url)
+	lock.Lock()
+	defer lock.Unlock()
+	err := s.folder.Edit(recordName(url), func(data []byte) []byte {
+		r, ok := decodeEntry(data)
+		if !ok || r.url != url || r.Header.Values(name) == nil {
+			return nil
+		}
+		r.Header.Del(name)
+		return r.encode()
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
 // Path returns the file that holds url's body, or "" if there is none.
 func (s *Store) Path(url string) string {
+	lock := s.lock(url)
+	lock.RLock()
+	defer lock.RUnlock()
 	r, err := s.readEntry(url)
 	if err != nil || r.file == "" {
 		return ""

@@ -80,6 +80,7 @@ func (f *Folder) create(name, content string) error {
 	if err != nil {
 		return err
 	}
+	defer f.changes.add(name)
 	_, err = file.WriteString(content)
 	if err = errors.Join(err, file.Close()); err != nil {
 		return errors.Join(err, f.Remove(name))

@@ -15,6 +15,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -37,6 +38,10 @@ const (
 type Folder struct {
 	root    *os.Root
 	claimMu sync.Mutex
+	changes changes
+
+	syncMu  sync.Mutex // A second Sync must wait for the names that the first one took.
+	syncErr error
 }
 
 // Open opens dir, which it creates if need be.
@@ -111,6 +116,7 @@ func (f *Folder) Read(name string) ([]byte, error) { return f.root.ReadFile(name
 
 // Remove removes a file, if it exists.
 func (f *Folder) Remove(name string) error {
+	defer f.changes.add(name)
 	if err := f.root.Remove(name); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -124,7 +130,7 @@ type File struct {
 }
 
 // Write creates or replaces files, in order. It writes them all aside first, so
-// a full disk replaces none. It does not sync: that would double a crawl's time.
+// a full disk replaces none. The files can be lost in a power cut until Sync.
 func (f *Folder) Write(files ...File) (err error) {
 	var staged []string
 	defer func() {
@@ -143,9 +149,33 @@ func (f *Folder) Write(files ...File) (err error) {
 		if err := f.withParent(file.Name, func() error { return f.root.Rename(staged[0], file.Name) }); err != nil {
 			return err
 		}
+		f.changes.add(file.Name)
 		staged = staged[1:]
 	}
 	return nil
+}
+
+// Edit replaces the content of a file with what edit makes of it, unless that
+// is nil. It works in place, which is cheaper than Write, but a crash can leave
+// a mix of old and new. So use it only for a file that holds its own checksum.
+func (f *Folder) Edit(name string, edit func(old []byte) []byte) (err error) {
+	file, err := f.root.OpenFile(name, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, file.Close()) }()
+	data, err := io.ReadAll(file)
+	if err != nil {
+		return err
+	}
+	if data = edit(data); data == nil {
+		return nil
+	}
+	defer f.changes.add(name)
+	if _, err := file.WriteAt(data, 0); err != nil {
+		return err
+	}
+	return file.Truncate(int64(len(data)))
 }
 
 // withParent runs create, and again after making name's folder if it was missing.

@@ -39,6 +39,7 @@ func TestRootDependsOnLittle(t *testing.T) {
 		"github.com/tdewolff/parse/v2",
 		"golang.org/x/net",
 		"golang.org/x/sync",
+		"golang.org/x/sys",
 		"golang.org/x/text",
 	}, slices.Compact(modules))
 }
@@ -88,7 +89,7 @@ var mayImport = map[string]string{
 
 	"ext/mirror": ". internal/folder internal/links internal/text internal/weburl",
 
-	"ext/warc": ". internal/weburl",
+	"ext/warc": ". internal/folder internal/weburl",
 
 	"cmd/crawl":              "cmd/crawl/internal/cli",
 	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/hook internal/httpget internal/text internal/weburl",

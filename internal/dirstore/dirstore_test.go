@@ -1,0 +1,33 @@
+package dirstore_test
+
+import (
+	"io/fs"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crawler/crawler/internal/dirstore"
+)
+
+func TestDropHeader(t *testing.T) {
+	s, err := dirstore.Open(t.TempDir())
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, s.Close()) }()
+	const url = "http://a/page"
+
+	require.NoError(t, s.DropHeader(url, "Mark"))
+	_, _, err = s.Get(url)
+	require.ErrorIs(t, err, fs.ErrNotExist)
+
+	require.NoError(t, s.Put(url, dirstore.Record{Status: 200, Header: http.Header{"Mark": {"1"}, "Etag": {"x"}}}, []byte("body")))
+	for range 2 {
+		require.NoError(t, s.DropHeader(url, "mark"))
+		require.NoError(t, s.Sync())
+		record, body, err := s.Get(url)
+		require.NoError(t, err)
+		assert.Equal(t, http.Header{"Etag": {"x"}}, record.Header)
+		assert.Equal(t, "body", string(body))
+	}
+}
