@@ -3,11 +3,13 @@ package crawler
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io/fs"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -82,13 +84,27 @@ type HTTPFetcher struct {
 	// addresses and localhost. There this field makes requests fail outright.
 	PublicOnly bool
 
+	// TLSConfig, if set, is used for every TLS connection: to trust a private
+	// certificate authority, or to present a client certificate. The address
+	// guard and HTTP/2 keep working. It is an error to set it together with a
+	// Client that has its own Transport.
+	TLSConfig *tls.Config
+
+	// Proxy, if set, carries every request, whatever the environment says. Its
+	// scheme is http, https, socks5 or socks5h, and it may hold a user name and
+	// password. It is an error to set it together with PublicOnly, or with a
+	// Client that has its own Transport.
+	Proxy *url.URL
+
 	once sync.Once
 	get  *httpget.Client
 	err  error
 }
 
 func (f *HTTPFetcher) client() (*httpget.Client, error) {
-	f.once.Do(func() { f.get, f.err = httpget.New(f.Client, f.PublicOnly) })
+	f.once.Do(func() {
+		f.get, f.err = httpget.New(httpget.Config{Base: f.Client, PublicOnly: f.PublicOnly, TLS: f.TLSConfig, Proxy: f.Proxy})
+	})
 	return f.get, f.err
 }
 

@@ -5,6 +5,8 @@ import (
 	"compress/gzip"
 	"compress/zlib"
 	"context"
+	"crypto/tls"
+	"crypto/x509"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -12,6 +14,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	neturl "net/url"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -325,6 +328,59 @@ func TestProxyFromTheEnvironment(t *testing.T) {
 	require.ErrorContains(t, err, "cannot be enforced")
 	assert.NotContains(t, err.Error(), "secret")
 	assert.EqualValues(t, 1, hits.Load())
+}
+
+func TestTLSConfigKeepsTheGuardAndHTTP2(t *testing.T) {
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
+		_, err := fmt.Fprint(w, req.Proto, " ", len(req.TLS.PeerCertificates))
+		assert.NoError(t, err)
+	}))
+	server.EnableHTTP2, server.TLS = true, &tls.Config{ClientAuth: tls.RequireAnyClientCert}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	config := &tls.Config{RootCAs: x509.NewCertPool(), Certificates: server.TLS.Certificates}
+	config.RootCAs.AddCert(server.Certificate())
+
+	f := &crawler.HTTPFetcher{TLSConfig: config}
+	resp, err := fetch(t, f, crawler.Request{URL: server.URL})
+	require.NoError(t, err)
+	assert.Equal(t, "HTTP/2.0 1", string(resp.Body))
+	assert.Empty(t, config.NextProtos, "the caller's config must not change")
+
+	_, err = fetch(t, f, crawler.Request{URL: server.URL, PublicOnly: true})
+	assert.ErrorIs(t, err, crawler.ErrPrivateAddress)
+	_, err = fetch(t, &crawler.HTTPFetcher{TLSConfig: config, PublicOnly: true}, crawler.Request{URL: server.URL})
+	assert.ErrorIs(t, err, crawler.ErrPrivateAddress)
+}
+
+func TestProxyCarriesEveryRequest(t *testing.T) {
+	address, proxied := countingServer(t)
+	target, direct := countingServer(t)
+	t.Setenv("NO_PROXY", "*")
+	proxy, err := neturl.Parse(address)
+	require.NoError(t, err)
+	f := &crawler.HTTPFetcher{Proxy: proxy}
+	_, err = fetch(t, f, crawler.Request{URL: target})
+	require.NoError(t, err)
+	_, err = fetch(t, f, crawler.Request{URL: target, PublicOnly: true})
+	assert.ErrorIs(t, err, crawler.ErrPrivateAddress)
+	assert.EqualValues(t, 1, proxied.Load())
+	assert.Zero(t, direct.Load())
+}
+
+func TestFetcherSettingsThatDoNotGoTogether(t *testing.T) {
+	own := &http.Client{Transport: &http.Transport{}}
+	proxy := &neturl.URL{Scheme: "http", Host: "proxy.test", User: neturl.UserPassword("me", "s3cret")}
+	for want, f := range map[string]*crawler.HTTPFetcher{
+		"TLSConfig cannot apply":   {Client: own, TLSConfig: &tls.Config{}},
+		"Proxy cannot apply":       {Client: own, Proxy: proxy},
+		"cannot be enforced":       {PublicOnly: true, Proxy: proxy},
+		"such as http://host:port": {Proxy: &neturl.URL{Scheme: "me", Opaque: "s3cret@proxy.test"}},
+	} {
+		_, err := crawler.New(crawler.WithFetcher(f))
+		require.ErrorContains(t, err, want)
+		assert.NotContains(t, err.Error(), "s3cret")
+	}
 }
 
 func TestCredentialsStayWithTheirHost(t *testing.T) {

@@ -24,7 +24,7 @@ type network struct {
 }
 
 func newNetwork(site *crawler.HTTPFetcher) network {
-	n := network{site: site, thirdParty: &crawler.HTTPFetcher{PublicOnly: site.PublicOnly}}
+	n := network{site: site, thirdParty: &crawler.HTTPFetcher{PublicOnly: site.PublicOnly, TLSConfig: site.TLSConfig, Proxy: site.Proxy}}
 	if site.Client != nil {
 		n.thirdParty.Client = &http.Client{Transport: site.Client.Transport, Timeout: site.Client.Timeout}
 	}

@@ -3,20 +3,21 @@
 package httpget
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
 	"net/http"
-	"net/http/cookiejar"
 	"net/url"
+	"slices"
 	"syscall"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
-	"golang.org/x/net/publicsuffix"
 
+	"github.com/crawler/crawler/internal/cookies"
 	"github.com/crawler/crawler/internal/netguard"
 )
 
@@ -62,38 +63,69 @@ type Client struct {
 	publicOnly bool
 }
 
-// New returns a Client that takes its transport, jar and timeout from base,
-// where base has them. With publicOnly, it guards every request or fails it.
-func New(base *http.Client, publicOnly bool) (*Client, error) {
-	if base == nil {
-		base = &http.Client{}
+// A Config holds the settings of a Client. Every field is optional.
+type Config struct {
+	Base       *http.Client // It supplies the transport, jar and timeout, where it has them.
+	PublicOnly bool         // Every request is guarded, or else it fails.
+	TLS        *tls.Config
+	Proxy      *url.URL // If it is nil, the environment names the proxy.
+}
+
+func (cfg Config) check() error {
+	if cfg.Base != nil && cfg.Base.Transport != nil {
+		switch {
+		case cfg.PublicOnly:
+			return fmt.Errorf("%w: the client has a Transport of its own", ErrUnenforceable)
+		case cfg.TLS != nil:
+			return errors.New("HTTPFetcher.TLSConfig cannot apply to a Client that has its own Transport: set only one of them")
+		case cfg.Proxy != nil:
+			return errors.New("HTTPFetcher.Proxy cannot apply to a Client that has its own Transport: set only one of them")
+		}
 	}
-	if publicOnly && base.Transport != nil {
-		return nil, fmt.Errorf("%w: the client has a Transport of its own", ErrUnenforceable)
+	switch {
+	case cfg.Proxy == nil:
+		return nil
+	case !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, cfg.Proxy.Scheme) || cfg.Proxy.Hostname() == "":
+		// The URL is not shown, because a password could be in any part of a malformed one.
+		return errors.New("the proxy must be a URL such as http://host:port, with the scheme http, https, socks5 or socks5h")
+	case cfg.PublicOnly:
+		return fmt.Errorf("%w behind the proxy %s", ErrUnenforceable, cfg.Proxy.Host)
 	}
+	return nil
+}
+
+// New returns a Client, or an error if the settings do not go together.
+func New(cfg Config) (*Client, error) {
+	if err := cfg.check(); err != nil {
+		return nil, err
+	}
+	base := cmp.Or(cfg.Base, &http.Client{})
 	c := &Client{
-		open:       newTransport(&net.Dialer{}),
-		guarded:    newTransport(&net.Dialer{Control: netguard.Control}),
+		open:       newTransport(&net.Dialer{}, cfg.TLS),
+		guarded:    newTransport(&net.Dialer{Control: netguard.Control}, cfg.TLS),
 		custom:     base.Transport,
 		proxy:      httpproxy.FromEnvironment().ProxyFunc(),
 		jar:        base.Jar,
 		timeout:    base.Timeout,
-		publicOnly: publicOnly,
+		publicOnly: cfg.PublicOnly,
+	}
+	if cfg.Proxy != nil {
+		c.proxy = func(*url.URL) (*url.URL, error) { return cfg.Proxy, nil }
 	}
 	c.open.Proxy = func(req *http.Request) (*url.URL, error) { return c.proxy(req.URL) }
-	var err error
 	if c.jar == nil {
-		c.jar, err = cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List})
+		c.jar = cookies.NewJar()
 	}
-	return c, err
+	return c, nil
 }
 
-func newTransport(dialer *net.Dialer) *http.Transport {
+func newTransport(dialer *net.Dialer, tlsConfig *tls.Config) *http.Transport {
 	// A dial outlives the request that started it, so it needs its own limits.
 	const connectTimeout = time.Minute
 	dialer.Timeout = connectTimeout
 	return &http.Transport{
 		DialContext:            dialer.DialContext,
+		TLSClientConfig:        tlsConfig.Clone(),
 		TLSHandshakeTimeout:    connectTimeout,
 		ForceAttemptHTTP2:      true,
 		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
@@ -137,9 +169,7 @@ func (c *Client) Do(req *http.Request, limits Limits) (*http.Response, []byte, e
 	if err != nil {
 		return nil, nil, classify(ctx, err)
 	}
-	if cookies := resp.Cookies(); len(cookies) > 0 {
-		c.jar.SetCookies(req.URL, cookies)
-	}
+	cookies.Receive(c.jar, req.URL, resp.Header)
 	body, err := readBody(ctx, resp, limits.MaxBytes)
 	// Outside 2xx the status is the answer, and a bad body must not hide it.
 	if err != nil && (resp.StatusCode/100 == 2 || errors.Is(ctx.Err(), context.Canceled)) {
@@ -155,9 +185,7 @@ func (c *Client) addHeaders(req *http.Request) {
 	if req.Header.Get("Accept-Encoding") == "" {
 		req.Header.Set("Accept-Encoding", acceptEncoding)
 	}
-	for _, cookie := range c.jar.Cookies(req.URL) {
-		req.AddCookie(cookie)
-	}
+	cookies.Send(c.jar, req.URL, req.Header)
 }
 
 func (c *Client) transport(u *url.URL, publicOnly bool) (http.RoundTripper, error) {

@@ -51,6 +51,7 @@ var mayImport = map[string]string{
 
 	"internal/budget":   "",
 	"internal/cache":    "internal/status internal/weburl",
+	"internal/cookies":  "internal/lru",
 	"internal/dirstore": "internal/folder internal/text internal/wire",
 	"internal/dom":      "internal/weburl",
 	"internal/fanout":   "",
@@ -59,7 +60,7 @@ var mayImport = map[string]string{
 	"internal/fsget":    "internal/httpget",
 	"internal/handoff":  "",
 	"internal/hook":     "",
-	"internal/httpget":  "internal/netguard",
+	"internal/httpget":  "internal/cookies internal/lru internal/netguard",
 	"internal/links":    "internal/text internal/weburl",
 	"internal/lru":      "",
 	"internal/match":    "",

@@ -1,0 +1,81 @@
+package cookies_test
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/crawler/crawler/internal/cookies"
+)
+
+func mustParse(t testing.TB, address string) *url.URL {
+	u, err := url.Parse(address)
+	require.NoError(t, err)
+	return u
+}
+
+// sent returns the Cookie header of a request that starts with the given ones.
+func sent(t testing.TB, jar http.CookieJar, address string, given ...string) string {
+	h := http.Header{"Cookie": given}
+	cookies.Send(jar, mustParse(t, address), h)
+	return h.Get("Cookie")
+}
+
+const file = "# Netscape HTTP Cookie File\n\n" +
+	"#HttpOnly_.a.test\tTRUE\t/\tFALSE\t0\tsid\t{\"ok\":1}\n" +
+	"a.test\tFALSE\t/docs\tTRUE\t99999999999.5\tsafe\t\"a b\"\n" +
+	"A.test:8080\tfalse\t/\tFalse\t\tempty\t\n" +
+	"a.test\tFALSE\t/\tFALSE\t1\told\t1\n" +
+	".test\tTRUE\t/\tFALSE\t0\teveryone\t1\n" +
+	"::1\tFALSE\t/\tFALSE\t-1\tlocal\tcafé\n"
+
+func TestLoadTakesAFileAsItIsSaved(t *testing.T) {
+	crlf := strings.ReplaceAll(file, "\n", "\r\n")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(crlf)
+	require.NoError(t, err)
+	for name, text := range map[string]string{
+		"clean": file, "CRLF": crlf, "UTF-16": utf16, "CR": strings.ReplaceAll(file, "\n", "\r"),
+		"BOM":         "\ufeff" + file[strings.Index(file, "#HttpOnly_"):],
+		"blanks":      strings.ReplaceAll(file, "\n", " \n \t\n"),
+		"no last end": strings.TrimSpace(file),
+	} {
+		jar, err := cookies.Load(strings.NewReader(text))
+		require.NoError(t, err, name)
+		assert.Equal(t, `safe="a b"; sid={"ok":1}; empty=`, sent(t, jar, "https://a.test/docs/x"), name)
+		assert.Equal(t, `sid={"ok":1}; empty=`, sent(t, jar, "http://a.test/docs/x"), name)
+		assert.Equal(t, `sid={"ok":1}`, sent(t, jar, "https://www.a.test/docs/x"), name)
+		assert.Equal(t, `local=café`, sent(t, jar, "http://[::1]:81"), name)
+		assert.Empty(t, sent(t, jar, "https://b.test/"), name)
+	}
+}
+
+func TestLoadNamesTheFault(t *testing.T) {
+	var crowd strings.Builder
+	for i := range 200 {
+		fmt.Fprintf(&crowd, "a.test\tTRUE\t/\tFALSE\t0\tc%d\ts3cret\n", i)
+	}
+	for text, want := range map[string]string{
+		"a.test TRUE / FALSE 0 sid s3cret":                           "line 3: a Netscape cookies.txt has 7 fields with tabs",
+		`[{"name":"sid","value":"s3cret"}]`:                          "line 3: a Netscape",
+		"https://a.test\tTRUE\t/\tFALSE\t0\tsid\ts3cret":             "line 3: field 1",
+		"a.test\tyes\t/\tFALSE\t0\tsid\ts3cret":                      "line 3: field 2",
+		"a.test\tTRUE\tdocs\tFALSE\t0\tsid\ts3cret":                  "line 3: field 3",
+		"a.test\tTRUE\t/\t0s\t0\tsid\ts3cret":                        "line 3: field 4",
+		"a.test\tTRUE\t/\tFALSE\tsoon\tsid\ts3cret":                  "line 3: field 5",
+		"a.test\tTRUE\t/\tFALSE\t0\tsid\ts3cret;x":                   "line 3: the cookie has a semicolon",
+		"a.test\tTRUE\t/\tFALSE\t0\ta\t" + strings.Repeat("x", 4096): "line 3: the cookie is longer",
+		"a.test\tTRUE\t/\tFALSE\t1\tsid\ts3cret":                     "has expired",
+		crowd.String():                                               "line 183: \"a.test\" has more than 180",
+		strings.Repeat("#", 5<<20):                                   "larger than 4 MiB",
+	} {
+		_, err := cookies.Load(strings.NewReader("# comment\r\n\r\n" + text))
+		require.ErrorContains(t, err, want)
+		assert.NotContains(t, err.Error(), "s3cret")
+	}
+}
