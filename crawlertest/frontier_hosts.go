@@ -8,7 +8,7 @@ import (
 	"github.com/crawler/crawler/frontier"
 )
 
-// frontierHostRules are about whose turn it is.
+// frontierHostRules check which host and task go next.
 var frontierHostRules = []frontierRule{
 	{"HostStartsWithOneSlot", func(p frontierProbe) {
 		p.add("h", "a", "b")
@@ -35,7 +35,7 @@ var frontierHostRules = []frontierRule{
 		want := ""
 		for i, give := range []string{"rules", "", large, "", "", large + "more", "small", ""} {
 			key := string(rune('a' + i))
-			p.add("h", key) // the host is idle in between
+			p.add("h", key) // The host is idle between the tasks.
 			l := p.only(key)
 			p.holds("HostData", l.HostData, want)
 			p.settle(frontier.Result{ID: l.ID, HostData: []byte(give)})

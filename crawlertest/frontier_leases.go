@@ -58,7 +58,7 @@ var frontierLeaseRules = []frontierRule{
 	{"RenewKeepsALease", func(p frontierProbe) {
 		p.add("", "a")
 		l := p.next("a", frontierShort)
-		p.renew(frontierLong, l.ID) // in time however late, since only Lease reclaims
+		p.renew(frontierLong, l.ID) // This is never too late, because only Lease reclaims a lease.
 		time.Sleep(2 * frontierShort)
 		p.expect()
 		p.settle(frontier.Result{ID: l.ID})

@@ -166,7 +166,7 @@ var frontierMemoRules = []frontierRule{
 	{"ShorterPathWhileLeasedReopens", func(p frontierProbe) {
 		p.add("h", "a")
 		l := p.only("a")
-		for depth := 4; depth > 2; depth-- { // first a plain lease, then one with a memo
+		for depth := 4; depth > 2; depth-- { // The first lease is a plain one, and the second has a memo.
 			p.push(frontier.Task{Key: "a", Depth: depth})
 			p.expect()
 			p.settle(frontier.Result{ID: l.ID, Memo: []byte("memo")})

@@ -18,10 +18,10 @@ type faultyFrontier struct {
 	lease  func(*frontier.Lease)
 	batch  func(*frontier.Batch)
 	result func(*frontier.Result)
-	ttl    time.Duration // replaces that of Lease
-	extra  int           // leases, beyond those asked for
+	ttl    time.Duration // It replaces the ttl given to Lease.
+	extra  int           // Lease hands out this many more than were asked for.
 	renew  func() error
-	deaf   bool // to the context
+	deaf   bool // Push ignores its context.
 }
 
 func tamperWithEach[T any](values []T, change func(*T)) []T {
@@ -84,7 +84,7 @@ var faultyFrontiers = map[string]faultyFrontier{
 	"HostStartsWithOneSlot":            {task: func(t *frontier.Task) { t.Host = "" }},
 	"HostLimitIsKeptUnlessReplaced":    {result: func(r *frontier.Result) { r.HostLimit = max(r.HostLimit, 1) }},
 	"HostDataIsKeptUnlessReplaced":     {result: func(r *frontier.Result) { r.HostData = r.HostData[:min(len(r.HostData), 1<<16)] }},
-	"HostDelayPausesOnlyItsHost":       {result: func(r *frontier.Result) { r.HostDelay += time.Second }}, // overflows
+	"HostDelayPausesOnlyItsHost":       {result: func(r *frontier.Result) { r.HostDelay += time.Second }}, // The sum overflows.
 	"HostDelayEnds":                    {result: func(r *frontier.Result) { r.HostDelay *= 1e6 }},
 	"HostDelayNeverShortensAPause":     {result: func(r *frontier.Result) { r.HostDelay = 0 }},
 	"EmptyHostIsUnpaced":               {task: func(t *frontier.Task) { t.Host += "." }},
@@ -110,6 +110,60 @@ var faultyFrontiers = map[string]faultyFrontier{
 func TestFrontierSuiteCatchesFaults(t *testing.T) {
 	proveSuite(t, faultyFrontiers, func(t *testing.T, fault faultyFrontier) {
 		crawlertest.TestFrontier(t, func(*testing.T) frontier.Frontier {
+			fault.Frontier = frontier.NewMemory()
+			return fault
+		})
+	})
+}
+
+// A faultyHints is a faultyFrontier that is also a Reviver and a Releaser.
+type faultyHints struct {
+	faultyFrontier
+	release  func(*frontier.Result)
+	settles  bool // Release settles the lease.
+	reversed bool // Settle takes the results in the wrong order.
+}
+
+func (f faultyHints) Revive(ctx context.Context) error {
+	return f.Frontier.(frontier.Reviver).Revive(ctx)
+}
+
+func (f faultyHints) Release(ctx context.Context, results []frontier.Result) error {
+	if f.settles {
+		return f.Settle(ctx, results)
+	}
+	return f.Frontier.(frontier.Releaser).Release(ctx, tamperWithEach(results, f.release))
+}
+
+func (f faultyHints) Settle(ctx context.Context, results []frontier.Result) error {
+	if results = slices.Clone(results); f.reversed {
+		slices.Reverse(results)
+	}
+	return f.faultyFrontier.Settle(ctx, results)
+}
+
+func TestFrontierHintsSuiteCatchesFaults(t *testing.T) {
+	result := func(change func(*frontier.Result)) faultyHints {
+		return faultyHints{faultyFrontier: faultyFrontier{result: change}}
+	}
+	proveSuite(t, map[string]faultyHints{
+		"ParkedTaskIsCountedApart":             result(func(r *frontier.Result) { r.Park = false }),
+		"ParkKeepsHostAndTakesData":            result(func(r *frontier.Result) { r.Data = nil }),
+		"RetryWinsOverPark":                    result(func(r *frontier.Result) { r.Retry = !r.Park }),
+		"ReviveKeepsOrderOfParking":            {reversed: true},
+		"ReleaseFreesTheSlotAndUpdatesTheHost": {release: func(r *frontier.Result) { r.HostDelay = 0 }},
+		"SlotIsFreedOnlyOnce":                  {release: func(r *frontier.Result) { r.HostLimit = 9 }},
+		"ReleasedLeaseStillExpires":            {settles: true},
+		"UrgentTasksGoFirstInOrder":            {faultyFrontier: faultyFrontier{task: func(t *frontier.Task) { t.Urgent = false }}},
+		"LostCountsUnsettledLeases":            {faultyFrontier: faultyFrontier{lease: func(l *frontier.Lease) { l.Lost = 0 }}},
+		"LostIsKeptAcrossRetry": {faultyFrontier: faultyFrontier{lease: func(l *frontier.Lease) {
+			if l.Host == "other" {
+				l.Lost = 0
+			}
+		}}},
+		"ParkResetsLost": result(func(r *frontier.Result) { r.Retry = r.Park }),
+	}, func(t *testing.T, fault faultyHints) {
+		crawlertest.TestFrontierHints(t, func(*testing.T) frontier.Frontier {
 			fault.Frontier = frontier.NewMemory()
 			return fault
 		})

@@ -209,7 +209,7 @@ func BenchmarkTakeover(b *testing.B) {
 	for b.Loop() {
 		inFlight := make(chan struct{})
 		s := serve(b, links{}, func(n int, _ http.ResponseWriter, r *http.Request) bool {
-			if n == 2 { // after robots.txt
+			if n == 2 { // The first request is for robots.txt.
 				close(inFlight)
 				<-r.Context().Done()
 			}

@@ -24,8 +24,8 @@ const (
 	forever = time.Hour
 )
 
-// A model is the contract of Frontier, with no thought for speed. Where the
-// contract leaves a choice, it checks the one that the back end made.
+// A model follows the rules of Frontier in the simplest way. Where the rules
+// leave a choice, it checks the one that the back end made.
 type model struct {
 	tasks    map[string]*modelTask
 	hosts    map[string]*modelHost

@@ -71,7 +71,7 @@ type job struct {
 	Seed             string
 	Workers, PerHost int
 	MaxDepth         int           // 0 is no limit
-	TTL              time.Duration // if set, leases expire sooner than usual
+	TTL              time.Duration // If it is set, leases expire sooner than usual.
 }
 
 const jobVariable = "FRONTIER_TEST_JOB"

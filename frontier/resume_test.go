@@ -24,7 +24,7 @@ func TestPageLimitIsContinued(t *testing.T) {
 		s := serve(t, links{"/": {"/a", "/b"}}, nil)
 		require.ErrorIs(t, st.crawl(t.Context(), s.url, crawler.WithMaxPages(1)), crawler.ErrMaxPages)
 		require.Equal(t, map[string]int{"/": 1}, s.pages())
-		for range 2 { // the second finds the crawl finished
+		for range 2 { // The second run finds the crawl finished.
 			require.NoError(t, st.crawl(t.Context(), s.url))
 			pages, robots := s.counts()
 			assert.Equal(t, map[string]int{"/": 1, "/a": 1, "/b": 1}, pages)
@@ -233,7 +233,7 @@ func TestKillsAtRandomLoseNoPage(t *testing.T) {
 			if untilKill.Add(-1) == 0 {
 				due <- struct{}{}
 			}
-			time.Sleep(4 * time.Millisecond) // so that a run spans several commits
+			time.Sleep(4 * time.Millisecond) // This makes a run last for several commits.
 			return true
 		})
 		j := job{State: st, Seed: s.url + g.url(0), MaxDepth: 9, TTL: 300 * time.Millisecond}

@@ -36,7 +36,7 @@ func TestProcessesShareACrawl(t *testing.T) {
 	allIn, release := context.WithTimeout(t.Context(), time.Minute)
 	defer release()
 	s := serve(t, g, func(n int, _ http.ResponseWriter, _ *http.Request) bool {
-		if n == 2+perHost { // after robots.txt and the seed
+		if n == 2+perHost { // The first two requests are for robots.txt and the seed.
 			release()
 		}
 		if n > 2 {
@@ -108,7 +108,7 @@ func TestSlowProcessKeepsItsLeases(t *testing.T) {
 	t.Parallel()
 	s := serve(t, links{"/": {"/slow"}}, func(_ int, _ http.ResponseWriter, r *http.Request) bool {
 		if r.URL.Path == "/slow" {
-			time.Sleep(11 * time.Second) // longer than a lease
+			time.Sleep(11 * time.Second) // This is longer than a lease lasts.
 		}
 		return true
 	})

@@ -16,8 +16,8 @@ import (
 // and twenty links to pages found before it: a menu and ten at random.
 type graph struct {
 	pages     int
-	hosts     int  // if not 0, links are absolute and spread over so many hosts
-	scattered bool // the order of URLs has nothing to do with the order of discovery
+	hosts     int  // If it is not 0, links are absolute and spread over this many hosts.
+	scattered bool // The URLs are not found in sorted order.
 }
 
 func scramble(i int) int { return int(uint64(i+1) * 0x9e3779b97f4a7c15 >> 33) }
@@ -59,7 +59,7 @@ func (g graph) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	_, _ = w.Write(body) // a killed crawler hangs up
+	_, _ = w.Write(body) // The write fails if the crawler was killed.
 }
 
 // once returns a count of 1 for the path of every page.
@@ -81,7 +81,7 @@ func (l links) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "text/html")
 	for _, to := range l[r.URL.Path] {
-		_, _ = fmt.Fprintf(w, "<a href=%q></a>", to) // a killed crawler hangs up
+		_, _ = fmt.Fprintf(w, "<a href=%q></a>", to) // The write fails if the crawler was killed.
 	}
 }
 
@@ -109,7 +109,7 @@ func serve(t testing.TB, h http.Handler, before func(n int, w http.ResponseWrite
 		s.mu.Unlock()
 		proceed := before == nil || before(n, w, r)
 		s.mu.Lock()
-		s.inFlight-- // before the client can have its answer
+		s.inFlight-- // This must happen before the client has its answer.
 		s.mu.Unlock()
 		if proceed {
 			h.ServeHTTP(w, r)

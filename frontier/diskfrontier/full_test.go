@@ -55,3 +55,14 @@ func TestFullDisk(t *testing.T) {
 	require.NoError(t, f.Push(t.Context(), manyTasks(100, 20_000)))
 	assert.EqualValues(t, 20_100, lease(t, f, 0).Unfinished)
 }
+
+func TestFileCutShortWhileOpenIsAnError(t *testing.T) {
+	for _, pages := range []int{0, 2} {
+		path := write(t, halfDone(t))
+		f, err := diskfrontier.Open(path)
+		require.NoError(t, err)
+		require.NoError(t, os.Truncate(path, int64(pages*os.Getpagesize())))
+		require.ErrorIs(t, f.Push(t.Context(), manyTasks(0, 1)), diskfrontier.ErrDamaged)
+		require.ErrorContains(t, f.Close(), path)
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -53,6 +55,7 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	client := testenv.StartRedis(t).Client()
 	crawlertest.TestFrontier(t, func(t *testing.T) frontier.Frontier { return open(t, client, t.Name()) })
+	crawlertest.TestFrontierHints(t, func(t *testing.T) frontier.Frontier { return open(t, client, t.Name()) })
 }
 
 func TestCluster(t *testing.T) {
@@ -131,6 +134,29 @@ func TestFullServerRefusesTheWholeCall(t *testing.T) {
 	require.ErrorContains(t, f.Settle(ctx, results), "OOM")
 	require.NoError(t, client.ConfigSet(ctx, "maxmemory", "0").Err())
 	assert.Equal(t, before, dump(t, client))
+}
+
+// Redis answers MISCONF to every write after it has failed to save its data.
+func TestServerThatCannotSaveIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	ctx, client := t.Context(), testenv.StartRedis(t, "--save", "3600 1").Client()
+	f := open(t, client, "c")
+	obstacle := filepath.Join(client.ConfigGet(ctx, "dir").Val()["dir"], "dump.rdb")
+	require.NoError(t, os.Mkdir(obstacle, 0o700))
+	require.NoError(t, client.BgSave(ctx).Err())
+	require.Eventually(t, func() bool { return redis.HasErrorPrefix(client.Ping(ctx).Err(), "MISCONF") }, time.Minute, 10*time.Millisecond)
+
+	var calls sync.WaitGroup
+	calls.Go(func() { assert.NoError(t, f.Push(ctx, []frontier.Task{{Key: "a"}})) })
+	calls.Go(func() {
+		_, err := redisfrontier.Open(ctx, client, "new")
+		assert.NoError(t, err)
+	})
+	time.Sleep(300 * time.Millisecond)
+	require.NoError(t, os.Remove(obstacle))
+	require.NoError(t, client.Save(ctx).Err())
+	calls.Wait()
+	assert.EqualValues(t, 1, lease(t, f, 0).Unfinished)
 }
 
 func TestOpenFailsWithoutAServer(t *testing.T) {

@@ -19,7 +19,7 @@ import (
 
 // A Redis is a server process that ends with the test that started it.
 type Redis struct {
-	Addr string // host:port
+	Addr string // Addr has the form host:port.
 
 	t       testing.TB
 	program string

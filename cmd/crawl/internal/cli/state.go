@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
 
@@ -23,7 +24,7 @@ type resettable interface {
 	Reset(context.Context) error
 }
 
-// isRedis takes any URL for one, so that a mistyped scheme is refused and does
+// isRedis reports whether the state is in Redis. Any URL counts, so that a mistyped scheme is refused and does
 // not become a folder.
 func isRedis(state string) bool { return strings.Contains(state, "://") }
 
@@ -32,7 +33,7 @@ func (r *resources) openState(ctx context.Context, s *settings, t *targets) (f r
 		f, err = r.openRedis(ctx, s, t)
 	} else {
 		var disk *diskfrontier.Frontier
-		if disk, err = diskfrontier.Open(s.state); err == nil {
+		if disk, err = openDisk(s.state, s.restart); err == nil {
 			f = disk
 			r.onClose("state", disk.Close)
 		}
@@ -43,34 +44,72 @@ func (r *resources) openState(ctx context.Context, s *settings, t *targets) (f r
 	return f, err
 }
 
-func (r *resources) openRedis(ctx context.Context, s *settings, t *targets) (resettable, error) {
-	logging.Disable() // go-redis would write each failed dial over the progress line
-	options, err := redis.ParseURL(s.state)
-	if parseErr, ok := errors.AsType[*url.Error](err); ok { // it quotes the password
-		return nil, fmt.Errorf("%s: %w", weburl.Redact(parseErr.URL), weburl.ErrInvalid)
-	} else if err != nil {
+// openDisk empties a damaged file if the user asked to begin again. A file that
+// is not known to be a crawl's state never counts as damaged, so it is left alone.
+func openDisk(path string, restart bool) (*diskfrontier.Frontier, error) {
+	f, err := diskfrontier.Open(path)
+	if !errors.Is(err, diskfrontier.ErrDamaged) {
+		return f, err
+	}
+	if !restart {
+		return nil, fmt.Errorf("%w; use --restart to begin the crawl again", err)
+	}
+	if err := os.Truncate(path, 0); err != nil {
 		return nil, err
 	}
-	options.ContextTimeoutEnabled = true
-	var client redis.UniversalClient = redis.NewClient(options)
-	r.onClose("state", client.Close)
-	if err := client.Ping(ctx).Err(); err != nil {
-		return nil, fmt.Errorf("Redis at %s: %w", options.Addr, err) //nolint:staticcheck // a proper noun
-	}
-	if client.ClusterInfo(ctx).Err() == nil { // only a cluster's node answers
-		clusterOptions, err := redis.ParseClusterURL(s.state)
-		if err != nil {
-			return nil, err
-		}
-		clusterOptions.ContextTimeoutEnabled = true
-		client = redis.NewClusterClient(clusterOptions)
-		r.onClose("state", client.Close)
+	return diskfrontier.Open(path)
+}
+
+func (r *resources) openRedis(ctx context.Context, s *settings, t *targets) (resettable, error) {
+	client, err := r.dialRedis(ctx, s.state)
+	if err != nil {
+		return nil, err
 	}
 	name := s.name
 	if name == "" {
 		name = t.name()
 	}
 	return redisfrontier.Open(ctx, client, name)
+}
+
+// dialRedis returns a client for the server or the cluster at address.
+func (r *resources) dialRedis(ctx context.Context, address string) (redis.UniversalClient, error) {
+	logging.Disable() // go-redis would write each failed dial over the progress line.
+	switch scheme, rest, _ := strings.Cut(address, "://"); strings.ToLower(scheme) {
+	case "valkey":
+		address = "redis://" + rest
+	case "valkeys":
+		address = "rediss://" + rest
+	}
+	options, err := redis.ParseURL(address)
+	if parseErr, ok := errors.AsType[*url.Error](err); ok { // Its text would show the password.
+		return nil, fmt.Errorf("%s: %w", weburl.Redact(parseErr.URL), weburl.ErrInvalid)
+	} else if err != nil {
+		return nil, err
+	}
+	options.ContextTimeoutEnabled = true
+	node := redis.NewClient(options)
+	r.onClose("state", node.Close)
+
+	// HELLO tells a cluster from a single server, and every user may run it.
+	hello := redis.NewMapStringInterfaceCmd(ctx, "hello")
+	if err := node.Process(ctx, hello); err != nil && !redis.HasErrorPrefix(err, "unknown command") {
+		return nil, fmt.Errorf("Redis at %s: %w", options.Addr, err) //nolint:staticcheck // Redis is a name.
+	}
+	if hello.Val()["mode"] != "cluster" {
+		return node, nil
+	}
+	clusterOptions, err := redis.ParseClusterURL(address)
+	if err != nil {
+		return nil, err
+	}
+	if err := node.ClusterSlots(ctx).Err(); err != nil {
+		return nil, fmt.Errorf("Redis at %s is a cluster, so its user needs +cluster|slots: %w", options.Addr, err) //nolint:staticcheck // Redis is a name.
+	}
+	clusterOptions.ContextTimeoutEnabled = true
+	cluster := redis.NewClusterClient(clusterOptions)
+	r.onClose("state", cluster.Close)
+	return cluster, nil
 }
 
 // name is the same for the same seeds in any order or spelling. Crawls are
