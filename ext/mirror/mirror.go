@@ -76,8 +76,9 @@ func (w *Writer) Sync() error {
 	return nil
 }
 
-// Close writes the final links of every page in the mirror, and releases the
-// directory.
+// Close writes the final links of every page in the mirror, syncs, and releases
+// the directory. If a crash cuts it short, every page is still whole, and the
+// next Close of this directory finishes the work.
 func (w *Writer) Close() error {
 	if err := w.close(); err != nil {
 		return fmt.Errorf("mirror: %w", err)
@@ -85,31 +86,63 @@ func (w *Writer) Close() error {
 	return nil
 }
 
-func (w *Writer) relink() error {
+// A batch of relinked pages ends at either limit. The limits bound the extra
+// room on the disk, and the work that is lost if Close is cut short.
+const (
+	batchFiles = 4096
+	batchBytes = 128 << 20
+)
+
+// relink makes the links of every saved page relative. A stored frontier has
+// marked these pages done and will not fetch them again. So each new version
+// must be on the disk before it replaces the old one.
+func (w *Writer) relink() (err error) {
 	index, err := w.readIndex()
 	if err != nil {
 		return err
 	}
+	batch, files, size := w.folder.NewBatch(), 0, 0
+	defer func() { err = errors.Join(err, batch.Discard()) }()
 	for _, saved := range index.files {
-		if saved.Syntax == opaque {
+		linked, err := w.relinked(index, saved)
+		if err != nil {
+			return err
+		} else if linked == nil {
 			continue
 		}
-		body, err := w.folder.Read(saved.File)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		} else if err != nil {
+		if err := batch.Add(folder.File{Name: saved.File, Data: linked}); err != nil {
 			return err
 		}
-		r := rewriter{link: func(ref string, _ bool) string { return index.relative(saved.File, ref) }, local: true}
-		linked := r.rewrite(saved.Syntax, body)
-		if !r.changed || r.err != nil { // the absolute links still work
-			continue
-		}
-		if err := w.folder.Write(folder.File{Name: saved.File, Data: linked}); err != nil {
-			return err
+		if files, size = files+1, size+len(linked); files >= batchFiles || size >= batchBytes {
+			if err := batch.SyncAndCommit(); err != nil {
+				return err
+			}
+			files, size = 0, 0
 		}
 	}
-	return nil
+	if err := batch.SyncAndCommit(); err != nil {
+		return err
+	}
+	return w.folder.Sync()
+}
+
+// relinked returns the new content of a saved file, or nil if it stays as it is.
+func (w *Writer) relinked(index index, saved record) ([]byte, error) {
+	if saved.Syntax == opaque {
+		return nil, nil
+	}
+	body, err := w.folder.Read(saved.File)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	r := rewriter{link: func(ref string, _ bool) string { return index.relative(saved.File, ref) }, local: true}
+	linked := r.rewrite(saved.Syntax, body)
+	if !r.changed || r.err != nil { // After an error, the absolute links still work.
+		return nil, nil
+	}
+	return linked, nil
 }
 
 // extension returns the ending that a browser needs to see on a file, which has

@@ -17,7 +17,6 @@ import (
 
 var (
 	errForeign  = errors.New("the file exists and is not an archive that this program wrote")
-	errInUse    = errors.New("the file is in use by another crawl")
 	errNoRecord = errors.New("not a WARC 1.1 record")
 )
 
@@ -38,7 +37,7 @@ func openFile(path string, held func(key)) (*file, error) {
 		return nil, err
 	}
 	f := &file{os: osFile}
-	if err = lock(osFile); err == nil {
+	if err = folder.TryLock(osFile); err == nil {
 		err = f.scan(held)
 	}
 	if err != nil {
@@ -73,15 +72,15 @@ func (f *file) sync(size int64) error {
 
 func (f *file) close() error { return errors.Join(f.sync(f.size), f.os.Close()) }
 
-// scan finds the end of the last whole exchange. It cuts off only what a write
-// left unfinished: past other damage there may be records worth saving.
+// scan finds the end of the last whole exchange, and cuts off what a crash left
+// after it. Any other damage is an error, because good records may follow it.
 func (f *file) scan(held func(key)) error {
 	info, err := f.os.Stat()
 	if err != nil {
 		return err
 	}
 	var (
-		in           = bufio.NewReader(f.os) // gzip reads no further in it than it must
+		in           = bufio.NewReader(f.os) // With this, gzip reads no further than it must.
 		decompressor gzip.Reader
 	)
 	for f.size < info.Size() {
@@ -91,13 +90,16 @@ func (f *file) scan(held func(key)) error {
 			decompressor.Multistream(false)
 			header, firstLine, err = readRecord(&decompressor)
 		}
+		offset, seekErr := f.os.Seek(0, io.SeekCurrent)
+		if seekErr != nil {
+			return seekErr
+		}
+		offset -= int64(in.Buffered())
 		switch {
-		case f.size == 0 && (err != nil || firstLine != softwareLine):
-			return errForeign
-		case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF):
-			return f.os.Truncate(f.size)
 		case err != nil:
-			return fmt.Errorf("the archive is damaged after byte %d: %w", f.size, err)
+			return f.cutTail(err, offset, info.Size())
+		case f.size == 0 && firstLine != softwareLine:
+			return errForeign
 		case header.Get(gowarc.WarcType) == "request":
 			continue
 		}
@@ -105,13 +107,47 @@ func (f *file) scan(held func(key)) error {
 		if _, err := fmt.Sscanf(firstLine, "HTTP/1.1 %d", &status); err == nil {
 			held(newKey(header.Get(gowarc.WarcTargetURI), status, header.Get(gowarc.WarcPayloadDigest)))
 		}
-		offset, err := f.os.Seek(0, io.SeekCurrent)
-		if err != nil {
-			return err
-		}
-		f.size = offset - int64(in.Buffered())
+		f.size = offset
 	}
 	return nil
+}
+
+// cutTail handles a record whose reading failed with cause at offset. A crash
+// explains that in two cases: the file ends there, or only zeros follow. A power
+// cut leaves zeros when the file's new size reached the disk and its data did not.
+func (f *file) cutTail(cause error, offset, size int64) error {
+	dataEnd, err := f.endOfData(size)
+	if err != nil {
+		return err
+	}
+	cutShort := errors.Is(cause, io.ErrUnexpectedEOF) || errors.Is(cause, io.EOF)
+	// A whole record ends in its length, of four bytes, and three of them may be
+	// zeros too. So fewer than four zeros prove nothing.
+	zeroFilled := offset >= dataEnd && size-dataEnd >= 4
+	switch {
+	case f.size == 0 && dataEnd > 0:
+		return errForeign
+	case dataEnd == 0, cutShort, zeroFilled:
+		return f.os.Truncate(f.size)
+	}
+	return fmt.Errorf("the archive is damaged after byte %d: %w", f.size, cause)
+}
+
+// endOfData returns the size of the file without the zeros at its end.
+func (f *file) endOfData(size int64) (int64, error) {
+	buf := make([]byte, 64<<10)
+	for size > 0 {
+		start := max(0, size-int64(len(buf)))
+		block := buf[:size-start]
+		if _, err := f.os.ReadAt(block, start); err != nil {
+			return 0, err
+		}
+		if data := bytes.TrimRight(block, "\x00"); len(data) > 0 {
+			return start + int64(len(data)), nil
+		}
+		size = start
+	}
+	return 0, nil
 }
 
 // readRecord reads one gzip member, and returns the record's header and the

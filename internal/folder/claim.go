@@ -2,21 +2,30 @@ package folder
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path"
 	"strconv"
+	"strings"
 
 	"github.com/crawler/crawler/internal/filename"
 )
 
+// A claim is a small hidden file that says who owns a name. The owner of a file
+// is a role and a URL, with a space between them. Every folder has dirOwner.
 const dirOwner = "folder"
 
-// Claim returns the name of url's file, the same every time, and makes the
-// folders above it. If ext is set the name ends in it. role keeps apart the
-// files that different writers make of one URL, such as "store" and "mirror".
+// Claim returns the name of url's file, and makes the folders above it. The
+// name is the same every time. If ext is set, the name ends in it. The role,
+// such as "store" or "mirror", keeps apart the files that different writers
+// make of one URL.
 func (f *Folder) Claim(role, url, ext string) (string, error) {
-	segments := filename.For(url, ext)
+	return f.ClaimPath(role, url, filename.For(url, ext))
+}
+
+// ClaimPath is like Claim, but the caller gives the segments of the path that it prefers.
+func (f *Folder) ClaimPath(role, url string, segments []string) (string, error) {
 	last := len(segments) - 1
 	f.claimMu.Lock()
 	defer f.claimMu.Unlock()
@@ -36,19 +45,36 @@ func (f *Folder) Claim(role, url, ext string) (string, error) {
 	return f.firstFree(dir, segments[last], role+" "+url)
 }
 
+// Owns reports whether name is a plain file that was claimed for this role and URL.
+func (f *Folder) Owns(role, url, name string) bool {
+	info, err := f.root.Lstat(name)
+	return err == nil && info.Mode().IsRegular() && f.holds(role+" "+url, name)
+}
+
+func (f *Folder) holds(owner, name string) bool {
+	holder, err := f.Read(claimName(name))
+	return err == nil && string(holder) == owner
+}
+
+// claimName folds the name, so that the folder can move to a system that ignores letter case.
+func claimName(name string) string { return Hidden("names", filename.Fold(name)) }
+
+// firstFree tries the preferred name, and then names with a suffix. The loop
+// ends, because a site can take any one of these names on purpose, but not all.
 func (f *Folder) firstFree(dir, preferred, owner string) (string, error) {
 	name := path.Join(dir, preferred)
-	for attempt := 0; ; attempt++ { // a site can take any name on purpose, but not all
-		if ok, err := f.take(name, owner); ok || err != nil {
+	for attempt := 0; ; attempt++ {
+		next := path.Join(dir, filename.Suffixed(preferred, owner+strconv.Itoa(attempt)))
+		if ok, err := f.take(name, next, owner); ok || err != nil {
 			return name, err
 		}
-		name = path.Join(dir, filename.Suffixed(preferred, owner+strconv.Itoa(attempt)))
+		name = next
 	}
 }
 
-// take reports whether name is owner's, which it makes it if it is nobody's.
-// The claim is on the folded name, so the folder can move to any system.
-func (f *Folder) take(name, owner string) (bool, error) {
+// take gives name to owner if it is free, and reports whether owner has it now.
+// next is the name that owner will try otherwise.
+func (f *Folder) take(name, next, owner string) (bool, error) {
 	info, err := f.root.Lstat(name)
 	exists := err == nil
 	switch {
@@ -60,30 +86,59 @@ func (f *Folder) take(name, owner string) (bool, error) {
 		return false, nil
 	}
 
-	claim := Hidden("names", filename.Fold(name))
+	claim := claimName(name)
 	if !exists {
-		err := f.withParent(claim, func() error { return f.create(claim, owner) })
-		if !errors.Is(err, fs.ErrExist) {
-			return err == nil, err
+		if ok, err := f.fill(claim, owner, os.O_CREATE|os.O_EXCL); !errors.Is(err, fs.ErrExist) {
+			return ok, err
 		}
 	}
 	holder, err := f.Read(claim)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil // the file is not one of ours
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return false, nil // Someone else put the file there.
+	case err != nil || string(holder) == owner || !isTorn(string(holder)):
+		return string(holder) == owner, err
+	case f.holds(owner, next):
+		return false, nil // The owner has a file already, and other files may link to it.
 	}
-	return string(holder) == owner, err
+	return f.fill(claim, owner, 0)
 }
 
-// create fails if the file exists, which settles a race between processes.
-func (f *Folder) create(name, content string) error {
-	file, err := f.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, filePerm)
-	if err != nil {
+// isTorn reports whether a crash came before a claim was fully written. A killed
+// process leaves it empty, and a power cut may also leave zeros in it.
+func isTorn(holder string) bool {
+	_, url, _ := strings.Cut(holder, " ")
+	return holder != dirOwner && (url == "" || strings.HasPrefix(holder, "\x00") || strings.HasSuffix(holder, "\x00"))
+}
+
+// fill writes owner into a claim that is new or torn, and reports whether owner
+// holds the claim now. An empty claim may also be one that another process is
+// about to write, so a lock decides which of the two gets it.
+func (f *Folder) fill(claim, owner string, flag int) (ok bool, err error) {
+	var file *os.File
+	err = f.withParent(claim, func() (err error) {
+		file, err = f.root.OpenFile(claim, os.O_RDWR|flag, filePerm)
 		return err
+	})
+	if err != nil {
+		return false, err
 	}
-	defer f.changes.add(name)
-	_, err = file.WriteString(content)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return errors.Join(err, f.Remove(name))
+	defer func() { err = errors.Join(err, file.Close()) }()
+	if err := lock(file, true); err != nil && !errors.Is(err, errors.ErrUnsupported) {
+		return false, err
 	}
-	return nil
+	holder, err := io.ReadAll(file)
+	if err != nil || !isTorn(string(holder)) {
+		return string(holder) == owner, err
+	}
+	defer f.changes.add(claim)
+	if len(holder) > 0 {
+		if err := file.Truncate(0); err != nil {
+			return false, err
+		}
+	}
+	if _, err := file.WriteAt([]byte(owner), 0); err != nil {
+		return false, errors.Join(err, file.Truncate(0)) // Half a URL could look like a whole one.
+	}
+	return true, nil
 }

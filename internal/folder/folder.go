@@ -1,16 +1,16 @@
 // Package folder writes a file for each URL into a directory. No two URLs share
-// a file, nothing is written outside the directory, a file appears whole or not
-// at all, and a file that someone else put there is never replaced.
+// a file, and nothing is written outside the directory. A file appears whole or
+// not at all, and a file that someone else put there is never replaced.
 //
-// Its own records are in one hidden folder:
+// The package keeps its own records in one hidden folder:
 //
-//	.crawler/format       the layout's version
-//	.crawler/names/ab/…   who owns a name, under the hash of its folded form
-//	.crawler/tmp/         files being written
+//	.crawler/format       the version of this layout
+//	.crawler/names/ab/…   the claims, which say who owns each name
+//	.crawler/tmp/         files that are being written
 package folder
 
 import (
-	"crypto/rand"
+	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
@@ -34,7 +34,8 @@ const (
 	dirPerm       = 0o777
 )
 
-// A Folder is safe for concurrent use. Its names are slash-separated and relative to it.
+// A Folder is an open directory. The names of its files are relative to it, and
+// use slashes on every system. It is safe for concurrent use.
 type Folder struct {
 	root    *os.Root
 	claimMu sync.Mutex
@@ -71,8 +72,8 @@ func (f *Folder) checkFormat() error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	switch version := strings.TrimSpace(string(data)); version {
-	case "":
+	switch version := strings.TrimSpace(strings.Trim(string(data), "\x00")); version {
+	case "": // The folder is new, or a power cut left the file empty or full of zeros.
 		return f.Write(File{formatFile, []byte(formatVersion + "\n")})
 	case formatVersion:
 		return nil
@@ -90,7 +91,7 @@ func (f *Folder) sweep() error {
 			err = errors.Join(err, f.Remove(path.Join(tmpDir, entry.Name())))
 		}
 	}
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) { // a read-only copy can still be read
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) { // A read-only copy must still open.
 		return nil
 	}
 	return err
@@ -123,36 +124,38 @@ func (f *Folder) Remove(name string) error {
 	return nil
 }
 
-// A File is content for a name that Claim or Hidden gave.
+// A File is some content and its name, which comes from Claim or Hidden.
 type File struct {
 	Name string
 	Data []byte
 }
 
-// Write creates or replaces files, in order. It writes them all aside first, so
-// a full disk replaces none. The files can be lost in a power cut until Sync.
+// Write creates or replaces files, in order. It first writes them all under
+// temporary names, so a full disk replaces none of them. A power cut before the
+// next Sync can leave any of them empty or torn.
+//
+// A page's file that has the right content already is left alone, so that it
+// keeps its time and tools such as rsync see no change.
 func (f *Folder) Write(files ...File) (err error) {
-	var staged []string
-	defer func() {
-		for _, tmp := range staged {
-			err = errors.Join(err, f.Remove(tmp))
-		}
-	}()
+	batch := f.NewBatch()
+	defer func() { err = errors.Join(err, batch.Discard()) }()
 	for _, file := range files {
-		tmp := path.Join(tmpDir, rand.Text())
-		staged = append(staged, tmp)
-		if err := f.withParent(tmp, func() error { return f.root.WriteFile(tmp, file.Data, filePerm) }); err != nil {
+		if !strings.HasPrefix(file.Name, hidden+"/") && f.has(file) {
+			f.changes.add(file.Name) // Whoever wrote it may not have synced it.
+		} else if err := batch.Add(file); err != nil {
 			return err
 		}
 	}
-	for _, file := range files {
-		if err := f.withParent(file.Name, func() error { return f.root.Rename(staged[0], file.Name) }); err != nil {
-			return err
-		}
-		f.changes.add(file.Name)
-		staged = staged[1:]
+	return batch.Commit()
+}
+
+// has reports whether the file is there with exactly this content.
+func (f *Folder) has(file File) bool {
+	if info, err := f.root.Lstat(file.Name); err != nil || !info.Mode().IsRegular() || info.Size() != int64(len(file.Data)) {
+		return false
 	}
-	return nil
+	data, err := f.Read(file.Name)
+	return err == nil && bytes.Equal(data, file.Data)
 }
 
 // Edit replaces the content of a file with what edit makes of it, unless that

@@ -7,21 +7,25 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/ext/chrome"
 	"github.com/crawler/crawler/ext/markdown"
 	"github.com/crawler/crawler/ext/mirror"
 	"github.com/crawler/crawler/ext/warc"
+	"github.com/crawler/crawler/frontier/diskfrontier"
 )
 
 type handler = func(context.Context, *crawler.Page) error
 
-// resources are what the flags ask to be opened for a crawl.
+// resources holds the fetcher, the outputs and the state that a crawl has open.
 type resources struct {
 	options []crawler.Option
 	fetcher crawler.Fetcher
 	writers []handler
 	store   *crawler.DirStore
+	syncers []func() error
 	closers []func() error
 }
 
@@ -29,6 +33,28 @@ func (r *resources) onClose(flag string, closer func() error) {
 	r.closers = append(r.closers, func() error { return forFlag(flag, closer()) })
 }
 
+// An output is a folder or a file that the crawl saves pages in.
+type output interface {
+	Sync() error
+	Close() error
+}
+
+func (r *resources) addOutput(flag string, o output) {
+	r.syncers = append(r.syncers, func() error { return forFlag(flag, o.Sync()) })
+	r.onClose(flag, o.Close)
+}
+
+// syncOutputs puts all that the outputs have saved on the disk. They sync at the
+// same time, so that the file system can serve them with one trip to the disk.
+func (r *resources) syncOutputs() error {
+	var group errgroup.Group
+	for _, sync := range r.syncers {
+		group.Go(sync)
+	}
+	return group.Wait()
+}
+
+// close closes everything, in the opposite order to that of opening.
 func (r *resources) close() (err error) {
 	for _, closer := range slices.Backward(r.closers) {
 		err = errors.Join(err, closer())
@@ -43,7 +69,7 @@ func forFlag(flag string, err error) error {
 	return nil
 }
 
-// open leaves to close whatever it opened, even if it fails.
+// open opens all that the flags ask for. The caller must call close, even if open fails.
 func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 	if err := r.openFetcher(ctx, s, t); err != nil {
 		return err
@@ -55,10 +81,15 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 	if r.writers != nil {
 		r.options = append(r.options, crawler.WithHandler(r.write))
 	}
-	if s.state != "" { // last, so that --restart discards nothing if the rest fails
+	// The state is opened last, so that --restart discards nothing if the rest
+	// fails. It is then closed first, while its last commit can still sync the outputs.
+	if s.state != "" {
 		f, err := r.openState(ctx, s, t)
 		if err != nil {
 			return forFlag("state", err)
+		}
+		if disk, ok := f.(*diskfrontier.Frontier); ok && r.syncers != nil {
+			disk.SyncFirst(r.syncOutputs)
 		}
 		r.options = append(r.options, crawler.WithFrontier(f))
 	}
@@ -87,14 +118,14 @@ func (r *resources) openOutputs(s *settings) (err error) {
 			return forFlag("markdown", err)
 		}
 		r.writers = append(r.writers, w.Handle)
-		r.onClose("markdown", w.Close)
+		r.addOutput("markdown", w)
 	}
 	if s.out != "" {
 		if r.store, err = crawler.OpenDirStore(s.out); err != nil {
 			return forFlag("out", err)
 		}
 		r.options = append(r.options, crawler.WithStore(r.store))
-		r.onClose("out", r.store.Close)
+		r.addOutput("out", r.store)
 	}
 	if s.mirror != "" {
 		w, err := mirror.Open(s.mirror)
@@ -102,7 +133,7 @@ func (r *resources) openOutputs(s *settings) (err error) {
 			return forFlag("mirror", err)
 		}
 		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(w.HandleRedirect))
-		r.onClose("mirror", w.Close)
+		r.addOutput("mirror", w)
 	}
 	if s.warc != "" {
 		w, err := warc.Open(s.warc)
@@ -111,7 +142,7 @@ func (r *resources) openOutputs(s *settings) (err error) {
 		}
 		r.fetcher = w.Wrap(r.fetcher)
 		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(w.HandleRedirect))
-		r.onClose("warc", w.Close)
+		r.addOutput("warc", w)
 	}
 	return nil
 }

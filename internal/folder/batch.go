@@ -1,0 +1,65 @@
+package folder
+
+import (
+	"crypto/rand"
+	"errors"
+	"path"
+)
+
+// A Batch replaces several files together. Add writes each new content to a
+// temporary file, and Commit renames these files into place. A Batch is for one
+// goroutine, which must call Discard when it has finished.
+type Batch struct {
+	folder *Folder
+	staged []stagedFile
+}
+
+type stagedFile struct{ tmp, name string }
+
+// NewBatch returns an empty batch.
+func (f *Folder) NewBatch() *Batch { return &Batch{folder: f} }
+
+// Add writes the file's new content under a temporary name.
+func (b *Batch) Add(file File) error {
+	f, tmp := b.folder, path.Join(tmpDir, rand.Text())
+	b.staged = append(b.staged, stagedFile{tmp, file.Name})
+	return f.withParent(tmp, func() error { return f.root.WriteFile(tmp, file.Data, filePerm) })
+}
+
+// Commit puts the files in place, in order, and leaves the batch empty. A power
+// cut before the next Sync can leave any of them empty or torn.
+func (b *Batch) Commit() error {
+	f := b.folder
+	for ; len(b.staged) > 0; b.staged = b.staged[1:] {
+		file := b.staged[0]
+		if err := f.withParent(file.name, func() error { return f.root.Rename(file.tmp, file.name) }); err != nil {
+			return err
+		}
+		f.changes.add(file.name)
+	}
+	return nil
+}
+
+// SyncAndCommit is like Commit, but first puts the new content on the disk. After
+// a power cut, each file then has either its old content or its new content.
+func (b *Batch) SyncAndCommit() error {
+	if len(b.staged) == 0 {
+		return nil
+	}
+	for _, file := range b.staged {
+		b.folder.changes.add(file.tmp)
+	}
+	if err := b.folder.Sync(); err != nil {
+		return err
+	}
+	return b.Commit()
+}
+
+// Discard removes the temporary files that were not committed.
+func (b *Batch) Discard() (err error) {
+	for _, file := range b.staged {
+		err = errors.Join(err, b.folder.Remove(file.tmp))
+	}
+	b.staged = nil
+	return err
+}
