@@ -1,6 +1,7 @@
 package crawler
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,7 @@ import (
 	"github.com/crawler/crawler/internal/fanout"
 	"github.com/crawler/crawler/internal/handoff"
 	"github.com/crawler/crawler/internal/hook"
+	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/robots"
 	"github.com/crawler/crawler/internal/route"
@@ -66,7 +68,7 @@ func (c *Crawler) Pages(ctx context.Context, seeds ...string) iter.Seq2[*Page, e
 		run := func(ctx context.Context, loop *pageLoop) { err = c.run(ctx, seeds, loop) }
 		body := func(y yielded) bool { return yield(y.page, y.err) }
 		if more := handoff.Range(ctx, run, body); more && err != nil {
-			yield(nil, err)
+			yield(nil, asFatal(err))
 		}
 	}
 }
@@ -87,14 +89,18 @@ func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) error
 
 	crawlCtx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	cr, err := newCrawl(&c.config, hook.From(ctx), seeds, &reporter{events: &c.events, loop: loop}, abort)
+	cr, err := newCrawl(&c.config, hook.From(ctx), seeds, &reporter{events: &c.events, loop: loop, logger: c.config.logger}, abort)
 	if err != nil {
 		return err
 	}
 	defer cr.requester.close()
 	c.crawl.Store(cr)
 
-	switch err := cr.runStrategy(crawlCtx); {
+	err = cr.runStrategy(crawlCtx)
+	if err == nil || errors.Is(err, ErrMaxPages) {
+		err = cmp.Or(cr.reporter.releaseHeld(crawlCtx, cr.router.IsAsset), err)
+	}
+	switch {
 	case errors.Is(context.Cause(crawlCtx), errGoexit):
 		return errGoexit
 	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) && !errors.Is(err, ctx.Err()):
@@ -105,29 +111,30 @@ func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) error
 	if err := c.events.Send(ctx, &Empty{Stats: c.Stats()}); err != nil {
 		return err
 	}
-	return cr.reporter.noPages(c.config.frontier != nil)
+	return cr.reporter.noPages(len(cr.seeds.URLs), c.config.frontier != nil)
 }
 
 // A crawl holds the parts that all the visits of one run share. Each part is safe
 // for concurrent use.
 type crawl struct {
-	config    *config
-	hooks     hook.Hooks
-	seeds     *seeds.Set
-	router    *route.Router  // It decides where the crawl goes next.
-	polite    *polite.Policy // It decides when a host may be asked.
-	budget    *budget.Budget // It keeps to the page limit.
-	requester *requester     // It makes requests through the Fetcher.
-	cache     pageCache      // It reads and writes the Store.
-	reporter  *reporter      // It counts what happens and tells the user.
-	abort     context.CancelCauseFunc
+	config      *config
+	hooks       hook.Hooks
+	seeds       *seeds.Set
+	linkOptions links.Options
+	router      *route.Router  // It decides where the crawl goes next.
+	polite      *polite.Policy // It decides when a host may be asked.
+	budget      *budget.Budget // It keeps to the page limit.
+	requester   *requester     // It makes requests through the Fetcher.
+	cache       pageCache      // It reads and writes the Store.
+	reporter    *reporter      // It counts what happens and tells the user.
+	abort       context.CancelCauseFunc
 }
 
 func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter, abort context.CancelCauseFunc) (*crawl, error) {
 	if len(rawSeeds) == 0 {
 		return nil, errors.New("no seeds: give at least one URL")
 	}
-	set, err := seeds.Parse(rawSeeds)
+	set, err := seeds.Parse(rawSeeds, cfg.normalize, cfg.privateHosts)
 	if err != nil {
 		return nil, err
 	}
@@ -135,24 +142,32 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 	if cr.requester, err = newRequester(cfg, set); err != nil {
 		return nil, err
 	}
-	cr.cache = pageCache{store: cfg.store, maxAge: cfg.maxAge, revalidateFiles: hooks.RevalidateFiles}
+	cr.cache = pageCache{store: cfg.store, maxAge: cfg.maxAge, revalidateFiles: hooks.RevalidateFiles, requestHeader: cr.requester.header}
 	cr.router = route.NewRouter(route.Rules{
-		Seeds:    set,
-		Scope:    cfg.scope,
-		MaxDepth: cfg.maxDepth,
-		Sitemaps: cfg.sitemaps,
-		HasStore: cfg.store != nil,
+		Seeds:       set,
+		Scope:       cfg.scope,
+		Normalize:   cfg.normalize,
+		MaxDepth:    cfg.maxDepth,
+		MaxVariants: cfg.maxVariants,
+		TrapGuard:   cfg.trapGuard,
+		Assets:      cfg.assets,
+		Sitemaps:    cfg.sitemaps,
+		HasStore:    cfg.store != nil,
+		Parks:       cfg.frontier != nil,
+		Hooks:       hooks,
 	})
-	cr.polite = &polite.Policy{
+	cr.linkOptions = links.Options{Assets: cfg.assets, Agent: robots.Token(cfg.userAgent)}
+	cr.polite = polite.New(polite.Settings{
 		ObeyRobots: cfg.obeyRobots,
-		Agent:      robots.Token(cfg.userAgent),
+		Agent:      cr.linkOptions.Agent,
 		Retries:    cfg.retries,
+		MaxOutage:  cfg.maxOutage,
 		Delay:      cfg.delay,
 		Limit:      cfg.hostConcurrency,
-	}
-	if cfg.adaptive {
-		cr.polite.Adaptive = polite.NewAdaptive(cfg.concurrency)
-	}
+		Adaptive:   cfg.adaptive,
+		Workers:    cfg.concurrency,
+		Logger:     cfg.logger,
+	})
 	if cfg.maxPages > 0 {
 		cr.budget = budget.New(cfg.maxPages, cfg.frontier != nil)
 	}
@@ -161,20 +176,20 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 
 func (cr *crawl) runStrategy(ctx context.Context) error {
 	seeds := cr.router.Tasks(cr.router.FromSeeds(cr.seeds.URLs), 0)
-	workers, queued := cr.config.concurrency, &cr.reporter.counts.queued
+	workers, tasks := cr.config.concurrency, &cr.reporter.tasks
 	switch cr.config.strategy {
 	case Serial:
-		return strategy.Serial(ctx, strategy.NewPacer(cr.step, 1, queued), seeds)
+		return strategy.Serial(ctx, strategy.NewPacer(cr.step, 1, &tasks.Queued), seeds)
 	case Mutex:
-		return strategy.Mutex(ctx, strategy.NewPacer(cr.step, workers, queued), seeds)
+		return strategy.Mutex(ctx, strategy.NewPacer(cr.step, workers, &tasks.Queued), seeds)
 	}
 	f := cr.config.frontier
 	if f == nil {
 		f = frontier.NewMemory()
 	} else {
-		seeds = append(seeds, cr.router.Settings(cr.hooks.Settings))
+		seeds = append(seeds, cr.router.Settings())
 	}
-	ledger, err := strategy.OpenLedger(ctx, f, seeds, queued)
+	ledger, err := strategy.OpenLedger(ctx, f, seeds, workers, tasks)
 	if err != nil {
 		return err
 	}
@@ -182,7 +197,7 @@ func (cr *crawl) runStrategy(ctx context.Context) error {
 }
 
 // Stats count what this Crawler has done. In a resumed or shared crawl only
-// Queued covers other runs too.
+// Queued and Parked cover other runs too.
 type Stats struct {
 	Read       int // Pages, those from the store included.
 	FromStore  int
@@ -199,6 +214,10 @@ type Stats struct {
 	// Unfollowed counts the URLs that only the depth limit kept out. It is
 	// exact for a single run of up to 100,000 URLs, and an estimate otherwise.
 	Unfollowed int
+
+	// Parked counts the URLs that failed for a reason that may pass, and that the
+	// frontier of [WithFrontier] keeps for the next run.
+	Parked int
 }
 
 // Stats returns the counts so far. It may be called while the crawl runs.
@@ -216,7 +235,8 @@ func (c *Crawler) Stats() Stats {
 		Failed:     int(n.failed.Load()),
 		Retries:    int(n.retries.Load()),
 		Bytes:      n.bytes.Load(),
-		Queued:     int(n.queued.Load()),
+		Queued:     int(cr.reporter.tasks.Queued.Load()),
+		Parked:     int(cr.reporter.tasks.Parked.Load()),
 		Unfollowed: cr.router.Unfollowed(),
 	}
 }

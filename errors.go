@@ -32,7 +32,8 @@ var (
 	ErrOutOfScope = errOutOfScope() // "out of scope"
 	// ErrURLTooLong reports a URL of more than 8,192 bytes. The event holds its start.
 	ErrURLTooLong = errURLTooLong() // "URL is longer than 8192 bytes"
-	// ErrTrap reports a path in which one segment repeats too often.
+	// ErrTrap reports a URL that a site seems to make up without end. See
+	// [WithTrapGuard] and [WithMaxVariants].
 	ErrTrap = errTrap() // "path looks like a crawler trap"
 )
 
@@ -48,6 +49,9 @@ var (
 	// ErrRobotsUnreachable reports a URL that was not requested because its
 	// robots.txt answered 5xx or not at all.
 	ErrRobotsUnreachable = errRobotsUnreachable() // "robots.txt is unreachable, so nothing is allowed"
+	// ErrHostDown reports a URL whose host stopped answering, and did not come
+	// back within the time of [WithMaxOutage].
+	ErrHostDown = errHostDown() // "the host is down"
 	// ErrWaitTooLong reports a Retry-After or Crawl-delay of more than an hour.
 	ErrWaitTooLong = errWaitTooLong() // "the host asks for a wait past the limit of 1h0m0s"
 	// ErrPrivateAddress reports a connection that [Request.PublicOnly] refused.
@@ -64,6 +68,7 @@ func errTrap() error              { return weburl.ErrTrap }
 func errTooLarge() error          { return httpget.ErrTooLarge }
 func errTooManyRedirects() error  { return route.ErrRedirects }
 func errRobotsUnreachable() error { return polite.ErrRobotsUnreachable }
+func errHostDown() error          { return polite.ErrHostDown }
 func errWaitTooLong() error       { return polite.ErrWaitTooLong }
 func errPrivateAddress() error    { return netguard.ErrPrivate }
 
@@ -92,8 +97,31 @@ var errRejected = errors.New("a handler rejected the page")
 // code was doing. If the crawl is stopping, the stop is the likely cause. Then
 // userError returns the context's error, so that the task is left for the next run.
 func userError(ctx context.Context, doing string, err error) error {
-	if _, pageOnly := errors.AsType[*Error](err); ctx.Err() != nil && (pageOnly || errors.Is(err, ctx.Err())) {
+	failure, pageOnly := errors.AsType[*Error](err)
+	switch {
+	case ctx.Err() != nil && (pageOnly || errors.Is(err, ctx.Err())):
 		return ctx.Err()
+	case pageOnly && failure.Error() == "":
+		return fmt.Errorf("%s: %w%w", doing, errRejected, err)
 	}
 	return fmt.Errorf("%s: %w", doing, err)
+}
+
+// A fatalError is the last error of a Pages loop. It hides any [*Error] that it
+// wraps, because in a loop an *Error means that the crawl goes on.
+type fatalError struct{ err error }
+
+func asFatal(err error) error {
+	if _, wrapsError := errors.AsType[*Error](err); wrapsError {
+		return fatalError{err}
+	}
+	return err
+}
+
+func (e fatalError) Error() string        { return e.err.Error() }
+func (e fatalError) Is(target error) bool { return errors.Is(e.err, target) }
+
+func (e fatalError) As(target any) bool {
+	_, wantsError := target.(**Error)
+	return !wantsError && errors.As(e.err, target)
 }

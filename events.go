@@ -1,15 +1,18 @@
 package crawler
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/crawler/crawler/internal/fanout"
 	"github.com/crawler/crawler/internal/route"
+	"github.com/crawler/crawler/internal/strategy"
 )
 
 // An Event is one of [*FileRead], [*Found], [*Redirected], [*Skipped], [*Error]
@@ -116,11 +119,21 @@ func Once[E Event](from Emitter) <-chan E {
 type reporter struct {
 	events *fanout.Hub[Event]
 	loop   *pageLoop // It is nil under Run.
+	logger *slog.Logger
 	counts struct {
-		read, fromStore, redirected, skipped, failed, retries, bytes, queued atomic.Int64
+		read, fromStore, redirected, skipped, failed, retries, bytes atomic.Int64
 	}
-	firstSeedFailure atomic.Pointer[error]
+	tasks strategy.Counts
+
+	mu               sync.Mutex
+	firstSeedFailure error
+	seedFailures     int
+	newSeedFailed    bool         // A seed failed that no earlier run had given up on.
+	held             []route.Goal // See hold.
 }
+
+// hasAudience reports whether a loop or a subscriber hears of each page.
+func (r *reporter) hasAudience() bool { return r.loop != nil || r.events.Wants((*FileRead)(nil)) }
 
 // read announces a page, and then what was found in it.
 func (r *reporter) read(ctx context.Context, page *Page, matches iter.Seq[*Found]) error {
@@ -145,48 +158,80 @@ func (r *reporter) redirected(ctx context.Context, e *Redirected) error {
 }
 
 func (r *reporter) skipped(ctx context.Context, goal route.Goal, reason error) error {
-	if len(goal.Trail.Chain) > 0 {
-		r.noteIfSeed(goal, fmt.Errorf("%s redirects to %s: %w", goal.LinkedAs(), goal.URL, reason))
-	} else {
-		r.noteIfSeed(goal, fmt.Errorf("%s: %w", goal.URL, reason))
+	if goal.IsSeed() {
+		failure := fmt.Errorf("%s: %w", goal.URL, reason)
+		if len(goal.Trail.Chain) > 0 {
+			failure = fmt.Errorf("%s redirects to %w", goal.LinkedAs(), failure)
+		}
+		r.noteSeedFailure(goal, failure)
+		r.logger.LogAttrs(ctx, slog.LevelWarn, "a seed is skipped", slog.Any("cause", failure))
 	}
 	r.counts.skipped.Add(1)
 	return r.events.Send(ctx, &Skipped{URL: goal.URL, Parent: goal.Trail.Parent, Reason: reason})
 }
 
-// failed fills in what goal knows of e, and reports it.
-func (r *reporter) failed(ctx context.Context, goal route.Goal, e Error) error {
+// maxHeld bounds the events that wait for the end of the crawl.
+const maxHeld = 10_000
+
+// hold keeps back the Skipped event of a redirect's target that is out of scope,
+// if there is room. A later page may show that URL as an asset. It is then read
+// after all, and must not have two final events.
+func (r *reporter) hold(goal route.Goal) (held bool) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if held = len(r.held) < maxHeld && !goal.IsSeed(); held {
+		r.held = append(r.held, goal)
+	}
+	return held
+}
+
+// releaseHeld sends the events that were held. All visits have ended by then.
+func (r *reporter) releaseHeld(ctx context.Context, isAsset func(url string) bool) error {
+	for _, goal := range r.held {
+		if isAsset(goal.URL) {
+			continue
+		}
+		if err := r.skipped(ctx, goal, ErrOutOfScope); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// failed fills in what goal knows of e, and reports it. shown says that the body
+// of a Pages loop has dealt with it.
+func (r *reporter) failed(ctx context.Context, goal route.Goal, e Error) (shown bool, err error) {
 	e.URL, e.Parent, e.Attempts = goal.URL, goal.Trail.Parent, goal.Trail.Attempts
 	if len(goal.Trail.Chain) > 0 {
 		e.RedirectedFrom = goal.LinkedAs()
 	}
-	r.noteIfSeed(goal, &e)
+	if goal.IsSeed() {
+		r.noteSeedFailure(goal, &e)
+	}
 	if err := r.loop.Offer(ctx, yielded{err: &e}); err != nil {
-		return err
+		return false, err
 	}
 	r.counts.failed.Add(1)
-	return r.events.Send(ctx, &e)
+	return r.loop != nil, r.events.Send(ctx, &e)
 }
 
-func (r *reporter) noteIfSeed(goal route.Goal, failure error) {
-	if goal.Trail.Parent == "" {
-		r.firstSeedFailure.CompareAndSwap(nil, &failure)
-	}
+func (r *reporter) noteSeedFailure(goal route.Goal, failure error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.firstSeedFailure = cmp.Or(r.firstSeedFailure, failure)
+	r.seedFailures++
+	r.newSeedFailed = r.newSeedFailed || !goal.Trail.WasParked
 }
 
 // noPages returns ErrNoPages for a finished run that should have read a page and
 // did not. A run with a stored frontier may rightly read none, because other runs
-// have done the work, unless it tried a seed and that failed.
-func (r *reporter) noPages(storedFrontier bool) error {
-	switch cause := r.firstSeedFailure.Load(); {
+// have done the work. It may also try one dead seed again, whose fellows were read.
+func (r *reporter) noPages(seeds int, storedFrontier bool) error {
+	switch {
 	case r.counts.read.Load() > 0:
 		return nil
-	case cause != nil:
-		// In a loop an *Error means "go on", and this one has been yielded already.
-		if failure, ok := errors.AsType[*Error](*cause); ok && r.loop != nil {
-			return fmt.Errorf("%w: %s: %w", ErrNoPages, failure.URL, failure.Err)
-		}
-		return fmt.Errorf("%w: %w", ErrNoPages, *cause)
+	case r.newSeedFailed || r.seedFailures >= seeds:
+		return fmt.Errorf("%w: %w", ErrNoPages, r.firstSeedFailure)
 	case !storedFrontier:
 		return fmt.Errorf("%w: the seeds redirect only to each other", ErrNoPages)
 	}

@@ -14,10 +14,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/crawler/crawler/internal/cache"
 	"github.com/crawler/crawler/internal/fsget"
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/polite"
+	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/seeds"
+	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/status"
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -56,7 +59,7 @@ type Request struct {
 	MaxBytes int64
 
 	// PublicOnly refuses private, loopback and link-local addresses. The crawler
-	// sets it for every host and port that no seed names.
+	// sets it for every host that neither a seed nor [WithPrivateHosts] names.
 	PublicOnly bool
 }
 
@@ -187,10 +190,29 @@ func (r *requester) close() {
 	}
 }
 
-func (r *requester) newRequest(url string, maxBytes int64) *Request {
+func (r *requester) header(url string) http.Header {
 	header := http.Header{"User-Agent": {r.config.userAgent}, "Accept": {"text/html,application/xhtml+xml,*/*;q=0.8"}}
 	r.seeds.Authorize(header, r.config.headers, url)
-	return &Request{URL: url, Header: header, MaxBytes: maxBytes, PublicOnly: !r.seeds.Names(url)}
+	return header
+}
+
+func (r *requester) newRequest(url string, maxBytes int64) *Request {
+	return &Request{URL: url, Header: r.header(url), MaxBytes: maxBytes, PublicOnly: !r.seeds.MayBePrivate(url)}
+}
+
+// requestFor returns the request for the URL of a task. stored is the stale copy, or nil.
+func (r *requester) requestFor(goal route.Goal, stored *storedCopy) *Request {
+	req := r.newRequest(goal.URL, r.config.maxBytes)
+	if goal.Action == route.ReadSitemap {
+		req.MaxBytes = sitemap.MaxBytes
+	}
+	if referer := goal.Referer(); referer != "" && req.Header.Get("Referer") == "" {
+		req.Header.Set("Referer", referer)
+	}
+	if stored != nil {
+		cache.AddValidators(req.Header, stored.response.Header)
+	}
+	return req
 }
 
 // send makes a request. The response is valid if the answer has no error.
@@ -200,7 +222,7 @@ func (r *requester) send(ctx context.Context, req *Request) (Response, polite.An
 	answer := polite.Answer{Status: resp.Status, Header: resp.Header, Body: resp.Body, Took: time.Since(start), Err: err}
 	if err != nil {
 		answer.Transient = errors.Is(err, ErrTransient) || httpget.IsTimeout(err)
-		answer.Unreachable = httpget.IsNetwork(err) || errors.Is(err, ErrTooLarge)
+		answer.Network, answer.TooLarge = httpget.IsNetwork(err), errors.Is(err, ErrTooLarge)
 	}
 	r.config.logger.LogAttrs(ctx, slog.LevelDebug, "request", slog.String("url", req.URL),
 		slog.Int("status", resp.Status), slog.Duration("took", answer.Took), slog.Any("error", err))

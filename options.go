@@ -26,6 +26,8 @@ import (
 const (
 	defaultUserAgent = "crawler/1.0 (+https://github.com/crawler/crawler)"
 	maxConcurrency   = 1 << 16 // Each costs a goroutine and a connection.
+	defaultMaxOutage = 5 * time.Minute
+	outageNotSet     = -1
 )
 
 // An Option is a setting for [New]. A later one replaces an earlier one of its
@@ -42,16 +44,21 @@ type config struct {
 	patterns         []*match.Pattern
 	queries          []dom.Query
 	scope            route.Scope
+	normalize        weburl.Normalizer
+	privateHosts     []string
 	logger           *slog.Logger
 
 	maxDepth, maxPages int
 	maxBytes           int64
 	maxAge             time.Duration
+	maxVariants        int
+	trapGuard          bool
 	sitemaps, assets   bool
 
 	concurrency, hostConcurrency int
 	adaptive                     bool
 	delay, timeout               time.Duration
+	maxOutage                    time.Duration
 	retries                      int
 	obeyRobots                   bool
 	userAgent                    string
@@ -68,6 +75,8 @@ func newConfig(opts []Option) (config, error) {
 		hostConcurrency: 4,
 		timeout:         30 * time.Second,
 		retries:         2,
+		maxOutage:       outageNotSet,
+		trapGuard:       true,
 		obeyRobots:      true,
 		userAgent:       defaultUserAgent,
 	}
@@ -77,6 +86,11 @@ func newConfig(opts []Option) (config, error) {
 		}
 		if err := opt(&c); err != nil {
 			return c, err
+		}
+	}
+	if c.maxOutage == outageNotSet {
+		if c.maxOutage = defaultMaxOutage; c.retries == 0 {
+			c.maxOutage = 0
 		}
 	}
 	if c.frontier != nil && c.strategy != Channel {
@@ -140,6 +154,9 @@ func WithMaxAge(d time.Duration) Option {
 // WithFrontier keeps the crawl's state in f, so that a later or a simultaneous
 // crawl on the same state carries on the work. They must all have the same
 // depth limit. It needs the [Channel] strategy.
+//
+// A URL that fails for a reason that may pass, such as a timeout or a 503, is
+// parked in f, and the next run asks for it again. See [Stats.Parked].
 func WithFrontier(f frontier.Frontier) Option {
 	return setIf(f != nil, "WithFrontier", "the frontier is nil", func(c *config) { c.frontier = f })
 }
@@ -186,6 +203,42 @@ func WithSelector(spec string) Option {
 // not change its arguments. The default is [SameHost].
 func WithScope(inScope func(from, to *url.URL) bool) Option {
 	return setIf(inScope != nil, "WithScope", "the scope is nil", func(c *config) { c.scope = inScope })
+}
+
+// WithNormalize lets edit change each seed, link, redirect target and sitemap
+// entry before the crawl looks it up. Use it to drop a session parameter, say, so
+// that each page is read once. edit is called concurrently. [Page.Links] keeps
+// the links as the page wrote them.
+func WithNormalize(edit func(*url.URL)) Option {
+	return setIf(edit != nil, "WithNormalize", "the function is nil", func(c *config) { c.normalize = edit })
+}
+
+// WithMaxVariants reads at most n URLs that differ only in their query, as those
+// of a calendar or a filter do. The others are [Skipped] with [ErrTrap]. Seeds,
+// assets and a URL with no query are always read. Each run counts for itself.
+// By default there is no limit.
+func WithMaxVariants(n int) Option {
+	return setIf(n > 0, "WithMaxVariants", fmt.Sprintf("%d is less than 1; leave the option out for no limit", n),
+		func(c *config) { c.maxVariants = n })
+}
+
+// WithTrapGuard says whether to skip URLs that look as if a site made them up
+// without end, such as /a/a/a/a/. They are [Skipped] with [ErrTrap]. The default is true.
+func WithTrapGuard(guard bool) Option { return set(func(c *config) { c.trapGuard = guard }) }
+
+// WithPrivateHosts lets the crawl reach these hosts even if their addresses are
+// private, as it can reach the hosts of its seeds. A host with no port, such as
+// "wiki.corp", stands for every port. They are not sent the values of
+// [WithHeader], and the scope still applies. It is repeatable.
+func WithPrivateHosts(hosts ...string) Option {
+	parsed := make([]string, len(hosts))
+	for i, host := range hosts {
+		var err error
+		if parsed[i], err = seeds.ParseHost(host); err != nil {
+			return refuse("WithPrivateHosts", err)
+		}
+	}
+	return set(func(c *config) { c.privateHosts = append(c.privateHosts, parsed...) })
 }
 
 // WithSitemaps also crawls what the seeds' sitemaps list, within the scope, at
@@ -255,6 +308,19 @@ func WithRetries(n int) Option {
 	return setIf(n >= 0, "WithRetries", fmt.Sprintf("%d is negative", n), func(c *config) { c.retries = n })
 }
 
+// WithMaxOutage waits up to d for a host that has stopped answering. A host counts
+// as down if it has given a page before, and five URLs in a row then fail their
+// first attempt with a network error, a timeout or the status 502, 503 or 504.
+//
+// While the crawl waits, it sends that host one request at a time, with growing
+// pauses, and those cost their URLs no attempt. Other hosts go on. After d, the
+// host's URLs fail with [ErrHostDown].
+//
+// The default is five minutes, or 0 under WithRetries(0). 0 means not to wait.
+func WithMaxOutage(d time.Duration) Option {
+	return setIf(d >= 0, "WithMaxOutage", fmt.Sprintf("%v is negative", d), func(c *config) { c.maxOutage = d })
+}
+
 // WithTimeout limits each request, its body included. The default is 30 seconds.
 func WithTimeout(d time.Duration) Option {
 	return setIf(d > 0, "WithTimeout", fmt.Sprintf("%v is not positive", d), func(c *config) { c.timeout = d })
@@ -283,8 +349,9 @@ func WithHeader(name, value string) Option {
 		func(c *config) { c.headers = append(c.headers, seeds.Header{Name: name, Value: value}) })
 }
 
-// WithLogger logs each request at the Debug level, and each retry at Info. By
-// default nothing is logged.
+// WithLogger logs each request at the Debug level. At Info it logs each retry, and
+// each link that a handler added and the crawl will not follow. At Warn it logs
+// long waits and seeds that are skipped. By default nothing is logged.
 func WithLogger(l *slog.Logger) Option {
 	return setIf(l != nil, "WithLogger", "the logger is nil", func(c *config) { c.logger = l })
 }

@@ -20,7 +20,8 @@ import (
 // A Store is a read-through cache of responses. A page that is in it costs no
 // request, and is still matched, announced and expanded, so saved pages replay
 // offline. The crawler puts only pages, and permanent redirects that set no
-// cookie, and never a Set-Cookie header.
+// cookie, and never a Set-Cookie header. It may add headers of its own, whose
+// names start with "Crawler-", and put a page again to change them.
 //
 // The methods are called concurrently, and should give up any long wait when
 // their context ends. Any error but a miss ends the crawl.
@@ -69,6 +70,15 @@ func (s *MemoryStore) Put(_ context.Context, url string, r *Response) error {
 		s.responses = map[string]*Response{}
 	}
 	s.responses[url] = clone
+	return nil
+}
+
+func (s *MemoryStore) dropHeader(url, name string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if r := s.responses[url]; r != nil {
+		r.Header.Del(name)
+	}
 	return nil
 }
 
@@ -135,12 +145,19 @@ type pageCache struct {
 	store           Store
 	maxAge          time.Duration
 	revalidateFiles bool
+	requestHeader   func(url string) http.Header
+}
+
+// A storedCopy is what the store has of a URL, with the crawler's mark taken off.
+type storedCopy struct {
+	response Response
+	mark     cache.Mark
 }
 
 // get returns the store's copy for a task that is queued at host, or nil.
-func (c pageCache) get(ctx context.Context, goal route.Goal, host string) (*Response, error) {
+func (c pageCache) get(ctx context.Context, goal route.Goal, host string) (*storedCopy, error) {
 	// A task that has left the store's queue has missed already, unless its copy was only stale.
-	missed := host != route.StoreQueue && c.maxAge == cache.Forever
+	missed := host != route.StoreQueue && c.maxAge == cache.Forever && !goal.Trail.CheckStore
 	if c.store == nil || goal.Action != route.Fetch || missed {
 		return nil, nil
 	}
@@ -151,47 +168,108 @@ func (c pageCache) get(ctx context.Context, goal route.Goal, host string) (*Resp
 	if err != nil || got == nil {
 		return nil, nil
 	}
-	if stored := withDefaults(got); cache.IsStorable(stored.Status, stored.Header) {
-		return &stored, nil
+	resp := withDefaults(got)
+	mark, suits := cache.TakeNotes(resp.Header, goal.URL, func() http.Header { return c.requestHeader(goal.URL) })
+	if !suits || !cache.IsStorable(resp.Status, resp.Header) {
+		return nil, nil
 	}
-	return nil, nil
+	return &storedCopy{resp, mark}, nil
 }
 
-func (c pageCache) isFresh(url string, stored *Response) bool {
-	if stored == nil || c.revalidateFiles && weburl.IsFile(url) {
+func (c pageCache) isFresh(url string, stored *storedCopy) bool {
+	if stored == nil || stored.mark.Gone || c.revalidateFiles && weburl.IsFile(url) {
 		return false
 	}
-	return cache.IsFresh(stored.FetchedAt, c.maxAge)
+	return cache.IsFresh(stored.response.FetchedAt, c.maxAge)
 }
 
-// put saves r if it is worth saving.
-func (c pageCache) put(ctx context.Context, goal route.Goal, r Response) error {
-	if c.store == nil || goal.Action == route.ReadSitemap || !cache.IsStorable(r.Status, r.Header) {
-		return nil
+// save puts what a request brought in the store. With willBeHeard, someone is
+// about to be told how the page has changed. The page is then marked until they
+// have been, so that a run which stops first leaves the news for the next.
+func (c pageCache) save(ctx context.Context, goal route.Goal, page *Page, old *storedCopy, willBeHeard bool) (marked bool, err error) {
+	switch gone := page.Status == http.StatusNotFound || page.Status == http.StatusGone; {
+	case c.store == nil || goal.Action == route.ReadSitemap:
+		return false, nil
+	case gone && old != nil && !old.mark.Gone:
+		old.mark.Gone = true
+		return false, c.put(ctx, goal.URL, old.response, old.mark)
+	case !cache.IsStorable(page.Status, page.Header):
+		return false, nil
 	}
+	var mark cache.Mark
+	if willBeHeard && status.IsPage(page.Status) {
+		// Other people's stores lose a mark only by a second Put. That is worth it
+		// for the few pages that change, but not for every new one.
+		mark = cache.Mark{New: page.Change == Added && c.quickUnmark() != nil, Changed: page.Change == Changed}
+	}
+	return mark != cache.Mark{}, c.put(ctx, goal.URL, page.Response, mark)
+}
+
+func (c pageCache) put(ctx context.Context, url string, r Response, mark cache.Mark) error {
 	entry := withoutCookies(&r)
 	if !status.IsPage(r.Status) {
-		if entry.Header, entry.Body = cache.RedirectHeader(goal.URL, r.Status, r.Header), nil; entry.Header == nil {
+		if entry.Header, entry.Body = cache.RedirectHeader(url, r.Status, r.Header), nil; entry.Header == nil {
 			return nil
 		}
 	}
-	if err := c.store.Put(ctx, goal.URL, entry); err != nil {
-		return userError(ctx, "store: saving "+goal.URL, err)
+	cache.AddNotes(entry.Header, mark, url, r.Header["Vary"], c.requestHeader(url))
+	if err := c.store.Put(ctx, url, entry); err != nil {
+		return userError(ctx, "store: saving "+url, err)
 	}
 	return nil
 }
 
+// unmark takes the mark off a page whose handlers have finished.
+func (c pageCache) unmark(ctx context.Context, goal route.Goal) error {
+	if quick := c.quickUnmark(); quick != nil {
+		if err := quick(goal.URL, cache.MarkHeader); err != nil {
+			return userError(ctx, "store: saving "+goal.URL, err)
+		}
+		return nil
+	}
+	// A handler may have changed the page in hand, so read the store's own again.
+	stored, err := c.get(ctx, route.Goal{URL: goal.URL}, route.StoreQueue)
+	if stored == nil {
+		return err
+	}
+	return c.put(ctx, goal.URL, stored.response, cache.Mark{})
+}
+
+// quickUnmark returns the store's way to drop one header, or nil if it has none.
+func (c pageCache) quickUnmark() func(url, name string) error {
+	switch s := c.store.(type) {
+	case *DirStore:
+		return s.store.DropHeader
+	case *MemoryStore:
+		return s.dropHeader
+	}
+	return nil
+}
+
+// page returns the stored copy as a Page. Its change is the one that an earlier
+// run did not get to report, if there is one.
+func (s *storedCopy) page() *Page {
+	page := &Page{Response: s.response, FromStore: true, Change: Unchanged}
+	if s.mark.New {
+		page.Change = Added
+	} else if s.mark.Changed {
+		page.Change = Changed
+	}
+	return page
+}
+
 // compare makes a Page of a response and the stale copy, if there is one.
-func compare(resp Response, stored *Response) *Page {
-	switch {
-	case stored == nil || !status.IsPage(stored.Status):
+func compare(resp Response, stored *storedCopy) *Page {
+	if stored == nil || !status.IsPage(stored.response.Status) {
 		return &Page{Response: resp, Change: Added}
+	}
+	old := stored.page()
+	switch {
 	case resp.Status == http.StatusNotModified:
-		page := &Page{Response: *stored, FromStore: true, Change: Unchanged}
-		page.FetchedAt, page.Header = resp.FetchedAt, cache.Refreshed(stored.Header, resp.Header)
-		return page
-	case bytes.Equal(resp.Body, stored.Body):
-		return &Page{Response: resp, Change: Unchanged}
+		old.FetchedAt, old.Header = resp.FetchedAt, cache.Refreshed(old.Header, resp.Header)
+		return old
+	case old.Change == Added || bytes.Equal(resp.Body, old.Body):
+		return &Page{Response: resp, Change: old.Change}
 	}
 	return &Page{Response: resp, Change: Changed}
 }

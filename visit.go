@@ -4,18 +4,21 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"time"
 
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/cache"
-	"github.com/crawler/crawler/internal/links"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/status"
+	"github.com/crawler/crawler/internal/strategy"
 	"github.com/crawler/crawler/internal/text"
+	"github.com/crawler/crawler/internal/weburl"
 )
 
 // A visit is one go at one task. Every strategy takes this same step.
@@ -28,20 +31,24 @@ type visit struct {
 	lease frontier.Lease
 	goal  route.Goal   // What the leased task asks for.
 	host  *polite.Host // It is nil until the visit needs its host.
+
+	freeHost func(frontier.Result) // It lets the host's next request go before the visit ends.
+	marked   bool                  // The store's copy is marked until the handlers have finished.
+	handled  bool                  // The user's code has dealt with the URL, so it must not be repeated.
 }
 
 // step visits the task of a lease. It is the crawl's strategy.Step.
-func (cr *crawl) step(ctx context.Context, lease frontier.Lease) (frontier.Result, error) {
+func (cr *crawl) step(ctx context.Context, lease frontier.Lease, freeHost func(frontier.Result)) (frontier.Result, error) {
 	returned := false
 	defer func() {
 		if !returned { // The user's code called runtime.Goexit, or is panicking.
 			cr.abort(errGoexit)
 		}
 	}()
-	v := visit{crawl: cr, lease: lease}
+	v := visit{crawl: cr, lease: lease, freeHost: freeHost}
 	outcome, err := v.start(ctx)
 	returned = true
-	if err != nil {
+	if err != nil && (!v.handled || cr.hooks.RepeatUnannounced) {
 		outcome.Ending = route.Stopped
 	}
 
@@ -60,6 +67,17 @@ func (v *visit) start(ctx context.Context) (_ route.Outcome, err error) {
 	if v.goal, err = v.crawl.router.Open(v.lease.Task); err != nil {
 		return stop(err)
 	}
+	if v.goal.Action == route.AddSeed {
+		var respelled route.Edges
+		if v.goal, respelled, err = v.crawl.router.FromPushed(v.goal); err != nil {
+			return v.fail(ctx, Error{Err: err})
+		} else if respelled.List != nil {
+			return route.Finish(respelled), nil
+		}
+	}
+	if v.lease.Lost >= strategy.GiveUpAfter {
+		return v.fail(ctx, Error{Err: fmt.Errorf("given up, because the process died %d times while it worked on this URL", v.lease.Lost)})
+	}
 	return v.run(ctx)
 }
 
@@ -77,7 +95,8 @@ func (v *visit) run(ctx context.Context) (route.Outcome, error) {
 		return stop(err)
 	case v.crawl.cache.isFresh(v.goal.URL, stored):
 		return v.replay(ctx, stored)
-	case v.lease.Host != route.Host(v.goal.URL):
+	case v.lease.Host != route.Host(v.goal.URL) && !weburl.IsFile(v.goal.URL):
+		v.goal.Trail.CheckStore = stored != nil && v.crawl.config.maxAge == cache.Forever
 		return route.ComeBack(route.NotInStore, 0), nil
 	}
 
@@ -95,11 +114,14 @@ func (v *visit) run(ctx context.Context) (route.Outcome, error) {
 	case plan.Wait:
 		return route.ComeBack(route.LimitChanged, 0), nil
 	case v.goal.Action == route.FindSitemaps:
-		return route.Finish(route.ToSitemaps(v.goal.URL, v.host.Sitemaps(v.goal.URL))), nil
+		return v.findSitemaps(), nil
 	case errors.Is(plan.Refusal, ErrDisallowed):
 		return v.skip(ctx, plan.Refusal)
 	case plan.Refusal != nil:
-		return v.fail(ctx, Error{Err: plan.Refusal})
+		return v.park(ctx, Error{Status: plan.Status, Err: plan.Refusal})
+	case v.shouldPutOff():
+		v.goal.Trail.PutOff = true
+		return route.ComeBack(route.HostFailing, 0), nil
 	}
 	if wait, err := v.admit(ctx); wait > 0 || err != nil {
 		return route.ComeBack(route.PageLimit, wait), err
@@ -120,12 +142,31 @@ func (v *visit) admit(ctx context.Context) (wait time.Duration, err error) {
 	return v.crawl.budget.Admit(ctx, v.lease.Key)
 }
 
+// shouldPutOff reports whether the task saves its last attempt until the host's
+// other tasks have had theirs. It does that once.
+func (v *visit) shouldPutOff() bool {
+	return !v.goal.Trail.PutOff && v.host.MayBeGoingDown(v.goal.Trail.Attempts) && v.crawl.budget.GiveBack(v.lease.Key)
+}
+
+// findSitemaps ends a task whose URL is the root of a seed's origin.
+func (v *visit) findSitemaps() route.Outcome {
+	listed, known := v.host.Sitemaps(v.goal.URL)
+	outcome := route.Finish(route.ToSitemaps(v.goal.URL, listed))
+	if !known { // The next run may be able to read robots.txt.
+		if outcome.Ending = route.Parked; v.crawl.config.obeyRobots {
+			outcome.Edges = route.Edges{} // Until then nothing is allowed, and the seed has failed for that.
+		}
+	}
+	return outcome
+}
+
 // replay delivers the store's copy with no request.
-func (v *visit) replay(ctx context.Context, stored *Response) (route.Outcome, error) {
+func (v *visit) replay(ctx context.Context, stored *storedCopy) (route.Outcome, error) {
 	if wait, err := v.admit(ctx); wait > 0 || err != nil {
 		return route.ComeBack(route.PageLimit, wait), err
 	}
-	return v.deliver(ctx, &Page{Response: *stored, FromStore: true, Change: Unchanged})
+	v.marked = stored.mark != cache.Mark{}
+	return v.deliver(ctx, stored.page())
 }
 
 // fetchRobots spends the visit's one request on robots.txt.
@@ -142,34 +183,56 @@ func (v *visit) fetchRobots(ctx context.Context, url string) (route.Outcome, err
 }
 
 // fetch requests the task's URL. stored is the stale copy, if there is one.
-func (v *visit) fetch(ctx context.Context, stored *Response) (route.Outcome, error) {
-	req := v.crawl.requester.newRequest(v.goal.URL, v.crawl.config.maxBytes)
-	if v.goal.Action == route.ReadSitemap {
-		req.MaxBytes = sitemap.MaxBytes
-	}
-	if stored != nil {
-		cache.AddValidators(req.Header, stored.Header)
-	}
+func (v *visit) fetch(ctx context.Context, stored *storedCopy) (route.Outcome, error) {
 	v.host.BeginRequest()
-	resp, answer := v.crawl.requester.send(ctx, req)
+	resp, answer := v.crawl.requester.send(ctx, v.crawl.requester.requestFor(v.goal, stored))
 	if err := ctx.Err(); err != nil {
 		return stop(err)
 	}
-	v.goal.Trail.Attempts++
 	v.crawl.reporter.counts.bytes.Add(int64(len(answer.Body)))
 
-	switch verdict := v.host.Judge(answer, v.goal.Trail.Attempts); {
-	case verdict.Retry:
+	trail := &v.goal.Trail
+	verdict := v.host.Judge(answer, polite.Try{Attempts: trail.Attempts + 1, IsFirst: trail.Attempts == 0 && !trail.FailedBefore})
+	if verdict.HostDown {
+		v.noteRetry(ctx, v.goal.URL, answer, verdict.After)
+		return v.waitForHost(verdict.After), nil
+	}
+	if trail.Attempts++; verdict.Retry {
 		v.noteRetry(ctx, v.goal.URL, answer, verdict.After)
 		return route.ComeBack(route.TryAgain, verdict.After), nil
-	case verdict.Err != nil || answer.Err != nil:
-		return v.fail(ctx, Error{Status: answer.Status, Err: cmp.Or(verdict.Err, answer.Err)})
+	}
+
+	v.freeHost(route.HostResult(v.lease, v.host.Update()))
+	if answer.Err != nil || answer.MayPass() {
+		e := Error{Status: answer.Status, Err: cmp.Or(verdict.Err, answer.Err, status.Error(answer.Status))}
+		if answer.MayPass() || v.wasOnceAllowed(answer.Err) {
+			return v.park(ctx, e)
+		}
+		return v.fail(ctx, e)
 	}
 	page := compare(resp, stored)
-	if err := v.crawl.cache.put(ctx, v.goal, page.Response); err != nil {
+	willBeHeard := len(v.crawl.config.handlers) > 0 || v.crawl.reporter.hasAudience()
+	var err error
+	if v.marked, err = v.crawl.cache.save(ctx, v.goal, page, stored, willBeHeard); err != nil {
 		return stop(err)
 	}
 	return v.deliver(ctx, page)
+}
+
+// waitForHost ends a visit whose probe has failed. The next probe should be for
+// another URL, in case only this one is broken.
+func (v *visit) waitForHost(pause time.Duration) route.Outcome {
+	if v.crawl.budget != nil { // The page limit has counted the task, and may never reach the back of the queue.
+		return route.ComeBack(route.TryAgain, 2*pause)
+	}
+	return route.ComeBack(route.HostFailing, 0)
+}
+
+// wasOnceAllowed reports whether err refuses a private host that an earlier run of
+// this crawl, with other seeds, could reach.
+func (v *visit) wasOnceAllowed(err error) bool {
+	sameHost := route.Host(v.goal.Trail.Parent) == v.lease.Host
+	return errors.Is(err, ErrPrivateAddress) && (v.host.GavePage() || v.goal.IsSeed() || sameHost)
 }
 
 func (v *visit) noteRetry(ctx context.Context, url string, answer polite.Answer, after time.Duration) {
@@ -205,13 +268,14 @@ func (v *visit) deliverRedirect(ctx context.Context, code int, location string) 
 			return stop(userError(ctx, "handling the redirect from "+v.goal.URL, err))
 		}
 	}
+	v.handled = len(v.crawl.config.redirectHandlers) > 0
 	return route.Finish(edges), v.crawl.reporter.redirected(ctx, event)
 }
 
 func (v *visit) deliverSitemap(ctx context.Context, body []byte) (route.Outcome, error) {
 	edges, err := v.crawl.router.FromSitemap(v.goal, body)
 	if err != nil {
-		_, err = v.fail(ctx, Error{Status: http.StatusOK, Err: err})
+		err = v.report(ctx, Error{Status: http.StatusOK, Err: err})
 	}
 	return route.Finish(edges), err
 }
@@ -220,12 +284,13 @@ func (v *visit) deliverSitemap(ctx context.Context, body []byte) (route.Outcome,
 func (v *visit) deliverPage(ctx context.Context, page *Page) (route.Outcome, error) {
 	cfg, trail := v.crawl.config, v.goal.Trail
 	page.URL, page.Parent, page.Depth, page.Data = v.goal.URL, trail.Parent, trail.Depth, trail.Data
-	source, err := page.findLinks(ctx, links.Options{Assets: cfg.assets, Agent: v.crawl.polite.Agent})
+	source, err := page.findLinks(ctx, v.crawl.linkOptions)
 	if errors.Is(err, ErrTooLarge) {
 		return v.fail(ctx, Error{Status: page.Status, Err: err})
 	} else if err != nil {
 		return stop(err)
 	}
+	found := v.linksToWatch(ctx, page)
 
 	// The selectors go first, because a handler may change the document.
 	selected, err := page.query(cfg.queries)
@@ -238,17 +303,24 @@ func (v *visit) deliverPage(ctx context.Context, page *Page) (route.Outcome, err
 	if err != nil && !rejected {
 		return stop(err)
 	}
-	if len(cfg.handlers) > 0 || v.crawl.reporter.loop != nil {
+	if v.handled = len(cfg.handlers) > 0 || v.crawl.reporter.loop != nil; v.handled {
+		v.logDroppedLinks(ctx, page, found)
 		page = new(*page) // A handler may have kept the original, and may still be reading it.
 		page.Links = tidyLinks(page.Links, page.parsed.base)
 	}
 
-	done := route.Finish(v.crawl.router.FromPage(v.goal, v.candidates(page.Links), source.Format.Kind == text.CSS))
+	outcome := route.Finish(v.edgesFrom(page, source.Format.Kind))
 	if rejected {
-		_, err = v.fail(ctx, Error{Status: cmp.Or(rejection.Status, page.Status), Err: cmp.Or(rejection.Err, errRejected)})
-		return done, err
+		if errors.Is(rejection.Err, ErrTransient) {
+			outcome.Ending = route.Parked
+		}
+		return outcome, v.report(ctx, Error{Status: cmp.Or(rejection.Status, page.Status), Err: cmp.Or(rejection.Err, errRejected)})
 	}
-	return done, v.crawl.reporter.read(ctx, page, foundIn(source, cfg.patterns, selected))
+	err = v.crawl.reporter.read(ctx, page, foundIn(source, cfg.patterns, selected))
+	if heard := err == nil || v.handled && !v.crawl.hooks.RepeatUnannounced; heard && v.marked {
+		err = cmp.Or(err, v.crawl.cache.unmark(ctx, v.goal))
+	}
+	return outcome, err
 }
 
 // runHandlers gives the page to each handler, and then to the body of a Pages loop.
@@ -261,31 +333,88 @@ func (v *visit) runHandlers(ctx context.Context, page *Page) error {
 	return v.crawl.reporter.loop.Offer(ctx, yielded{page: page})
 }
 
-// candidates returns the links that the page lets a crawler follow.
-func (v *visit) candidates(found []Link) []route.Edge {
-	edges := make([]route.Edge, 0, len(found))
-	for _, link := range found {
-		if link.Asset || !link.NoFollow || !v.crawl.config.obeyRobots {
-			edges = append(edges, route.Edge{URL: link.URL, Data: link.Data, Asset: link.Asset})
+// edgesFrom returns the ways on from a page.
+func (v *visit) edgesFrom(page *Page, kind text.Kind) route.Edges {
+	candidates := make([]route.Edge, 0, len(page.Links))
+	for _, link := range page.Links {
+		if v.obeysNoFollow(link) {
+			v.crawl.hooks.Drop(hook.NoFollow, link.URL)
+			continue
+		}
+		candidates = append(candidates, route.Edge{URL: link.URL, Data: link.Data, Asset: link.Asset})
+	}
+	source := route.Source{ImportsAssets: kind == text.CSS, ReferrerPolicy: route.ReferrerPolicy(page.Header["Referrer-Policy"])}
+	return v.crawl.router.FromPage(v.goal, source, candidates)
+}
+
+func (v *visit) obeysNoFollow(link Link) bool {
+	return link.NoFollow && !link.Asset && v.crawl.config.obeyRobots && !v.crawl.hooks.FollowNoFollow
+}
+
+// linksToWatch returns the page's own links, so that those which a handler adds
+// can be told from them. It returns nil if the log would not say so anyway.
+func (v *visit) linksToWatch(ctx context.Context, page *Page) map[string]bool {
+	if !v.crawl.config.logger.Enabled(ctx, slog.LevelInfo) {
+		return nil
+	}
+	found := make(map[string]bool, len(page.Links))
+	for _, link := range page.Links {
+		found[link.URL] = true
+	}
+	return found
+}
+
+// logDroppedLinks logs each link that a handler added and the crawl will not follow.
+func (v *visit) logDroppedLinks(ctx context.Context, page *Page, found map[string]bool) {
+	for _, link := range page.Links {
+		if found == nil || found[link.URL] {
+			continue
+		}
+		var why string
+		switch url, err := page.parsed.base.Resolve(link.URL); {
+		case err != nil:
+			why = "it is " + err.Error()
+		case v.obeysNoFollow(link):
+			why = "it is nofollow"
+		case !link.Asset:
+			why = v.crawl.router.WhyDropped(v.goal, v.lease.Depth, url)
+		}
+		if why != "" {
+			v.crawl.config.logger.LogAttrs(ctx, slog.LevelInfo, "dropped a link that a handler added",
+				slog.String("url", weburl.Redact(link.URL)), slog.String("page", page.URL), slog.String("reason", why))
 		}
 	}
-	return edges
 }
 
 // skip ends the task with a Skipped event.
 func (v *visit) skip(ctx context.Context, reason error) (route.Outcome, error) {
-	if v.goal.Trail.Guessed {
+	mayBeAsset := v.goal.Action == route.OutOfScope && v.crawl.config.assets
+	if v.goal.Trail.Guessed || mayBeAsset && v.crawl.reporter.hold(v.goal) {
 		return route.Outcome{Ending: route.Done}, nil
 	}
 	return route.Outcome{Ending: route.Done}, v.crawl.reporter.skipped(ctx, v.goal, reason)
 }
 
-// fail ends the task with an Error event.
+// fail ends the task for good, with an Error event.
 func (v *visit) fail(ctx context.Context, e Error) (route.Outcome, error) {
+	return route.Outcome{Ending: route.Done}, v.report(ctx, e)
+}
+
+// park is fail for a cause that may pass. The next run visits the task again.
+func (v *visit) park(ctx context.Context, e Error) (route.Outcome, error) {
+	return route.Outcome{Ending: route.Parked}, v.report(ctx, e)
+}
+
+func (v *visit) report(ctx context.Context, e Error) error {
 	if v.goal.Trail.Guessed && meansNoSitemap(e) {
-		return route.Outcome{Ending: route.Done}, nil
+		return nil
 	}
-	return route.Outcome{Ending: route.Done}, v.crawl.reporter.failed(ctx, v.goal, e)
+	shown, err := v.crawl.reporter.failed(ctx, v.goal, e)
+	// If the loop has not seen the failure, the next run must show it.
+	if v.crawl.reporter.loop != nil {
+		v.handled = shown
+	}
+	return err
 }
 
 // meansNoSitemap reports whether a failure says only that a guessed sitemap is not there.

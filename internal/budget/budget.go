@@ -101,3 +101,20 @@ func (b *Budget) EndVisit(key string, retry bool, after time.Duration) {
 	close(b.changed)
 	b.changed = make(chan struct{})
 }
+
+// GiveBack takes back the admission of a task that goes to the back of the queue,
+// where the limit may never reach it. It refuses once the limit has been reached,
+// because then nothing would go before the task.
+func (b *Budget) GiveBack(key string) (ok bool) {
+	if b == nil {
+		return true
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.left == 0 {
+		return false
+	}
+	delete(b.visiting, key)
+	b.left++
+	return true
+}

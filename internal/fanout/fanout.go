@@ -21,6 +21,7 @@ type Hub[E any] struct {
 type subscriber[E any] interface {
 	// send fails only if the subscriber wanted the event and ctx ended first.
 	send(ctx context.Context, event E) error
+	wants(event E) bool
 	stop()
 }
 
@@ -69,6 +70,21 @@ func (h *Hub[E]) Send(ctx context.Context, e E) (err error) {
 	return err
 }
 
+// Wants reports whether any subscriber would take an event of e's type.
+func (h *Hub[E]) Wants(e E) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.ContainsFunc(h.subscribers, func(s subscriber[E]) bool { return s.wants(e) })
+}
+
+// A filter picks the events that have the type Wanted.
+type filter[Wanted, E any] struct{}
+
+func (filter[Wanted, E]) wants(e E) bool {
+	_, wanted := any(e).(Wanted)
+	return wanted
+}
+
 // Close closes the channels of all subscribers, present and future.
 func (h *Hub[E]) Close() {
 	h.mu.Lock()
@@ -81,6 +97,7 @@ func (h *Hub[E]) Close() {
 }
 
 type every[Wanted, E any] struct {
+	filter[Wanted, E]
 	hub     *Hub[E]
 	events  chan Wanted
 	stopped chan struct{}
@@ -125,6 +142,7 @@ func (s *every[Wanted, E]) stop() {
 }
 
 type first[Wanted, E any] struct {
+	filter[Wanted, E]
 	hub   *Hub[E]
 	event chan Wanted
 	once  sync.Once

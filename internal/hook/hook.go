@@ -2,7 +2,10 @@
 // are not part of its API.
 package hook
 
-import "context"
+import (
+	"context"
+	"net/url"
+)
 
 // Hooks travel to Crawler.Run in its context. The zero value changes nothing.
 type Hooks struct {
@@ -12,6 +15,37 @@ type Hooks struct {
 
 	// Settings is added to the settings that a stored frontier is tied to.
 	Settings string
+
+	// RepeatUnannounced leaves a page for the next run if the crawl stops after its
+	// handlers and before its event. The command's handlers can safely run twice,
+	// and its output must not lack a line.
+	RepeatUnannounced bool
+
+	// FollowNoFollow follows nofollow links, even though robots.txt is obeyed.
+	FollowNoFollow bool
+
+	// MovedSeedScope, if set, lets a seed redirect anywhere on its own site. What
+	// it allows from the seed's new address is then in scope too.
+	MovedSeedScope func(seed, to *url.URL) bool
+
+	// Dropped, if set, is told of each link that is not followed. It is called concurrently.
+	Dropped func(why Reason, url string)
+}
+
+// A Reason is why a link is not followed.
+type Reason int
+
+// The reasons.
+const (
+	NoFollow Reason = iota
+	OutOfScope
+)
+
+// Drop calls Dropped, if that is set.
+func (h *Hooks) Drop(why Reason, url string) {
+	if h.Dropped != nil {
+		h.Dropped(why, url)
+	}
 }
 
 type key struct{}

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/crawler/crawler/internal/status"
 )
 
 const (
@@ -21,9 +23,10 @@ type Answer struct {
 	Body   []byte
 	Took   time.Duration
 
-	Err         error
-	Transient   bool // Err is worth a retry.
-	Unreachable bool // Err hides what the server would have said.
+	Err       error
+	Transient bool // Err is worth a retry.
+	Network   bool // Err came from the network or from TLS.
+	TooLarge  bool // Err says that the body passed its limit.
 }
 
 func (a Answer) worthRetrying() bool {
@@ -33,6 +36,32 @@ func (a Answer) worthRetrying() bool {
 		return true
 	}
 	return a.Transient
+}
+
+// MayPass reports whether a failure may be gone by the next run of the crawl.
+func (a Answer) MayPass() bool {
+	serverError := a.Status/100 == 5 && a.Status != http.StatusNotImplemented
+	return a.worthRetrying() || a.Network || serverError || a.Status == http.StatusProxyAuthRequired
+}
+
+// looksLikeOutage reports whether this is what a host that is down would answer.
+// A 500 is not: the server is up, and one of its pages is broken.
+func (a Answer) looksLikeOutage() bool {
+	switch a.Status {
+	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return true
+	}
+	return a.Transient || a.Network
+}
+
+func (a Answer) isPage() bool { return status.IsPage(a.Status) || a.Status == http.StatusNotModified }
+
+// cause describes an answer that is a failure.
+func (a Answer) cause() error {
+	if a.Err != nil {
+		return a.Err
+	}
+	return status.Error(a.Status)
 }
 
 func (a Answer) tooManyRequests() bool { return a.Status == http.StatusTooManyRequests }

@@ -6,7 +6,11 @@
 package polite
 
 import (
+	"context"
+	"errors"
 	"fmt"
+	"log/slog"
+	"math/rand/v2"
 	"time"
 
 	"github.com/crawler/crawler/internal/weburl"
@@ -18,14 +22,56 @@ const MaxWait = time.Hour
 // ErrWaitTooLong reports a host that asks for more than MaxWait.
 var ErrWaitTooLong = fmt.Errorf("the host asks for a wait past the limit of %v", MaxWait)
 
-// A Policy is a crawl's settings for all hosts.
-type Policy struct {
+// longWait is the shortest pause of a host that is worth a warning.
+const longWait = 10 * time.Second
+
+// Settings are what the user chose for all hosts.
+type Settings struct {
 	ObeyRobots bool
 	Agent      string // The name by which robots.txt addresses the crawler.
 	Retries    int
+	MaxOutage  time.Duration // How long to wait for a host that is down. Zero is not at all.
 	Delay      time.Duration
-	Limit      int       // The most requests to one host at once.
-	Adaptive   *Adaptive // If it is set, it decides in place of Limit.
+	Limit      int  // The most requests to one host at once.
+	Adaptive   bool // Find each host's limit by trial, in place of Limit.
+	Workers    int  // The most requests to all hosts at once.
+	Logger     *slog.Logger
+}
+
+// A Policy applies Settings in one run. It is safe for concurrent use.
+type Policy struct {
+	settings     Settings
+	run          run       // This run, and when it began.
+	adaptive     *Adaptive // It is nil unless the settings ask for it.
+	streaks      streaks
+	slow         slowHosts
+	robotsErrors robotsErrors
+}
+
+// New returns the Policy of a run that begins now.
+func New(s Settings) *Policy {
+	p := &Policy{
+		settings:     s,
+		run:          run{rand.Int64(), time.Now()},
+		streaks:      streaks{byHost: map[string]streak{}},
+		slow:         slowHosts{workers: s.Workers, slow: map[string]slowHost{}},
+		robotsErrors: robotsErrors{byText: map[string]error{}},
+	}
+	if s.Adaptive {
+		p.adaptive = NewAdaptive(s.Workers)
+	}
+	return p
+}
+
+func (p *Policy) warn(message, host string, wait time.Duration, cause error) {
+	attrs := []slog.Attr{slog.String("host", host)}
+	if wait > 0 {
+		attrs = append(attrs, slog.Duration("wait", wait.Round(time.Second)))
+	}
+	if cause != nil {
+		attrs = append(attrs, slog.Any("cause", cause))
+	}
+	p.settings.Logger.LogAttrs(context.Background(), slog.LevelWarn, message, attrs...)
 }
 
 // A Host is what one visit knows of its host. Its methods return verdicts, and
@@ -37,7 +83,8 @@ type Host struct {
 	isNew       bool // The frontier has no data for the host.
 	state       hostState
 
-	pause   time.Duration
+	pause   time.Duration // It counts from ended, or from now if that is zero.
+	ended   time.Time     // When the visit's request was answered.
 	limit   int
 	changed bool // state differs from the frontier's copy.
 }
@@ -45,6 +92,9 @@ type Host struct {
 // Host returns the host with this name, given its limit and data from a lease.
 func (p *Policy) Host(name string, limit int, data []byte) (*Host, error) {
 	state, err := decodeHost(data)
+	if fromEarlierRun := state.writer.id != p.run.id && !state.writer.at.After(p.run.at); fromEarlierRun {
+		state.forgetFailures()
+	}
 	return &Host{policy: p, name: name, leasedLimit: limit, limit: limit, isNew: len(data) == 0, state: state}, err
 }
 
@@ -53,6 +103,9 @@ type Update struct {
 	Pause time.Duration // How long the host gets no new request.
 	Limit int
 	Data  []byte
+
+	// Disposable says that Data holds nothing that could not be learned again.
+	Disposable bool
 }
 
 // Update returns what the visit has changed. A nil Host has changed nothing.
@@ -63,21 +116,28 @@ func (h *Host) Update() (u Update) {
 	if h == nil {
 		return u
 	}
-	u.Pause = h.pause
+	if u.Pause = h.pause; !h.ended.IsZero() { // The pause has been running while the handlers did.
+		u.Pause = max(h.pause-time.Since(h.ended), 0)
+	}
 	if h.limit != h.leasedLimit {
 		u.Limit = h.limit
 	}
 	if h.changed {
-		u.Data = h.state.encode()
+		h.state.writer = run{h.policy.run.id, time.Now()}
+		u.Data, u.Disposable = h.state.encode(), !h.state.outage.isOn() && time.Until(h.state.closedUntil) <= 0
 	}
 	return u
 }
+
+// GavePage reports whether the host has ever given this crawl a page.
+func (h *Host) GavePage() bool { return h != nil && h.state.gavePage }
 
 // A Plan says what a visit may do. The zero value lets it request its URL.
 type Plan struct {
 	Wait      bool   // Do nothing, because the host's limit must change first.
 	RobotsURL string // Request this URL, and pass the answer to LearnRobots.
 	Refusal   error  // The URL must not be requested, for this reason.
+	Status    int    // The last status of a host that is down, or 0.
 }
 
 // Plan decides what a visit to url may do. With needRobots, robots.txt is fetched
@@ -89,8 +149,11 @@ func (h *Host) Plan(url string, needRobots bool) Plan {
 	if wait := time.Until(h.state.closedUntil); wait > 0 {
 		return Plan{Refusal: tooLong("what is left of its Retry-After", wait)}
 	}
+	if o := h.state.outage; o.isGivenUp() {
+		return Plan{Refusal: h.downError(errors.New(o.cause)), Status: o.status}
+	}
 	origin := h.state.origin(url)
-	if (h.policy.ObeyRobots || needRobots) && !time.Now().Before(origin.expires) {
+	if (h.policy.settings.ObeyRobots || needRobots) && !time.Now().Before(origin.expires) {
 		// Only a visit that has the host to itself fetches robots.txt. So it is
 		// fetched once, however many workers and processes there are.
 		if h.limit = 1; h.leasedLimit != 1 {
@@ -107,8 +170,8 @@ func (h *Host) Plan(url string, needRobots bool) Plan {
 	if h.leasedLimit > h.limit {
 		return Plan{Wait: true}
 	}
-	if h.policy.ObeyRobots {
-		return Plan{Refusal: origin.permit(url)}
+	if h.policy.settings.ObeyRobots {
+		return Plan{Refusal: h.permit(origin, url)}
 	}
 	return Plan{}
 }
@@ -117,28 +180,43 @@ func (h *Host) Plan(url string, needRobots bool) Plan {
 // applies, even if the crawl stops before the answer comes.
 func (h *Host) BeginRequest() {
 	h.pause = h.delay()
-	if a := h.policy.Adaptive; a != nil {
+	if a := h.policy.adaptive; a != nil {
 		a.begin(h.name)
 	}
 }
 
 // A Verdict says what to do about an answer. The zero value accepts it as final.
 type Verdict struct {
-	Retry bool
-	After time.Duration // The wait before the retry.
-	Err   error         // The host asks for too long a wait, so the URL fails.
+	Retry    bool          // Make the request again.
+	HostDown bool          // The request was a probe that failed. It costs the URL no attempt.
+	After    time.Duration // The wait before the retry, or before the next probe.
+	Err      error         // The crawl will not wait for the host, so the URL fails.
 }
 
-// Judge takes the answer to a request for a page. attempts counts the requests
-// for that page, this one included.
-func (h *Host) Judge(a Answer, attempts int) Verdict {
-	verdict := h.judge(a, attempts)
+// A Try says which request for a page an answer belongs to.
+type Try struct {
+	Attempts int  // The requests for the page, this one included.
+	IsFirst  bool // The page has never failed, not even in an earlier run.
+}
+
+// Judge takes the answer to a request for a page.
+func (h *Host) Judge(a Answer, try Try) Verdict {
+	verdict := h.judge(a, try.Attempts)
+	h.policy.slow.note(h.name, a.Took)
+	switch {
+	case h.name == "": // A local file has no host to wait for.
+	case !a.looksLikeOutage():
+		h.noteAlive(a)
+	case h.waitsOutOutages() && verdict.Err == nil:
+		verdict = h.judgeOutage(a, try, verdict)
+	}
 	h.limit = h.wantedLimit()
 	return verdict
 }
 
 func (h *Host) judge(a Answer, attempts int) Verdict {
-	if adaptive := h.policy.Adaptive; adaptive != nil {
+	h.ended = time.Now()
+	if adaptive := h.policy.adaptive; adaptive != nil {
 		adaptive.end(h.name, h.leasedLimit, a)
 	}
 	if !a.worthRetrying() {
@@ -150,18 +228,20 @@ func (h *Host) judge(a Answer, attempts int) Verdict {
 	case pause > MaxWait:
 		h.state.closedUntil, h.changed = time.Now().Add(pause), true
 		return Verdict{Err: tooLong("Retry-After", pause)}
-	case !asked && a.tooManyRequests() && (h.policy.Adaptive == nil || h.leasedLimit == 1):
+	case !asked && a.tooManyRequests() && (h.policy.adaptive == nil || h.leasedLimit == 1):
 		// Going on to the next URL at full speed is how a crawler gets banned.
 		pause = after
+	case pause >= longWait:
+		h.policy.warn("the host has asked for a pause (Retry-After)", h.name, pause, a.cause())
 	}
 	h.pause = max(h.pause, pause)
-	return Verdict{Retry: attempts <= h.policy.Retries, After: after}
+	return Verdict{Retry: attempts <= h.policy.settings.Retries, After: after}
 }
 
 func (h *Host) delay() time.Duration {
-	delay := h.policy.Delay
+	delay := h.policy.settings.Delay
 	for _, o := range h.state.origins {
-		if h.policy.ObeyRobots && o.rules.Delay <= MaxWait {
+		if h.policy.settings.ObeyRobots && o.rules.Delay <= MaxWait {
 			delay = max(delay, o.rules.Delay)
 		}
 	}
@@ -170,12 +250,12 @@ func (h *Host) delay() time.Duration {
 
 func (h *Host) wantedLimit() int {
 	switch {
-	case h.delay() > 0:
+	case h.delay() > 0 || h.IsDown():
 		return 1
-	case h.policy.Adaptive != nil:
-		return h.policy.Adaptive.limit(h.name)
+	case h.policy.adaptive != nil:
+		return min(h.policy.adaptive.limit(h.name), h.policy.slow.share(h.name))
 	}
-	return h.policy.Limit
+	return min(h.policy.settings.Limit, h.policy.slow.share(h.name))
 }
 
 func tooLong(what string, wait time.Duration) error {

@@ -1,10 +1,12 @@
 package polite
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/crawler/crawler/internal/robots"
@@ -35,10 +37,10 @@ func (o *origin) robotsURL(page string) string {
 	return weburl.Origin(page) + "/robots.txt"
 }
 
-func (o *origin) permit(url string) error {
+func (h *Host) permit(o *origin, url string) error {
 	switch {
 	case o.failure != "":
-		return fmt.Errorf("%w: %s", ErrRobotsUnreachable, o.failure)
+		return fmt.Errorf("%w (%w)", h.policy.robotsErrors.find(o.failure), ErrRobotsUnreachable)
 	case !o.rules.Allows(weburl.PathAndQuery(url)):
 		return ErrDisallowed
 	case o.rules.Delay > MaxWait:
@@ -53,6 +55,9 @@ func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
 	h.changed = true
 	o := h.state.origin(page)
 	verdict := h.judge(a, o.attempts+1)
+	if h.IsDown() && a.looksLikeOutage() && verdict.Err == nil { // It was a probe, and costs no attempt.
+		return h.probeFailed(a).HostDown
+	}
 	if verdict.Retry {
 		// The whole host waits, or its other tasks would ask again at once.
 		o.attempts++
@@ -66,29 +71,57 @@ func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
 		}
 	}
 
-	// Any answer that is not listed here means that there is no robots.txt.
-	*o = origin{expires: time.Now().Add(rulesLifetime)}
+	was := *o
+	*o = origin{expires: time.Now().Add(rulesLifetime), known: true}
+	unreachable := a.MayPass() || a.TooLarge || a.Status >= http.StatusInternalServerError
 	switch {
-	case verdict.Err != nil:
-		o.fail(verdict.Err.Error())
-	case a.Err != nil && (a.Transient || a.Unreachable):
-		o.fail(a.Err.Error())
-	case a.Status >= http.StatusInternalServerError || a.worthRetrying():
-		o.fail(status.Error(a.Status).Error())
+	case was.known && (unreachable || a.Err != nil): // The old rules hold: RFC 9309, section 2.4.
+		o.rules, o.expires = was.rules, time.Now().Add(failureLifetime)
+	case unreachable:
+		*o = origin{expires: time.Now().Add(failureLifetime), failure: h.policy.robotsErrors.keep(cmp.Or(verdict.Err, a.cause()))}
+	case a.Err != nil: // The fetcher would not ask. All is allowed, but only in this run.
+		o.known = false
 	case a.Status/100 == 2:
-		o.rules = robots.Parse(a.Body, h.policy.Agent)
-	}
+		o.rules = robots.Parse(a.Body, h.policy.settings.Agent)
+		if delay := o.rules.Delay; h.policy.settings.ObeyRobots && longWait <= delay && delay <= MaxWait {
+			h.policy.warn("robots.txt asks for a pause after each request (Crawl-delay)", h.name, delay, nil)
+		}
+	} // Any other status means that there is no robots.txt.
 	h.pause, h.limit = max(h.pause, h.delay()), h.wantedLimit()
 	// The answer must outlast the pause, or the next visit would ask again, for ever.
 	o.expires = o.expires.Add(h.pause)
 	return false
 }
 
-func (o *origin) fail(cause string) {
-	o.failure, o.expires = cause, time.Now().Add(failureLifetime)
+// robotsErrors keeps the errors that made a robots.txt unreachable. A host's state
+// holds only their text, and users want to test the error itself.
+type robotsErrors struct {
+	mu     sync.Mutex
+	byText map[string]error
 }
 
-// Sitemaps returns the references that the robots.txt of page's origin lists.
-func (h *Host) Sitemaps(page string) []string {
-	return strings.FieldsFunc(string(h.state.origin(page).rules.Sitemaps), func(r rune) bool { return r == '\n' })
+const maxRobotsErrors = 1024
+
+func (r *robotsErrors) keep(err error) (text string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.byText) == maxRobotsErrors {
+		clear(r.byText)
+	}
+	r.byText[err.Error()] = err
+	return err.Error()
+}
+
+func (r *robotsErrors) find(text string) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return cmp.Or(r.byText[text], errors.New(text))
+}
+
+// Sitemaps returns the references that the robots.txt of page's origin lists, and
+// whether that file could be read or is known not to exist.
+func (h *Host) Sitemaps(page string) (refs []string, known bool) {
+	o := h.state.origin(page)
+	refs = strings.FieldsFunc(string(o.rules.Sitemaps), func(r rune) bool { return r == '\n' })
+	return refs, weburl.IsFile(page) || !o.expires.IsZero() && o.failure == ""
 }

@@ -9,22 +9,33 @@ import (
 	"github.com/crawler/crawler/internal/wire"
 )
 
-// stateVersion starts a host's data, which frontiers store.
-const stateVersion = 1
+// stateVersion starts a host's data, which frontiers store. Version 2 is version
+// 1 with more fields at its end.
+const stateVersion = 2
 
 type hostState struct {
 	closedUntil time.Time // The end of a Retry-After that is longer than MaxWait.
 	origins     [2]origin // http and https share a delay, but each has its own robots.txt.
+	gavePage    bool      // The host has given a page, in this run or an earlier one.
+	outage      outage
+	writer      run // The run that wrote this state, and when it did.
 }
 
 type origin struct {
 	expires time.Time // The rules, or the failure, hold until then.
 	rules   robots.Rules
 	failure string
+	known   bool // The rules are what the server said. If not, the next run asks again.
 
 	// A visit makes one request, so these carry a fetch of robots.txt to the next.
 	redirect       string
 	hops, attempts int
+}
+
+// A run names one run of a crawl, at some moment.
+type run struct {
+	id int64
+	at time.Time
 }
 
 func (s *hostState) origin(url string) *origin {
@@ -34,11 +45,24 @@ func (s *hostState) origin(url string) *origin {
 	return &s.origins[0]
 }
 
+// forgetFailures is for a state that an earlier run wrote. What failed then may
+// work now, so this run must find out for itself.
+func (s *hostState) forgetFailures() {
+	for i, o := range s.origins {
+		if !o.known {
+			s.origins[i] = origin{redirect: o.redirect, hops: o.hops}
+		}
+	}
+	if s.outage.isOn() {
+		s.outage = outage{since: time.Now()}
+	}
+}
+
 func (s *hostState) encode() []byte {
 	b := wire.AppendInt(nil, stateVersion)
-	b = wire.AppendInt(b, max(s.closedUntil.UnixMilli(), 0))
+	b = appendTime(b, s.closedUntil)
 	for _, o := range s.origins {
-		b = wire.AppendInt(b, max(o.expires.UnixMilli(), 0))
+		b = appendTime(b, o.expires)
 		b = wire.AppendString(b, o.rules.Paths)
 		b = wire.AppendString(b, o.rules.Sitemaps)
 		b = wire.AppendInt(b, o.rules.Delay)
@@ -47,7 +71,12 @@ func (s *hostState) encode() []byte {
 		b = wire.AppendInt(b, o.hops)
 		b = wire.AppendInt(b, o.attempts)
 	}
-	return b
+	b = wire.AppendBool(wire.AppendBool(b, s.origins[0].known), s.origins[1].known)
+	b = wire.AppendBool(b, s.gavePage)
+	b = appendTime(appendTime(b, s.outage.since), s.outage.givenUpUntil)
+	b = wire.AppendInt(wire.AppendInt(b, s.outage.probes), s.outage.status)
+	b = wire.AppendString(b, s.outage.cause)
+	return wire.AppendInt(wire.AppendInt(b, s.writer.id), s.writer.at.UnixNano())
 }
 
 func decodeHost(data []byte) (s hostState, err error) {
@@ -55,13 +84,14 @@ func decodeHost(data []byte) (s hostState, err error) {
 		return s, nil
 	}
 	r := wire.NewReader(data)
-	if version := r.Int(); version != stateVersion {
-		return s, fmt.Errorf("a host's state has format %d, and this version reads %d", version, stateVersion)
+	version := r.Int()
+	if version < 1 || version > stateVersion {
+		return s, fmt.Errorf("a host's state has format %d, and this version reads up to %d", version, stateVersion)
 	}
-	s.closedUntil = time.UnixMilli(r.Int64())
+	s.closedUntil = readTime(r)
 	for i := range s.origins {
 		s.origins[i] = origin{
-			expires:  time.UnixMilli(r.Int64()),
+			expires:  readTime(r),
 			rules:    robots.Rules{Paths: r.Bytes(), Sitemaps: r.Bytes(), Delay: time.Duration(r.Int64())},
 			failure:  r.Text(),
 			redirect: r.Text(),
@@ -69,5 +99,26 @@ func decodeHost(data []byte) (s hostState, err error) {
 			attempts: r.Int(),
 		}
 	}
+	if version == 1 {
+		// Version 1 does not say whether the host gave a page. Unless its robots.txt
+		// failed, it most likely did.
+		for i, o := range s.origins {
+			s.origins[i].known = !o.expires.IsZero() && o.failure == ""
+		}
+		s.gavePage = s.origins[0].failure == "" && s.origins[1].failure == ""
+		return s, r.Err()
+	}
+	s.origins[0].known, s.origins[1].known, s.gavePage = r.Bool(), r.Bool(), r.Bool()
+	s.outage = outage{since: readTime(r), givenUpUntil: readTime(r), probes: r.Int(), status: r.Int(), cause: r.Text()}
+	s.writer = run{r.Int64(), time.Unix(0, r.Int64())}
 	return s, r.Err()
+}
+
+func appendTime(b []byte, t time.Time) []byte { return wire.AppendInt(b, max(t.UnixMilli(), 0)) }
+
+func readTime(r *wire.Reader) time.Time {
+	if ms := r.Int64(); ms != 0 {
+		return time.UnixMilli(ms)
+	}
+	return time.Time{}
 }

@@ -1,10 +1,7 @@
 package route
 
 import (
-	"errors"
-	"fmt"
-	"slices"
-
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -51,51 +48,82 @@ func (r *Router) FromSeeds(urls []string) Edges {
 	return edges
 }
 
+// FromPushed takes a task that a user pushed to the frontier as a plain URL. If
+// the URL is spelled as the crawl spells it, FromPushed returns it as a seed's
+// Goal. If not, it returns the edge to a task for the right spelling.
+func (r *Router) FromPushed(g Goal) (Goal, Edges, error) {
+	url, _, err := weburl.ParseSeed(g.URL)
+	if err != nil {
+		return Goal{URL: weburl.Redact(g.URL)}, Edges{}, err
+	}
+	if url = r.rules.Normalize.Apply(url); url != g.URL {
+		return g, r.FromSeeds([]string{url}), nil
+	}
+	return Goal{Action: Fetch, URL: url, Trail: Trail{CheckStore: true}}, Edges{}, nil
+}
+
+// A Source is what the router needs to know of a page beside its links.
+type Source struct {
+	ImportsAssets  bool // It is a style sheet or a script, and so is itself an asset.
+	ReferrerPolicy string
+}
+
 // FromPage returns the edges from the page of g. It takes one candidate for each
 // link or asset of the page, gives each its cost, and drops links that are out
-// of scope. importsAssets is true for a file such as a style sheet.
-func (r *Router) FromPage(g Goal, candidates []Edge, importsAssets bool) Edges {
-	edges := Edges{Trail: Trail{Parent: g.URL, Depth: g.Trail.Depth}, List: candidates[:0]}
-	inScope := r.rules.Scope.from(g.URL)
+// of scope.
+func (r *Router) FromPage(g Goal, page Source, candidates []Edge) Edges {
+	edges := Edges{Trail: Trail{Parent: g.URL, Depth: g.Trail.Depth, MovedSeed: g.Trail.MovedSeed}, List: candidates[:0]}
 	shown := map[string]bool{}
-	for _, edge := range candidates {
-		if edge.Asset {
-			shown[edge.URL] = true
+	for i := range candidates {
+		edge := &candidates[i]
+		if edge.URL = r.rules.Normalize.Apply(edge.URL); edge.Asset {
+			shown[edge.URL], edges.Trail.ReferrerPolicy = true, page.ReferrerPolicy
 		}
 	}
+	inScope := r.scopeFrom(g.URL, g.Trail)
+	// An asset is let off the trap rule, but the trap must not go on through its links.
+	inTrap := r.rules.Assets && r.checkTrap(g) != nil
+	var movedAssets []Edge
 	for _, edge := range candidates {
 		switch {
-		case edge.Asset && importsAssets:
+		case edge.Asset && page.ImportsAssets:
 			edge.Cost, edges.Trail.Nesting = AssetOfAsset, g.Trail.Nesting+1
 		case edge.Asset:
 			edge.Cost = AssetOfPage
-		case !inScope(edge.URL):
+		case inTrap:
 			continue
+		case !inScope(edge.URL):
+			r.rules.Hooks.Drop(hook.OutOfScope, edge.URL)
+			continue
+		}
+		if edge.Asset {
+			movedAssets = r.appendIfMoved(movedAssets, edge)
 		}
 		edge.Asset = shown[edge.URL]
 		edges.List = append(edges.List, edge)
 	}
+	edges.List = append(edges.List, movedAssets...)
 	return edges
 }
 
-// ErrOutOfScope reports a redirect to a URL outside the crawl's scope.
-var ErrOutOfScope = errors.New("out of scope")
+// appendIfMoved appends an edge to where an asset is known to redirect. The asset
+// may have been visited as a plain link, whose redirect could not leave the scope.
+func (r *Router) appendIfMoved(edges []Edge, asset Edge) []Edge {
+	if end := r.history.noteShown(asset.URL); end != asset.URL {
+		asset.Action, asset.URL = Fetch, end
+		return append(edges, asset)
+	}
+	return edges
+}
 
-// maxImports limits a chain of assets, which the depth limit does not.
-const maxImports = 16
-
-// Refusal says why g is not worth a request, whatever its host would say.
-func (r *Router) Refusal(g Goal) error {
+// WhyDropped says why a link from the page of g, at depth, is not followed. It
+// returns "" if the link is followed.
+func (r *Router) WhyDropped(g Goal, depth int, link string) string {
 	switch {
-	case g.Action == OutOfScope:
-		return ErrOutOfScope
-	case weburl.TooLong(g.URL):
-		return weburl.ErrTooLong
-	case g.Trail.Nesting > maxImports:
-		return fmt.Errorf("%w: style sheets import each other more than %d deep", weburl.ErrTrap, maxImports)
+	case !r.scopeFrom(g.URL, g.Trail)(r.rules.Normalize.Apply(link)):
+		return "it is out of scope"
+	case depth >= r.rules.MaxDepth:
+		return "it is past the depth limit"
 	}
-	if err := weburl.CheckTrap(g.URL); err != nil && !slices.Contains(r.rules.Seeds.At(g.URL), g.URL) {
-		return err
-	}
-	return nil
+	return ""
 }

@@ -29,6 +29,9 @@ const (
 	OutOfScope   Action = "refused "  // Only report that a redirect led here.
 	FindSitemaps Action = "discover " // Look for the sitemaps of the URL's origin.
 	ReadSitemap  Action = "sitemap "
+
+	// AddSeed is never stored. Its URL is as the user wrote it; see [Router.FromPushed].
+	AddSeed Action = "seed "
 )
 
 // A Trail is how the crawl came to a URL.
@@ -43,11 +46,22 @@ type Trail struct {
 	Guessed  bool     // Nothing named this sitemap, so it need not exist.
 	Attempts int      // The requests made for the URL so far.
 	Data     string   // The user's data, from the link.
+
+	// These are the extra fields of the stored form.
+	PutOff         bool   // The task has gone to the back of the queue to save its last attempt.
+	WasParked      bool   // An earlier run gave up on the task.
+	FailedBefore   bool   // In that run the URL itself failed, and not only its host.
+	CheckStore     bool   // The store may have a copy, though the task has left the StoreQueue.
+	MovedSeed      string // Where the seed that led here had moved to.
+	ReferrerPolicy string // That of the page that shows this asset.
 }
 
 // Decode returns the Goal of a task. It refuses a task that a later version wrote
 // with an action or a field that this one does not know.
 func Decode(task frontier.Task) (Goal, error) {
+	if len(task.Data) == 0 { // A user pushed a plain URL to the frontier.
+		return Goal{Action: AddSeed, URL: task.Key}, nil
+	}
 	action, url, err := splitKey(task.Key)
 	if err != nil {
 		return Goal{}, err
@@ -76,3 +90,6 @@ func (g *Goal) LinkedAs() string {
 	}
 	return g.URL
 }
+
+// IsSeed reports whether g is a seed, or where a seed redirects to.
+func (g *Goal) IsSeed() bool { return g.Trail.Parent == "" }

@@ -18,15 +18,17 @@ type Outcome struct {
 // An Ending says that a task is done, or why it has to come back.
 type Ending int
 
-// The endings. After each but Done, the task is visited again.
+// The endings. After each but Done and Parked, the task is visited again in this run.
 const (
 	Stopped        Ending = iota // The crawl is stopping, so the task is left for the next run.
 	Done                         // The task has had its final event.
+	Parked                       // It has failed for a reason that may pass, so the next run tries again.
 	NotInStore                   // The task moves from the StoreQueue to its own host.
 	LimitChanged                 // The host's new limit must take effect first.
 	AskedForRobots               // The visit spent its one request on robots.txt.
 	PageLimit                    // Tasks that the page limit admitted have yet to finish.
 	TryAgain                     // The request failed, and has attempts left.
+	HostFailing                  // The host is down, or may be, so its other tasks go first.
 )
 
 // Finish returns the Outcome of a task that is done.
@@ -49,18 +51,29 @@ func Recall(memo []byte) (Outcome, error) {
 func (r *Router) Result(lease frontier.Lease, g Goal, o Outcome, host polite.Update) frontier.Result {
 	// The host's part holds however the visit ended, so that even after a stop
 	// the next run waits for the host's delay.
-	result := frontier.Result{ID: lease.ID, HostDelay: host.Pause, HostLimit: host.Limit, HostData: host.Data}
-	result.Retry, result.After = o.Ending != Done, o.After
+	result := HostResult(lease, host)
+	result.Retry, result.After = o.Ending != Done && o.Ending != Parked, o.After
 	switch o.Ending {
 	case Done:
 		result.Children = r.Tasks(o.Edges, lease.Depth)
 		if len(lease.Memo) == 0 {
 			result.Memo = r.memo(o.Edges, lease.Depth)
 		}
-	case NotInStore:
-		result.Host = Host(g.URL)
+	case Parked:
+		g.Trail.FailedBefore = g.Trail.FailedBefore || g.Trail.Attempts > 0
+		g.Trail.WasParked, g.Trail.Attempts, g.Trail.PutOff = true, 0, false
+		result.Children, result.Park, result.Data = r.Tasks(o.Edges, lease.Depth), r.rules.Parks, g.Trail.encode()
+	case NotInStore, HostFailing:
+		result.Host, result.Data = Host(g.URL), g.Trail.encode()
 	case TryAgain:
 		result.Data = g.Trail.encode() // It holds the new count of attempts.
 	}
 	return result
+}
+
+// HostResult returns the part of a result that concerns the lease's host.
+func HostResult(lease frontier.Lease, host polite.Update) frontier.Result {
+	return frontier.Result{
+		ID: lease.ID, HostDelay: host.Pause, HostLimit: host.Limit, HostData: host.Data, HostDataDisposable: host.Disposable,
+	}
 }

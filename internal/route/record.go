@@ -23,12 +23,51 @@ type extra struct {
 	value string
 }
 
-// extras returns those of t's extra fields that are set. To add a field, give it
-// a new tag here and in setExtra.
-func (t *Trail) extras() []extra { return nil }
+// The tags of the extra fields. To add a field, give it a tag here, and a line in
+// extras and in setExtra.
+const (
+	tagPutOff = iota + 1
+	tagWasParked
+	tagFailedBefore
+	tagCheckStore
+	tagMovedSeed
+	tagReferrerPolicy
+)
+
+// extras returns those of t's extra fields that are set.
+func (t *Trail) extras() (list []extra) {
+	add := func(isSet bool, tag int, value string) {
+		if isSet {
+			list = append(list, extra{tag, value})
+		}
+	}
+	add(t.PutOff, tagPutOff, "")
+	add(t.WasParked, tagWasParked, "")
+	add(t.FailedBefore, tagFailedBefore, "")
+	add(t.CheckStore, tagCheckStore, "")
+	add(t.MovedSeed != "", tagMovedSeed, t.MovedSeed)
+	add(t.ReferrerPolicy != "", tagReferrerPolicy, t.ReferrerPolicy)
+	return list
+}
 
 func (t *Trail) setExtra(e extra) error {
-	return fmt.Errorf("it has a field (%d) that this version does not know", e.tag)
+	switch e.tag {
+	case tagPutOff:
+		t.PutOff = true
+	case tagWasParked:
+		t.WasParked = true
+	case tagFailedBefore:
+		t.FailedBefore = true
+	case tagCheckStore:
+		t.CheckStore = true
+	case tagMovedSeed:
+		t.MovedSeed = e.value
+	case tagReferrerPolicy:
+		t.ReferrerPolicy = e.value
+	default:
+		return fmt.Errorf("it has a field (%d) that this version does not know", e.tag)
+	}
+	return nil
 }
 
 func (t *Trail) encode() []byte {

@@ -26,30 +26,49 @@ func (r *Router) FromRedirect(g Goal, location string) (to string, _ Edges, err 
 	}
 
 	trail := g.Trail
-	trail.Attempts, trail.Chain = 0, append(slices.Clip(trail.Chain), g.URL)
-	edge := Edge{Action: Fetch, URL: to, Data: trail.Data, Cost: SameDepth, Asset: trail.Asset}
+	trail.Chain = append(slices.Clip(trail.Chain), g.URL)
+	trail.Attempts, trail.PutOff, trail.WasParked, trail.FailedBefore, trail.CheckStore = 0, false, false, false, false
 	if len(trail.Chain) > maxRedirects {
 		return "", Edges{}, fmt.Errorf("%w: more than %d from %s", ErrRedirects, maxRedirects, trail.Chain[0])
 	}
-	if slices.Contains(trail.Chain, to) {
+	// A site may insist on the very spelling that the user's normalizer removes.
+	if normal := r.rules.Normalize.Apply(to); !notWeb && !slices.Contains(trail.Chain, normal) {
+		to = normal
+	}
+	loops, isShown := slices.Contains(trail.Chain, to), false
+	if !notWeb && g.Action != ReadSitemap {
+		var loopsThroughOthers bool
+		loopsThroughOthers, isShown = r.history.noteRedirect(g.URL, to)
+		loops = loops || loopsThroughOthers
+	}
+	edge := Edge{Action: Fetch, URL: to, Data: trail.Data, Cost: SameDepth, Asset: trail.Asset || isShown}
+	if loops {
 		if trail.Returned || g.Action == ReadSitemap {
 			return "", Edges{}, fmt.Errorf("%w: they loop back to %s", ErrRedirects, to)
 		}
 		trail.Returned, edge.Action = true, FetchAgain
 	}
+	if g.IsSeed() && r.rules.Hooks.MovedSeedScope != nil && Scope(nil).from(g.URL)(to) {
+		trail.MovedSeed = to
+	}
 
 	// The scope judges from the linking page or, for a seed, from the seed.
-	inScope := r.rules.Scope.from(cmp.Or(trail.From, trail.Parent, g.LinkedAs()))
+	inScope := r.scopeFrom(cmp.Or(trail.From, trail.Parent, g.LinkedAs()), trail)
 	switch {
 	case g.Action == ReadSitemap:
 		edge.Action = ReadSitemap
 	case notWeb:
 		edge.Action = OutOfScope
-	case to == g.URL || inScope(to):
-	case trail.Asset:
+	case to == g.URL || inScope(to) || r.inSeedScope(to):
+	case edge.Asset:
 		edge.Cost = AssetOfAsset
 	default:
 		edge.Action = OutOfScope
 	}
-	return to, Edges{Trail: trail, List: []Edge{edge}}, nil
+	edges := Edges{Trail: trail, List: []Edge{edge}}
+	if edge.Asset && !notWeb && !loops {
+		edge.Cost = AssetOfAsset
+		edges.List = r.appendIfMoved(edges.List, edge)
+	}
+	return to, edges, nil
 }

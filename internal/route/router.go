@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/seeds"
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -36,22 +37,33 @@ func Host(url string) string {
 
 // Rules are the settings that decide where a crawl goes.
 type Rules struct {
-	Seeds    *seeds.Set
-	Scope    Scope
-	MaxDepth int
-	Sitemaps bool // Look for the seeds' sitemaps.
-	HasStore bool // Pages start in the StoreQueue, so saved ones do not wait for their host.
+	Seeds       *seeds.Set
+	Scope       Scope
+	Normalize   weburl.Normalizer
+	MaxDepth    int
+	MaxVariants int // Zero is no limit.
+	TrapGuard   bool
+	Assets      bool
+	Sitemaps    bool // Look for the seeds' sitemaps.
+	HasStore    bool // Pages start in the StoreQueue, so saved ones do not wait for their host.
+	Parks       bool // The frontier outlives the run, so it is worth parking a task.
+	Hooks       hook.Hooks
 }
 
 // A Router makes the tasks of one crawl. It is safe for concurrent use.
 type Router struct {
 	rules      Rules
+	history    *history
+	variants   *variants   // It is nil if there is no limit on variants.
 	unfollowed *unfollowed // It is nil if there is no depth limit.
 }
 
 // NewRouter returns a Router that follows rules.
 func NewRouter(rules Rules) *Router {
-	r := &Router{rules: rules}
+	r := &Router{rules: rules, history: newHistory()}
+	if rules.MaxVariants > 0 {
+		r.variants = newVariants(rules.MaxVariants)
+	}
 	if rules.MaxDepth != NoLimit {
 		r.unfollowed = newUnfollowed()
 	}
@@ -59,13 +71,13 @@ func NewRouter(rules Rules) *Router {
 }
 
 // Settings returns the task that ties a stored frontier to this depth limit,
-// because its memos would be wrong under another. more is added to the text.
-func (r *Router) Settings(more string) frontier.Task {
+// because its memos would be wrong under another.
+func (r *Router) Settings() frontier.Task {
 	settings := "no depth limit"
 	if r.rules.MaxDepth != NoLimit {
 		settings = fmt.Sprintf("depth limit %d", r.rules.MaxDepth)
 	}
-	return frontier.Task{Key: frontier.SettingsKey, Data: []byte(settings + more)}
+	return frontier.Task{Key: frontier.SettingsKey, Data: []byte(settings + r.rules.Hooks.Settings)}
 }
 
 // Tasks returns the tasks that edges lead to from a task at depth.

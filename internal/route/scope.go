@@ -2,6 +2,7 @@ package route
 
 import (
 	"net/url"
+	"slices"
 
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -22,4 +23,23 @@ func (s Scope) from(page string) func(to string) bool {
 		to, err := url.Parse(link)
 		return fromErr == nil && err == nil && s(from, to)
 	}
+}
+
+// scopeFrom is the crawl's scope from page, for a task with this trail.
+func (r *Router) scopeFrom(page string, trail Trail) func(to string) bool {
+	inScope := r.rules.Scope.from(page)
+	if trail.MovedSeed == "" || r.rules.Hooks.MovedSeedScope == nil {
+		return inScope
+	}
+	nearSeed := Scope(r.rules.Hooks.MovedSeedScope).from(trail.MovedSeed)
+	return func(to string) bool { return inScope(to) || nearSeed(to) }
+}
+
+// inSeedScope reports whether url is a seed, or a seed of its own origin could link to it.
+func (r *Router) inSeedScope(url string) bool {
+	return r.rules.Seeds.Has(url) || r.anyMayLink(r.rules.Seeds.At(url), url)
+}
+
+func (r *Router) anyMayLink(pages []string, to string) bool {
+	return slices.ContainsFunc(pages, func(page string) bool { return r.rules.Scope.from(page)(to) })
 }

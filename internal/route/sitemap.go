@@ -3,6 +3,7 @@ package route
 import (
 	"slices"
 
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -52,11 +53,14 @@ func (r *Router) inSeedsScope(namedBy string, edges []Edge) []Edge {
 	if len(seeds) == 0 { // Another run of this crawl had the seed.
 		seeds = []string{namedBy}
 	}
+	for i := range edges {
+		edges[i].URL = r.rules.Normalize.Apply(edges[i].URL)
+	}
 	return slices.DeleteFunc(edges, func(e Edge) bool {
-		return !r.anyMayLink(seeds, e.URL) && !r.anyMayLink(r.rules.Seeds.At(e.URL), e.URL)
+		outside := !r.anyMayLink(seeds, e.URL) && !r.inSeedScope(e.URL)
+		if outside {
+			r.rules.Hooks.Drop(hook.OutOfScope, e.URL)
+		}
+		return outside
 	})
-}
-
-func (r *Router) anyMayLink(pages []string, to string) bool {
-	return slices.ContainsFunc(pages, func(page string) bool { return r.rules.Scope.from(page)(to) })
 }

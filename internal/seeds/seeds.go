@@ -3,7 +3,9 @@
 package seeds
 
 import (
+	"fmt"
 	"net/http"
+	"net/netip"
 	"net/url"
 	"strings"
 
@@ -14,33 +16,66 @@ import (
 type Set struct {
 	URLs      []string // They are canonical, and in the order given.
 	byOrigin  map[string][]string
-	addresses map[string]bool
+	all       map[string]bool
+	addresses map[string]bool          // The hosts that may be private, as "name:port" or "name".
 	users     map[string]*url.Userinfo // The key is an origin.
 }
 
 // Parse returns the set of seeds, or an error that names the first bad one.
-func Parse(seeds []string) (*Set, error) {
-	s := &Set{byOrigin: map[string][]string{}, addresses: map[string]bool{}, users: map[string]*url.Userinfo{}}
+// privateHosts are more hosts that may be private, as [ParseHost] gives them.
+func Parse(seeds []string, normalize weburl.Normalizer, privateHosts []string) (*Set, error) {
+	s := &Set{byOrigin: map[string][]string{}, all: map[string]bool{}, addresses: map[string]bool{}, users: map[string]*url.Userinfo{}}
+	for _, host := range privateHosts {
+		s.addresses[host] = true
+	}
 	for _, seed := range seeds {
 		u, user, err := weburl.ParseSeed(seed)
 		if err != nil {
 			return nil, err
 		}
+		u = normalize.Apply(u)
 		origin := weburl.Origin(u)
-		s.URLs = append(s.URLs, u)
+		if user != nil {
+			s.users[origin] = user
+		}
+		if s.all[u] {
+			continue
+		}
+		s.URLs, s.all[u] = append(s.URLs, u), true
 		s.byOrigin[origin] = append(s.byOrigin[origin], u)
 		if !weburl.IsFile(u) {
 			s.addresses[weburl.Address(u)] = true
-		}
-		if user != nil {
-			s.users[origin] = user
+			// A site on port 80 often moves its visitors to https, on port 443.
+			s.addresses[weburl.Address("https://"+weburl.Host(u)+"/")] = true
 		}
 	}
 	return s, nil
 }
 
-// Names reports whether a seed names the host and port of u.
-func (s *Set) Names(u string) bool { return s.addresses[weburl.Address(u)] }
+// ParseHost returns the canonical spelling of a host name or address, with or
+// without a port.
+func ParseHost(host string) (string, error) {
+	if addr, err := netip.ParseAddr(host); err == nil && addr.Is6() {
+		host = "[" + host + "]"
+	}
+	u, _, err := weburl.ParseSeed("http://" + host)
+	if err != nil || strings.ContainsAny(host, "/@?#*") {
+		return "", fmt.Errorf("%q is not a host name or address, with or without a port", weburl.Redact(host))
+	}
+	if hasPort := strings.LastIndexByte(host, ':') > strings.LastIndexByte(host, ']'); hasPort {
+		return weburl.Address(u), nil
+	}
+	return weburl.Host(u), nil
+}
+
+// MayBePrivate reports whether the user has named the host of u.
+func (s *Set) MayBePrivate(u string) bool {
+	address := weburl.Address(u)
+	return s.addresses[address] || s.addresses[address[:strings.LastIndexByte(address, ':')]]
+}
+
+// Has reports whether u is a seed.
+func (s *Set) Has(u string) bool { return s.all[u] }
 
 // At returns the seeds that share u's origin.
 func (s *Set) At(u string) []string { return s.byOrigin[weburl.Origin(u)] }

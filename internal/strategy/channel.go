@@ -33,7 +33,7 @@ func Channel(ctx context.Context, ledger *Ledger, pool Pool, workers int, step S
 	for range workers {
 		pool.Push(func(ctx context.Context) error {
 			for job := range jobs {
-				result, err := step(ctx, job)
+				result, err := ledger.visit(ctx, step, job)
 				reports <- report{result, err} // Send one even on error, or the master waits for ever.
 			}
 			return nil
@@ -78,6 +78,8 @@ func master(ctx context.Context, ledger *Ledger, workers int, jobs chan<- fronti
 			if r.err != nil {
 				return r.err
 			}
+		case r := <-ledger.freed: // A handler is slow, so its host need not wait for it.
+			ledger.recordFreed(r)
 		case <-time.After(batch.Wait): // A host's delay is over, or a retry is due.
 		case <-ctx.Done():
 			return ctx.Err()

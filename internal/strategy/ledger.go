@@ -23,18 +23,31 @@ const (
 // workers hold, and collects their results until the next call.
 type Ledger struct {
 	frontier frontier.Frontier
-	queued   *atomic.Int64
+	counts   *Counts
 	held     map[frontier.ID]bool // There is at most one for each worker.
 	results  []frontier.Result
 	renewAt  time.Time
+
+	freed    chan frontier.Result // Workers send here when they free a host early.
+	releases []frontier.Result
+
+	suspect        *frontier.Lease // A task that must run alone. See [AloneAfter].
+	suspectStarted bool
 }
 
-// OpenLedger pushes the seeds. The Ledger keeps queued at the unfinished count.
-func OpenLedger(ctx context.Context, f frontier.Frontier, seeds []Task, queued *atomic.Int64) (*Ledger, error) {
-	if err := f.Push(ctx, seeds); err != nil {
+// Counts are what a Ledger keeps up to date for other goroutines to read.
+type Counts struct{ Queued, Parked atomic.Int64 }
+
+// OpenLedger pushes the seeds, and brings back the tasks that an earlier run parked.
+func OpenLedger(ctx context.Context, f frontier.Frontier, seeds []Task, workers int, counts *Counts) (*Ledger, error) {
+	err := f.Push(ctx, seeds)
+	if reviver, ok := f.(frontier.Reviver); ok && err == nil {
+		err = reviver.Revive(ctx)
+	}
+	if err != nil {
 		return nil, frontierError(ctx, err)
 	}
-	return &Ledger{frontier: f, queued: queued, held: map[frontier.ID]bool{}}, nil
+	return &Ledger{frontier: f, counts: counts, held: map[frontier.ID]bool{}, freed: make(chan frontier.Result, workers)}, nil
 }
 
 func (l *Ledger) inFlight() int { return len(l.held) }
@@ -42,15 +55,35 @@ func (l *Ledger) inFlight() int { return len(l.held) }
 func (l *Ledger) record(r frontier.Result) {
 	delete(l.held, r.ID)
 	l.results = append(l.results, r)
+	if l.suspect != nil && l.suspect.ID == r.ID {
+		l.suspect, l.suspectStarted = nil, false
+	}
 }
 
 // lease hands in the results and takes up to n new leases. The batch's Wait is
 // never so long that a lease would lapse.
 func (l *Ledger) lease(ctx context.Context, n int) (frontier.Batch, error) {
+	if l.suspect == nil {
+		batch, err := l.exchange(ctx, n)
+		if err != nil || !l.findSuspect(batch.Leases) {
+			return batch, err
+		}
+	}
+	batch, err := l.exchange(ctx, 0)
+	if err == nil && l.suspect != nil && len(l.held) == 1 && !l.suspectStarted {
+		batch.Leases, l.suspectStarted = []frontier.Lease{*l.suspect}, true
+	}
+	return batch, err
+}
+
+func (l *Ledger) exchange(ctx context.Context, n int) (frontier.Batch, error) {
+	if err := l.release(ctx); err != nil {
+		return frontier.Batch{}, err
+	}
 	if err := l.settle(ctx); err != nil {
 		return frontier.Batch{}, err
 	}
-	// Renewing comes first: after a suspend, Lease would reclaim our own leases.
+	// Renew first. If the machine has been asleep, Lease would take back our own leases.
 	if now := time.Now(); len(l.held) == 0 {
 		l.renewAt = now.Add(renewEvery)
 	} else if !now.Before(l.renewAt) {
@@ -63,7 +96,8 @@ func (l *Ledger) lease(ctx context.Context, n int) (frontier.Batch, error) {
 	if err != nil {
 		return frontier.Batch{}, frontierError(ctx, err)
 	}
-	l.queued.Store(batch.Unfinished)
+	l.counts.Queued.Store(batch.Unfinished)
+	l.counts.Parked.Store(batch.Parked)
 	for _, lease := range batch.Leases {
 		l.held[lease.ID] = true
 	}
@@ -96,7 +130,7 @@ func (l *Ledger) close(ctx context.Context, cause error) error {
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
-	if _, err := l.lease(ctx, 0); err != nil && !errors.Is(cause, errFrontier) {
+	if _, err := l.exchange(ctx, 0); err != nil && !errors.Is(cause, errFrontier) {
 		return errors.Join(cause, fmt.Errorf("saving the last results: %w", err))
 	}
 	return cause

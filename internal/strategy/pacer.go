@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/lru"
 )
 
 // A Pacer does the waiting for Serial and Mutex, as the frontier does for Channel.
@@ -17,8 +18,11 @@ type Pacer struct {
 	slots  chan struct{} // A semaphore, with one token for each visit under way.
 	queued *atomic.Int64
 
-	mu    sync.Mutex // It guards hosts and their fields.
+	putOff []Task // Only Serial uses it, so it needs no lock.
+
+	mu    sync.Mutex // It guards hosts and their fields, and idle.
 	hosts map[string]*host
+	idle  *lru.Set[string] // The hosts that no task is using, and whose data may be forgotten.
 }
 
 type host struct {
@@ -30,7 +34,13 @@ type host struct {
 	limit    int
 	clock    time.Time // No visit starts before then.
 	data     []byte
+
+	disposable bool // data may be forgotten while users is zero.
+	users      int  // The visits that are under way or waiting.
 }
+
+// maxIdleData is how much is remembered of hosts that have no work, as in frontier.Memory.
+const maxIdleData = 16 << 20
 
 // unpaced is the host of a task that waits for no host.
 const unpaced = ""
@@ -38,12 +48,34 @@ const unpaced = ""
 // NewPacer returns a Pacer that runs at most concurrency visits at once. It keeps
 // queued at the number of unfinished tasks, and holds a small record for each host.
 func NewPacer(step Step, concurrency int, queued *atomic.Int64) *Pacer {
-	return &Pacer{step: step, slots: make(chan struct{}, concurrency), queued: queued, hosts: map[string]*host{}}
+	p := &Pacer{step: step, slots: make(chan struct{}, concurrency), queued: queued, hosts: map[string]*host{}}
+	p.idle = lru.New(maxIdleData, func(name string) { p.hosts[name].data, p.hosts[name].limit = nil, 1 })
+	return p
 }
 
 // Complete visits a task until it is done. It returns the links to follow and, if
 // a shorter path could lead to more, a memo for Expand.
 func (p *Pacer) Complete(ctx context.Context, task Task) (links []Task, memo []byte, err error) {
+	return p.complete(ctx, task, false)
+}
+
+// CompleteOrPutOff is Complete for a caller that works on one task at a time. If
+// the task asks to go behind the others of its host, it is kept for NextPutOff.
+func (p *Pacer) CompleteOrPutOff(ctx context.Context, task Task) (links []Task, memo []byte, err error) {
+	return p.complete(ctx, task, true)
+}
+
+// NextPutOff removes and returns the task that was put off longest ago.
+func (p *Pacer) NextPutOff() (task Task, ok bool) {
+	if len(p.putOff) == 0 {
+		return Task{}, false
+	}
+	task, p.putOff = p.putOff[0], p.putOff[1:]
+	p.queued.Add(-1)
+	return task, true
+}
+
+func (p *Pacer) complete(ctx context.Context, task Task, mayPutOff bool) (links []Task, memo []byte, err error) {
 	p.queued.Add(1)
 	for {
 		r, err := p.visit(ctx, task)
@@ -57,10 +89,16 @@ func (p *Pacer) Complete(ctx context.Context, task Task) (links []Task, memo []b
 		if len(r.Data) > 0 {
 			task.Data = r.Data
 		}
-		if moved := r.Host != ""; moved {
+		switch toBackOfQueue := r.Host != ""; {
+		case toBackOfQueue && r.Host == task.Host && mayPutOff:
+			p.putOff = append(p.putOff, task)
+			return nil, nil, nil
+		case toBackOfQueue:
 			task.Host = r.Host
-		} else if err := wait(ctx, time.After(r.After), nil); err != nil {
-			return nil, nil, err
+		default:
+			if err := wait(ctx, time.After(r.After), nil); err != nil {
+				return nil, nil, err
+			}
 		}
 	}
 }
@@ -71,7 +109,7 @@ func (p *Pacer) Expand(ctx context.Context, memo []byte, depth int) ([]Task, err
 	if memo == nil {
 		return nil, nil
 	}
-	r, err := p.step(ctx, frontier.Lease{Task: Task{Depth: depth}, Memo: memo})
+	r, err := p.step(ctx, frontier.Lease{Task: Task{Depth: depth}, Memo: memo}, noHostToFree)
 	return r.Children, err
 }
 
@@ -82,23 +120,47 @@ func (p *Pacer) visit(ctx context.Context, task Task) (r frontier.Result, err er
 			return r, err
 		}
 		defer func() { <-p.slots }()
-		return p.step(ctx, lease)
+		return p.step(ctx, lease, noHostToFree)
 	}
-	h := p.host(task.Host)
+	h := p.useHost(task.Host)
+	defer p.stopUsingHost(task.Host)
 	if err := p.enter(ctx, h, &lease); err != nil {
 		return r, err
 	}
-	defer func() { p.leave(h, r) }()
-	return p.step(ctx, lease)
+	freed := false
+	freeHost := func(r frontier.Result) {
+		if !freed {
+			freed = true
+			p.leave(h, r)
+		}
+	}
+	defer func() {
+		freeHost(r)
+		<-p.slots
+	}()
+	return p.step(ctx, lease, freeHost)
 }
 
-func (p *Pacer) host(name string) *host {
+func noHostToFree(frontier.Result) {}
+
+func (p *Pacer) useHost(name string) *host {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.hosts[name] == nil {
 		p.hosts[name] = &host{door: make(chan struct{}, 1), changed: make(chan struct{}, 1), limit: 1}
 	}
+	p.hosts[name].users++
+	p.idle.Remove(name)
 	return p.hosts[name]
+}
+
+func (p *Pacer) stopUsingHost(name string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	h := p.hosts[name]
+	if h.users--; h.users == 0 && h.disposable {
+		p.idle.Add(name, cap(h.data))
+	}
 }
 
 // enter returns holding a slot of h and a slot of the crawl.
@@ -137,6 +199,7 @@ func (p *Pacer) enter(ctx context.Context, h *host, lease *frontier.Lease) error
 	}
 }
 
+// leave gives back the slot of h, and applies r to it.
 func (p *Pacer) leave(h *host, r frontier.Result) {
 	p.mu.Lock()
 	h.inFlight--
@@ -147,14 +210,13 @@ func (p *Pacer) leave(h *host, r frontier.Result) {
 		h.limit = r.HostLimit
 	}
 	if len(r.HostData) > 0 {
-		h.data = r.HostData
+		h.data, h.disposable = r.HostData, r.HostDataDisposable
 	}
 	p.mu.Unlock()
 	select {
 	case h.changed <- struct{}{}:
 	default: // A wake-up is waiting already.
 	}
-	<-p.slots
 }
 
 func acquire(ctx context.Context, semaphore chan<- struct{}) error {

@@ -66,6 +66,7 @@ type (
 		Bytes      int64 `json:"bytes"`
 		Queued     int   `json:"queued"`
 		Unfollowed int   `json:"unfollowed"`
+		Parked     int   `json:"parked,omitempty"`
 	}
 )
 

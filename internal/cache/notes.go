@@ -1,0 +1,74 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+)
+
+// The crawler keeps its notes on a stored page as headers, because every Store
+// keeps those. They are taken off again before the page is delivered.
+const (
+	// MarkHeader holds a Mark.
+	MarkHeader = "Crawler-Mark"
+	varyHeader = "Crawler-Vary"
+)
+
+// A Mark says that a stored page is not simply a good copy. The zero value says that it is.
+type Mark struct {
+	// A page is stored before its handlers run. Until they have finished, it is
+	// marked with the change that they have yet to hear of.
+	New, Changed bool
+
+	// Gone says that the site has since answered 404 or 410.
+	Gone bool
+}
+
+// AddNotes replaces the notes in the header of the page at url. vary is the
+// response's Vary header, and request is the header that asked for it.
+func AddNotes(header http.Header, mark Mark, url string, vary []string, request http.Header) {
+	header.Del(MarkHeader)
+	header.Del(varyHeader)
+	for word, isSet := range map[string]bool{"new": mark.New, "changed": mark.Changed, "gone": mark.Gone} {
+		if isSet {
+			header.Add(MarkHeader, word)
+		}
+	}
+	if names := varyNames(vary); names != nil {
+		header[varyHeader] = append([]string{fingerprint(url, names, request)}, names...)
+	}
+}
+
+// TakeNotes removes the notes from the header of the stored page at url. It reports
+// whether the page suits the request that the crawl would make for it now.
+func TakeNotes(header http.Header, url string, request func() http.Header) (_ Mark, suits bool) {
+	words, vary := header[MarkHeader], header[varyHeader]
+	header.Del(MarkHeader)
+	header.Del(varyHeader)
+	mark := Mark{New: slices.Contains(words, "new"), Changed: slices.Contains(words, "changed"), Gone: slices.Contains(words, "gone")}
+	return mark, len(vary) == 0 || vary[0] == fingerprint(url, vary[1:], request())
+}
+
+// varyNames returns the request headers that a response depends on. Bodies are
+// stored decoded, so Accept-Encoding makes no difference.
+func varyNames(vary []string) (names []string) {
+	for _, value := range vary {
+		for name := range strings.SplitSeq(value, ",") {
+			if name = http.CanonicalHeaderKey(strings.TrimSpace(name)); name != "" && name != "*" && name != "Accept-Encoding" {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
+// fingerprint stands for the values of some headers, which may be secret.
+func fingerprint(url string, names []string, request http.Header) string {
+	text := []byte(url)
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
+		text = fmt.Appendf(text, "%q", request[name])
+	}
+	return fmt.Sprintf("%x", sha256.Sum256(text))
+}

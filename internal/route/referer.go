@@ -1,0 +1,45 @@
+package route
+
+import (
+	"strings"
+
+	"github.com/crawler/crawler/internal/weburl"
+)
+
+// ReferrerPolicy returns the policy that a page's header values ask for, or "" for
+// a browser's default. As in a browser, the last one that is known wins.
+func ReferrerPolicy(values []string) (policy string) {
+	for _, value := range values {
+		for word := range strings.SplitSeq(strings.ToLower(value), ",") {
+			switch word = strings.TrimSpace(word); word {
+			case "strict-origin-when-cross-origin":
+				policy = ""
+			case "no-referrer", "no-referrer-when-downgrade", "origin", "origin-when-cross-origin",
+				"same-origin", "strict-origin", "unsafe-url":
+				policy = word
+			}
+		}
+	}
+	return policy
+}
+
+// Referer returns the Referer header that a browser would send for an asset, or "".
+func (g *Goal) Referer() string {
+	page := g.Trail.Parent
+	if !g.Trail.Asset || page == "" || weburl.IsFile(page) {
+		return ""
+	}
+	origin := weburl.Origin(page) + "/"
+	sameOrigin, downgrade := weburl.Origin(page) == weburl.Origin(g.URL), weburl.IsSecure(page) && !weburl.IsSecure(g.URL)
+	switch policy := g.Trail.ReferrerPolicy; {
+	case policy == "no-referrer", policy == "same-origin" && !sameOrigin:
+		return ""
+	case downgrade && (policy == "" || policy == "strict-origin" || policy == "no-referrer-when-downgrade"):
+		return ""
+	case policy == "origin", policy == "strict-origin":
+		return origin
+	case sameOrigin, policy == "unsafe-url", policy == "no-referrer-when-downgrade":
+		return page
+	}
+	return origin
+}

@@ -1,0 +1,88 @@
+package route
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"strings"
+	"sync"
+
+	"github.com/crawler/crawler/internal/weburl"
+)
+
+// ErrOutOfScope reports a redirect to a URL outside the crawl's scope.
+var ErrOutOfScope = errors.New("out of scope")
+
+// maxImports limits a chain of assets, which the depth limit does not.
+const maxImports = 16
+
+// Refusal says why g is not worth a request, whatever its host would say.
+func (r *Router) Refusal(g Goal) error {
+	switch {
+	case g.Action == OutOfScope:
+		return ErrOutOfScope
+	case weburl.TooLong(g.URL):
+		return weburl.ErrTooLong
+	case g.Trail.Nesting > maxImports && r.rules.TrapGuard:
+		return fmt.Errorf("%w: assets import each other more than %d deep", weburl.ErrTrap, maxImports)
+	case g.Trail.Asset: // Image services repeat segments and vary queries in earnest.
+		return nil
+	}
+	if err := r.checkTrap(g); err != nil && !r.IsAsset(g.URL) {
+		return err
+	}
+	if g.Action == Fetch && !r.variants.admit(g.URL) && !r.isGiven(g) {
+		return fmt.Errorf("%w: more than %d URLs differ from it only in their query", weburl.ErrTrap, r.rules.MaxVariants)
+	}
+	return nil
+}
+
+func (r *Router) checkTrap(g Goal) error {
+	if !r.rules.TrapGuard {
+		return nil
+	}
+	if err := weburl.CheckTrap(g.URL); err != nil && !r.isGiven(g) {
+		return err
+	}
+	return nil
+}
+
+// isGiven reports whether the user gave this very URL.
+func (r *Router) isGiven(g Goal) bool {
+	return g.IsSeed() && len(g.Trail.Chain) == 0 || r.rules.Seeds.Has(g.URL)
+}
+
+// variants limits how many URLs may differ only in their query. It holds two
+// hashes, at most, for each URL that this run has read. A nil *variants admits all.
+type variants struct {
+	limit int
+	seed  maphash.Seed
+
+	mu       sync.Mutex
+	admitted map[uint64]struct{}
+	perPath  map[uint64]int
+}
+
+func newVariants(limit int) *variants {
+	return &variants{limit: limit, seed: maphash.MakeSeed(), admitted: map[uint64]struct{}{}, perPath: map[uint64]int{}}
+}
+
+// admit gives the same answer each time it is asked about one URL.
+func (v *variants) admit(url string) bool {
+	if v == nil {
+		return true
+	}
+	path, _, hasQuery := strings.Cut(url, "?")
+	urlHash, pathHash := maphash.String(v.seed, url), maphash.String(v.seed, path)
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if _, ok := v.admitted[urlHash]; ok {
+		return true
+	}
+	if hasQuery && v.perPath[pathHash] >= v.limit {
+		return false
+	}
+	v.admitted[urlHash] = struct{}{}
+	v.perPath[pathHash]++
+	return true
+}

@@ -1,0 +1,55 @@
+package strategy
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/crawler/crawler/frontier"
+)
+
+// slowHandlers is how long a page's handlers may keep its host's slot. Most finish
+// sooner, and then freeing the host early would only cost one more frontier call.
+const slowHandlers = 10 * time.Millisecond
+
+// visit runs step on a worker's goroutine. If the step's handlers are slow, it
+// tells the master that the host is free.
+func (l *Ledger) visit(ctx context.Context, step Step, job frontier.Lease) (frontier.Result, error) {
+	if _, ok := l.frontier.(frontier.Releaser); !ok {
+		return step(ctx, job, noHostToFree)
+	}
+	var (
+		timer *time.Timer
+		sent  chan struct{}
+	)
+	defer func() {
+		if timer != nil && !timer.Stop() {
+			<-sent
+		}
+	}()
+	return step(ctx, job, func(r frontier.Result) {
+		sent = make(chan struct{})
+		timer = time.AfterFunc(slowHandlers, func() {
+			defer close(sent)
+			r.HostDelay = max(r.HostDelay-slowHandlers, 0)
+			l.freed <- r // It has room for each worker, and is emptied before any gets a new job.
+		})
+	})
+}
+
+func (l *Ledger) recordFreed(r frontier.Result) { l.releases = append(l.releases, r) }
+
+func (l *Ledger) release(ctx context.Context) error {
+	for len(l.freed) > 0 {
+		l.recordFreed(<-l.freed)
+	}
+	// A lease whose result has arrived too is about to be settled anyway.
+	releases := slices.DeleteFunc(l.releases, func(r frontier.Result) bool { return !l.held[r.ID] })
+	l.releases = nil
+	if releaser, ok := l.frontier.(frontier.Releaser); ok && len(releases) > 0 {
+		if err := releaser.Release(ctx, releases); err != nil {
+			return frontierError(ctx, err)
+		}
+	}
+	return nil
+}

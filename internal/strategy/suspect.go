@@ -1,0 +1,35 @@
+package strategy
+
+import (
+	"slices"
+
+	"github.com/crawler/crawler/frontier"
+)
+
+// A page can kill the process, for example by making a handler panic. A stored
+// frontier would then hand it out again in every run. The frontier counts how
+// often each task was out when its process died, but other tasks were out too.
+const (
+	// AloneAfter is how many deaths make a task a suspect. A suspect runs with no
+	// other task beside it, so that the next death is blamed on the right one.
+	AloneAfter = 2
+
+	// GiveUpAfter is how many deaths make a task fail for good.
+	GiveUpAfter = 4
+)
+
+// findSuspect reports whether one of the new leases must run alone. If so, it
+// gives the others back.
+func (l *Ledger) findSuspect(leases []frontier.Lease) bool {
+	i := slices.IndexFunc(leases, func(lease frontier.Lease) bool { return AloneAfter <= lease.Lost && lease.Lost < GiveUpAfter })
+	if i < 0 {
+		return false
+	}
+	l.suspect = &leases[i]
+	for _, other := range leases {
+		if other.ID != l.suspect.ID {
+			l.record(frontier.Result{ID: other.ID, Retry: true})
+		}
+	}
+	return true
+}
