@@ -3,7 +3,9 @@ package markdown_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log"
+	"net/http"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/ext/markdown"
@@ -21,4 +23,26 @@ func Example() {
 	if err := errors.Join(err, text.Close()); err != nil {
 		log.Fatal(err)
 	}
+}
+
+func ExampleConvert() {
+	page := &crawler.Page{URL: "https://example.com/", Response: crawler.Response{
+		Header: http.Header{"Content-Type": {"text/html"}},
+		Body:   []byte(`<nav>Menu</nav><h1>Tides</h1><p>They turn <a href="/why">twice a day</a>.`),
+	}}
+	ctx := context.Background()
+	text, err := markdown.Convert(ctx, page, markdown.Options{Content: markdown.Clean, NoLinkTargets: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%s", text)
+	// Output:
+	// ---
+	// title: "Tides"
+	// url: "https://example.com/"
+	// ---
+	//
+	// # Tides
+	//
+	// They turn twice a day.
 }

@@ -4,22 +4,12 @@ package markdown
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strconv"
-
-	"github.com/andybalholm/cascadia"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/internal/folder"
 )
-
-// Options are the settings of a [Writer]. The zero value is ready to use.
-type Options struct {
-	// Selector is a CSS selector for the content to keep. A page in which it
-	// matches nothing is an error. By default the content is the page's main
-	// element or, if it has none, its body.
-	Selector string
-}
 
 // A Writer saves a file for each HTML page: https://example.com/docs/intro/ is
 // example.com/docs/intro.md. The file has the page's title and URL as YAML front
@@ -29,34 +19,32 @@ type Options struct {
 // It never replaces a file that is not its own. It is safe for concurrent use.
 type Writer struct {
 	folder   *folder.Folder
-	selector string
-	content  cascadia.Matcher // nil without a selector
+	settings settings
 }
 
 // Open returns a Writer for dir, which it creates if need be.
 func Open(dir string, opts Options) (*Writer, error) {
-	w := &Writer{selector: opts.Selector}
-	var err error
-	if opts.Selector != "" {
-		if w.content, err = cascadia.ParseGroup(opts.Selector); err != nil {
-			return nil, fmt.Errorf("markdown: selector %q: %w", opts.Selector, err)
-		}
+	settings, err := newSettings(opts)
+	if err != nil {
+		return nil, err
 	}
+	w := &Writer{settings: settings}
 	if w.folder, err = folder.Open(dir); err != nil {
 		return nil, fmt.Errorf("markdown: %w", err)
 	}
 	return w, nil
 }
 
-// Handle saves an HTML page, and passes over any other. Give it to
-// [crawler.WithHandler]. A page that cannot be converted is a [*crawler.Error].
-func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
-	data, err := w.convert(page)
-	if err != nil {
-		return &crawler.Error{URL: page.URL, Err: fmt.Errorf("markdown: %w", err)}
-	}
-	if data == nil {
+// Handle saves an HTML page. It passes over any other, and those that the
+// [Options] leave out. Give it to [crawler.WithHandler]. A page that cannot be
+// converted is a [*crawler.Error], so the crawl goes on without it.
+func (w *Writer) Handle(ctx context.Context, page *crawler.Page) error {
+	data, err := w.settings.convert(ctx, page)
+	if errors.Is(err, ErrPassedOver) {
 		return nil
+	}
+	if err != nil {
+		return err
 	}
 	name, err := w.folder.Claim("markdown", page.URL, ".md")
 	if err == nil {
@@ -70,28 +58,3 @@ func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 
 // Close releases the directory.
 func (w *Writer) Close() error { return w.folder.Close() }
-
-// convert returns nil for a page that is not HTML.
-func (w *Writer) convert(page *crawler.Page) ([]byte, error) {
-	roots, err := page.Select(":root")
-	if len(roots) == 0 {
-		return nil, err
-	}
-	root := roots.First()
-	parts := mainContent(root.Node)
-	if w.content != nil {
-		if parts = outermost(root.Node, w.content); parts == nil {
-			return nil, fmt.Errorf("nothing matches the selector %q", w.selector)
-		}
-	}
-	doc, err := simplify(root, parts)
-	if err != nil {
-		return nil, err
-	}
-	body, err := render(doc)
-	if err != nil {
-		return nil, err
-	}
-	// Each of Go's escapes for valid UTF-8 means the same in YAML.
-	return fmt.Appendf(nil, "---\ntitle: %s\nurl: %s\n---\n\n%s\n", strconv.Quote(title(root.Node)), strconv.Quote(page.URL), body), nil
-}

@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"regexp"
 	"strings"
@@ -21,8 +22,8 @@ import (
 )
 
 // render turns a simplified tree into Markdown, and uses it up.
-func render(doc *html.Node) (markdown []byte, err error) {
-	defer func() { // one odd page must not end a crawl
+func render(ctx context.Context, doc *html.Node) (markdown []byte, err error) {
+	defer func() { // One odd page must not end a crawl.
 		if r := recover(); r != nil {
 			err = fmt.Errorf("the converter failed: %v", r)
 		}
@@ -40,13 +41,16 @@ func render(doc *html.Node) (markdown []byte, err error) {
 	conv.Register.TextTransformer(escapeEntities, converter.PriorityEarly)
 	conv.Register.TextTransformer(escapeBrackets, converter.PriorityLate)
 	conv.Register.TextTransformer(keepIdentifiers, converter.PriorityLate)
-	return conv.ConvertNode(doc)
+	return conv.ConvertNode(doc, converter.WithContext(ctx))
 }
 
 var entity = regexp.MustCompile(`&(#?\w+;)`)
 
 // escapeEntities keeps text that looks like an entity from being read as one.
 func escapeEntities(_ converter.Context, text string) string {
+	if !strings.Contains(text, "&") {
+		return text
+	}
 	return entity.ReplaceAllString(text, "&amp;$1")
 }
 
@@ -79,8 +83,13 @@ func isWordy(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) }
 // renderElement takes over where the library would lose something, such as the
 // spelling of a URL's query. It writes to memory, which cannot fail.
 func renderElement(ctx converter.Context, w converter.Writer, n *html.Node) converter.RenderStatus {
+	if isClosed(ctx.Done()) {
+		return converter.RenderSuccess // The caller throws the result away.
+	}
 	var content bytes.Buffer
 	switch n.DataAtom {
+	case verbatim:
+		_, _ = w.WriteString(attr(n, "markdown"))
 	case atom.A:
 		ctx.RenderChildNodes(ctx.WithValue("is_inside_link", true), &content, n)
 		href, _ := dom.Attr(n, "href")
@@ -90,7 +99,7 @@ func renderElement(ctx converter.Context, w converter.Writer, n *html.Node) conv
 		ctx.RenderNodes(ctx.WithValue("is_inside_link", true), &content, &html.Node{Type: html.TextNode, Data: oneLine(alt)})
 		src, _ := dom.Attr(n, "src")
 		_, _ = w.WriteString(link("![", content.String(), src))
-	case atom.Sup, atom.Sub: // or 2<sup>8</sup> would read as 28
+	case atom.Sup, atom.Sub: // Without the tags, 2<sup>8</sup> would read as 28.
 		ctx.RenderChildNodes(ctx, &content, n)
 		_, _ = fmt.Fprintf(w, "<%s>%s</%[1]s>", n.Data, content.Bytes())
 	case atom.Blockquote:

@@ -1,8 +1,9 @@
 package markdown
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
-	"regexp"
 	"strconv"
 	"strings"
 
@@ -14,43 +15,59 @@ import (
 	"github.com/crawler/crawler/internal/dom"
 )
 
-// Limits on the two ways in which a small page can stand for a huge file.
+// These limits bound the ways in which a small page can stand for a huge file
+// or for a long conversion.
 const (
 	maxLinkBytes = 128 << 20
 	maxCells     = 1_000_000
+	maxElements  = 500_000
+	maxIndents   = 2_000_000 // Each line counts once for each level of its nesting.
+	// The converter copies a text once for each list, quotation or emphasis around
+	// it. So those that are nested deeper than this lose their marks.
+	maxNesting = 16
 )
 
 var (
-	languageClass = regexp.MustCompile(`(?:^|\s)(?:language|lang|highlight-source|highlight)-([\w+#-]+)`)
-	signature     = cascadia.MustCompile(`dt.sig`) // Sphinx's, which is code in all but its tags
-	notInData     = cascadia.MustCompile(`table, h1, h2, h3, h4, h5, h6`)
+	signature = cascadia.MustCompile(`dt.sig`) // Sphinx writes code as a term with this class.
+	notInData = cascadia.MustCompile(`table, h1, h2, h3, h4, h5, h6`)
 )
 
 // A simplifier copies content into a tree that Markdown can express, with only
 // the attributes that matter to it. The page's own tree is shared, so it stays
 // as it is.
 type simplifier struct {
-	root      crawler.Element
-	linkBytes int
-	cells     int
-	run       *html.Node // the latest text
-	runText   strings.Builder
+	done        <-chan struct{}
+	root        crawler.Element
+	selection   selection
+	noTargets   bool
+	linkBytes   int
+	cells       int
+	elements    int
+	indents     int
+	hasText     bool
+	startOfItem bool       // No text has been copied since a list item began.
+	run         *html.Node // This is the latest text.
+	runText     strings.Builder
 }
 
 // A place is what the ancestors of a node mean for it.
 type place struct {
 	inSection bool
-	inTable   bool // of data, and not of layout
+	inTable   bool // The table holds data, and is not there for layout.
 	inCode    bool
+	inHeading bool
+	nesting   int
 }
 
-func simplify(root crawler.Element, parts []*html.Node) (*html.Node, error) {
-	s := simplifier{root: root}
+func (s *simplifier) simplify() (*html.Node, error) {
 	doc := element(atom.Div)
-	for _, part := range parts {
+	for _, part := range s.selection.parts {
+		if s.selection.dropped[part] {
+			continue
+		}
 		into := appendElement(doc, atom.Div)
-		if at := (place{inSection: part != root.Node && part.DataAtom != atom.Body}); isClutter(part, true) {
-			s.copyChildren(into, part, at) // it was asked for by name
+		if at := (place{inSection: isSection(part)}); isClutter(part, true) {
+			s.copyChildren(into, part, at) // It was asked for by name.
 		} else {
 			s.copyElement(into, part, at)
 		}
@@ -60,35 +77,55 @@ func simplify(root crawler.Element, parts []*html.Node) (*html.Node, error) {
 		return nil, fmt.Errorf("its links come to more than %d MiB", maxLinkBytes>>20)
 	case s.cells > maxCells:
 		return nil, fmt.Errorf("its tables have more than %d cells", maxCells)
+	case s.elements > maxElements:
+		return nil, fmt.Errorf("its content has more than %d elements", maxElements)
+	case s.indents > maxIndents:
+		return nil, errors.New("too many of its lines are deeply nested")
 	}
 	return doc, nil
 }
 
 func (s *simplifier) copyChildren(into, n *html.Node, at place) {
 	for child := range n.ChildNodes() {
-		switch {
-		case child.Type == html.TextNode:
+		if child.Type == html.TextNode {
 			s.appendText(into, child.Data, at)
-		case child.Type == html.ElementNode && !isClutter(child, at.inSection):
+		}
+		if child.Type != html.ElementNode || s.selection.dropped[child] {
+			continue
+		}
+		if s.elements > maxElements || isClosed(s.done) {
+			return
+		}
+		if !s.copyIdiom(into, child, at) && !s.selection.omits(child, at.inSection) {
 			s.copyElement(into, child, at)
 		}
 	}
 }
 
 func (s *simplifier) copyElement(into, n *html.Node, at place) {
-	at.inSection = at.inSection || sectioning.Match(n)
+	at.inSection = at.inSection || isSectioning(n)
 	name, attrs := n.DataAtom, []html.Attribute(nil)
 	switch name {
 	case atom.A, atom.Img:
-		attrs = s.reference(n)
+		if attrs = s.reference(n); name == atom.A && (attrs[0].Val == "" || at.inHeading && isFragmentLink(n)) {
+			name = atom.Span
+		}
+	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
+		at.inHeading = true
 	case atom.Code, atom.Kbd, atom.Samp, atom.Tt, atom.Var:
+		if at.inCode {
+			name = atom.Span
+		}
 		at.inCode = true
 	case atom.Pre:
-		s.copyCode(into, n, at)
+		s.copyCode(into, n, language(n), at)
 		return
 	case atom.Table:
-		role, _ := dom.Attr(n, "role")
-		if at.inTable = role != "presentation" && cascadia.Query(n, notInData) == nil; at.inTable {
+		if code := numberedCode(n); code != nil {
+			s.copyCode(into, code, cmp.Or(language(code), language(n)), at)
+			return
+		}
+		if at.inTable = isDataTable(n); at.inTable {
 			s.cells += min(countCells(n), maxCells+1)
 		} else {
 			name = atom.Div
@@ -101,7 +138,7 @@ func (s *simplifier) copyElement(into, n *html.Node, at place) {
 			attrs = append(attrs, html.Attribute{Key: key, Val: strconv.Itoa(span(n, key))})
 		}
 	case atom.Ul, atom.Ol, atom.Li, atom.Blockquote, atom.Hr:
-		if at.inTable { // a cell can hold lines and no more
+		if at.inTable { // A cell can hold lines and no more.
 			name = atom.Div
 		} else if start, ok := dom.Attr(n, "start"); ok {
 			attrs = []html.Attribute{{Key: "start", Val: start}}
@@ -111,17 +148,51 @@ func (s *simplifier) copyElement(into, n *html.Node, at place) {
 			into, name, at.inCode = appendElement(into, atom.Div), atom.Code, true
 		}
 	case atom.Sup:
-		if strings.HasPrefix(dom.Text(n), "[") { // a footnote's mark is clear without it
+		if strings.HasPrefix(shortText(n), "[") { // A footnote's mark is clear without it.
 			name = atom.Span
 		}
 	}
-	if name == 0 || name == atom.Span || name == atom.Template || name == atom.Button {
+	switch name {
+	case atom.Ul, atom.Ol, atom.Li, atom.Blockquote, atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
+		if name != atom.Li || into.DataAtom != atom.Ul && into.DataAtom != atom.Ol {
+			at.nesting++
+		}
+		if at.nesting > maxNesting {
+			name = atom.Div
+		}
+	case atom.A, atom.B, atom.Strong, atom.I, atom.Em, atom.S, atom.Del, atom.Strike, atom.Sup, atom.Sub:
+		if at.nesting++; at.nesting > maxNesting {
+			name = atom.Span
+		}
+	case 0, atom.Template, atom.Button, atom.Label, atom.Math:
+		name = atom.Span
+	case atom.Textarea:
+		name = atom.Div
+	}
+	if name == atom.Span {
 		s.copyChildren(into, n, at)
 		return
 	}
+	s.elements++
+	s.indents += at.nesting
 	clone := appendElement(into, name)
 	clone.Attr = attrs
+	s.startOfItem = s.startOfItem || name == atom.Li
 	s.copyChildren(clone, n, at)
+	s.startOfItem = s.startOfItem && name != atom.Li
+}
+
+func isDataTable(n *html.Node) bool {
+	return n.DataAtom == atom.Table && attr(n, "role") != "presentation" && cascadia.Query(n, notInData) == nil
+}
+
+func isClosed(done <-chan struct{}) bool {
+	select {
+	case <-done:
+		return true
+	default:
+		return false
+	}
 }
 
 // reference returns the attributes of a link or an image.
@@ -131,7 +202,7 @@ func (s *simplifier) reference(n *html.Node) []html.Attribute {
 		key = "src"
 	}
 	target := ""
-	if s.linkBytes <= maxLinkBytes {
+	if !s.noTargets && s.linkBytes <= maxLinkBytes {
 		e := s.root
 		e.Node = n
 		target = e.URL(key)
@@ -147,51 +218,6 @@ func (s *simplifier) reference(n *html.Node) []html.Attribute {
 	return []html.Attribute{{Key: key, Val: target}, {Key: "alt", Val: alt}}
 }
 
-// copyCode copies a code block, which in a table has to become lines of code.
-func (s *simplifier) copyCode(into, pre *html.Node, at place) {
-	var code strings.Builder
-	writeCode(&code, pre)
-	if !at.inTable {
-		block := appendElement(into, atom.Pre)
-		block.Attr = []html.Attribute{{Key: "class", Val: "language-" + language(pre)}}
-		s.appendText(block, code.String(), at)
-		return
-	}
-	at.inCode = true
-	for line := range strings.Lines(code.String()) {
-		if strings.TrimSpace(line) != "" {
-			s.appendText(appendElement(appendElement(into, atom.Div), atom.Code), line, at)
-		}
-	}
-}
-
-func writeCode(code *strings.Builder, n *html.Node) {
-	for child := range n.ChildNodes() {
-		switch {
-		case child.Type == html.TextNode:
-			code.WriteString(child.Data)
-		case child.DataAtom == atom.Br:
-			code.WriteByte('\n')
-		case child.Type == html.ElementNode && child.DataAtom != atom.Button && !clutter.Match(child):
-			writeCode(code, child)
-			if child.DataAtom == atom.Div && !strings.HasSuffix(code.String(), "\n") {
-				code.WriteByte('\n')
-			}
-		}
-	}
-}
-
-// language looks where highlighters name it: on the block, inside it or around it.
-func language(pre *html.Node) string {
-	for _, n := range []*html.Node{pre.FirstChild, pre, pre.Parent, pre.Parent.Parent} {
-		class, _ := dom.Attr(n, "class")
-		if m := languageClass.FindStringSubmatch(class); m != nil && m[1] != "default" && m[1] != "none" {
-			return m[1]
-		}
-	}
-	return ""
-}
-
 // countCells returns a bound on the size of a table's grid, spans filled in.
 func countCells(table *html.Node) int {
 	rows, width, reach, hanging := 0, 0, 0, 0
@@ -200,7 +226,7 @@ func countCells(table *html.Node) int {
 			continue
 		}
 		if rows++; rows > reach {
-			hanging = 0 // no cell of an earlier row reaches this one
+			hanging = 0 // No cell of an earlier row reaches this one.
 		}
 		columns := hanging
 		for cell := range row.ChildNodes() {
@@ -240,7 +266,10 @@ func appendElement(parent *html.Node, name atom.Atom) *html.Node {
 
 // appendText joins neighbouring text itself, which takes the library quadratic time.
 func (s *simplifier) appendText(parent *html.Node, text string, at place) {
-	if at.inTable && at.inCode { // even in code, a bar would end the cell
+	if strings.TrimSpace(text) != "" {
+		s.hasText, s.startOfItem = true, false
+	}
+	if at.inTable && at.inCode { // Even in code, a bar would end the cell.
 		text = strings.ReplaceAll(text, "|", `\|`)
 	}
 	if s.run == nil || parent.LastChild != s.run {

@@ -1,0 +1,112 @@
+package markdown
+
+import (
+	"regexp"
+	"strings"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/crawler/crawler/internal/dom"
+)
+
+var (
+	languageClass = regexp.MustCompile(`(?:^|\s)(?:language|lang|highlight-source|highlight)-([\w+#-]+)`)
+	// Highlighters mark line numbers with a class, or keep them from being copied.
+	numberClass  = regexp.MustCompile(`(?i)(?:^|[\s_-])(?:lnt?|line-?(?:nos?|nums?|numbers?)|gutter)(?:$|[\s_-])`)
+	unselectable = regexp.MustCompile(`user-select:\s*none`)
+)
+
+// copyCode copies a code block, which in a table has to become lines of code.
+func (s *simplifier) copyCode(into, pre *html.Node, language string, at place) {
+	var code strings.Builder
+	s.writeCode(&code, pre)
+	if !at.inTable {
+		s.elements++
+		s.indents += at.nesting * strings.Count(code.String(), "\n")
+		block := appendElement(into, atom.Pre)
+		block.Attr = []html.Attribute{{Key: "class", Val: "language-" + language}}
+		s.appendText(block, code.String(), at)
+		return
+	}
+	at.inCode = true
+	for line := range strings.Lines(code.String()) {
+		if strings.TrimSpace(line) != "" && s.elements <= maxElements {
+			s.elements += 2
+			s.appendText(appendElement(appendElement(into, atom.Div), atom.Code), line, at)
+		}
+	}
+}
+
+func (s *simplifier) writeCode(code *strings.Builder, n *html.Node) {
+	for child := range n.ChildNodes() {
+		switch {
+		case child.Type == html.TextNode:
+			code.WriteString(child.Data)
+		case child.DataAtom == atom.Br:
+			code.WriteByte('\n')
+		case child.Type != html.ElementNode, child.DataAtom == atom.Button, s.selection.dropped[child]:
+		case isNotText(child), isHidden(child), child.DataAtom == atom.Nav, isLineNumber(child):
+		default:
+			s.writeCode(code, child)
+			isLine := child.DataAtom == atom.Div || child.DataAtom == atom.Tr || child.DataAtom == atom.Li
+			if isLine && !strings.HasSuffix(code.String(), "\n") {
+				code.WriteByte('\n')
+			}
+		}
+	}
+}
+
+func isLineNumber(n *html.Node) bool {
+	return n.FirstChild != nil && isNumbers(shortText(n)) && isMarkedAsNumbers(n)
+}
+
+func isMarkedAsNumbers(n *html.Node) bool {
+	return numberClass.MatchString(attr(n, "class")) || unselectable.MatchString(attr(n, "style"))
+}
+
+func isNumbers(text string) bool {
+	return text != "" && strings.Trim(text, "0123456789 \n\u00a0") == ""
+}
+
+// numberedCode returns the code of a table that has line numbers in one cell and
+// code in the other. For any other table it returns nil.
+func numberedCode(table *html.Node) *html.Node {
+	var cells []*html.Node
+	walk(table, func(n *html.Node) bool {
+		isCell := n.DataAtom == atom.Td || n.DataAtom == atom.Th
+		if isCell {
+			cells = append(cells, n)
+		}
+		return !isCell && len(cells) <= 2
+	})
+	if len(cells) != 2 || cells[0].Parent != cells[1].Parent || find(table, atom.Table) != nil {
+		return nil
+	}
+	numbers, code := dom.Text(cells[0]), find(cells[1], atom.Pre)
+	switch marked := isMarkedAsNumbers(cells[0]); {
+	case !isNumbers(numbers):
+		return nil
+	case code == nil && marked:
+		return cells[1]
+	case code == nil || oneLine(dom.Text(code)) != dom.Text(cells[1]):
+		return nil
+	case marked || find(cells[0], atom.Pre) != nil || strings.Contains(numbers, " "):
+		return code
+	}
+	return nil
+}
+
+// language looks where highlighters name it: on the block, inside it or around it.
+func language(block *html.Node) string {
+	around := []*html.Node{find(block, atom.Code), block.FirstChild, block, block.Parent}
+	if block.Parent != nil {
+		around = append(around, block.Parent.Parent)
+	}
+	for _, n := range around {
+		if m := languageClass.FindStringSubmatch(class(n)); m != nil && m[1] != "default" && m[1] != "none" {
+			return m[1]
+		}
+	}
+	return ""
+}

@@ -1,0 +1,151 @@
+package markdown
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strconv"
+
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/atom"
+
+	"github.com/crawler/crawler"
+)
+
+// ErrPassedOver reports that [Convert] was given a page that is not HTML, or one
+// that the [Options] leave out. Test for it with [errors.Is].
+var ErrPassedOver = errors.New("passed over")
+
+// Convert returns one page's Markdown, front matter included, as a [Writer] would
+// save it. It does not change the page.
+//
+// A page that cannot be converted or is passed over is a [*crawler.Error], so a
+// handler can return it and the crawl goes on. Any other error is that of bad
+// options or of ctx.
+func Convert(ctx context.Context, page *crawler.Page, opts Options) ([]byte, error) {
+	s, err := newSettings(opts)
+	if err != nil {
+		return nil, err
+	}
+	return s.convert(ctx, page)
+}
+
+func (s settings) convert(ctx context.Context, page *crawler.Page) ([]byte, error) {
+	data, err := s.document(ctx, page)
+	if ctx.Err() != nil { // The work stopped early, so data may be only a part.
+		return nil, fmt.Errorf("markdown: %w", ctx.Err())
+	}
+	if err != nil {
+		return nil, &crawler.Error{URL: page.URL, Err: fmt.Errorf("markdown: %w", err)}
+	}
+	return data, nil
+}
+
+func (s settings) document(ctx context.Context, page *crawler.Page) ([]byte, error) {
+	roots, err := page.Select(":root")
+	if err != nil {
+		return nil, err
+	}
+	if len(roots) == 0 {
+		return nil, fmt.Errorf("%w: it is not HTML", ErrPassedOver)
+	}
+	root := roots.First()
+	if err := s.checkWanted(page, root); err != nil {
+		return nil, err
+	}
+	doc, err := s.content(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	body, err := render(ctx, doc)
+	if err != nil {
+		return nil, err
+	}
+	// Each of Go's escapes for valid UTF-8 means the same in YAML.
+	return fmt.Appendf(nil, "---\ntitle: %s\nurl: %s\n---\n\n%s\n", strconv.Quote(title(root.Node)), strconv.Quote(page.URL), body), nil
+}
+
+// choices returns the ways to select a page's content, from the narrowest to the widest.
+func (s settings) choices(ctx context.Context, root crawler.Element) ([]selection, error) {
+	base := selection{parts: mainContent(root.Node), dropped: map[*html.Node]bool{}}
+	widest := []*html.Node{root.Node}
+	if s.keep != nil {
+		if base.parts = outermost(ctx, root.Node, s.keep); base.parts == nil {
+			return nil, fmt.Errorf("nothing matches the selector %q", s.opts.Selector)
+		}
+		widest = base.parts
+	}
+	if s.remove != nil {
+		for _, n := range outermost(ctx, root.Node, s.remove) {
+			base.dropped[n] = true
+			for inner := range n.Descendants() { // The main element may be one of these.
+				base.dropped[inner] = true
+			}
+		}
+	}
+	removed := maps.Clone(base.dropped)
+	base.labelTabs(root.Node)
+	whole := base
+	whole.parts = widest
+
+	noscript := base
+	if s.keep == nil {
+		noscript.parts = noscripts(root.Node)
+	}
+
+	var choices []selection
+	switch s.opts.Content {
+	case Main:
+	case Clean:
+		if s.keep == nil && holdsTheContent(noscript, whole) {
+			choices = append(choices, clean(noscript))
+		} else {
+			choices = append(choices, clean(base))
+		}
+	case Article:
+		chosen, err := article(ctx, whole)
+		if err != nil {
+			return nil, err
+		}
+		choices = append(choices, chosen)
+	}
+	return append(choices, base, whole, selection{parts: widest, dropped: removed, keepClutter: true}, noscript), nil
+}
+
+// content returns the simplified content of a page. When a choice leaves no text,
+// it tries the next, so that a page with text never gives an empty file.
+func (s settings) content(ctx context.Context, root crawler.Element) (*html.Node, error) {
+	choices, err := s.choices(ctx, root)
+	if err != nil {
+		return nil, err
+	}
+	var first *html.Node
+	for _, choice := range choices {
+		if choice.keepClutter && first != nil {
+			break // A page of pictures is better without its menus.
+		}
+		copier := simplifier{done: ctx.Done(), root: root, selection: choice, noTargets: s.opts.NoLinkTargets}
+		doc, err := copier.simplify()
+		if err != nil || copier.hasText {
+			return doc, err
+		}
+		if first == nil && hasImage(doc) {
+			first = doc
+		}
+	}
+	if first == nil {
+		first = element(atom.Div)
+		first.AppendChild(&html.Node{Type: html.TextNode, Data: title(root.Node)})
+	}
+	return first, nil
+}
+
+func hasImage(doc *html.Node) bool {
+	for n := range doc.Descendants() {
+		if n.DataAtom == atom.Img && attr(n, "src") != "" {
+			return true
+		}
+	}
+	return false
+}
