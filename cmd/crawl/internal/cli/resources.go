@@ -10,7 +10,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/crawler/crawler"
-	"github.com/crawler/crawler/ext/chrome"
 	"github.com/crawler/crawler/ext/markdown"
 	"github.com/crawler/crawler/ext/mirror"
 	"github.com/crawler/crawler/ext/warc"
@@ -93,21 +92,6 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 		}
 		r.options = append(r.options, crawler.WithFrontier(f))
 	}
-	return nil
-}
-
-func (r *resources) openFetcher(ctx context.Context, s *settings, t *targets) error {
-	web := &crawler.HTTPFetcher{PublicOnly: s.publicOnly}
-	r.fetcher = web
-	if s.render {
-		browser, err := chrome.New(ctx, chrome.Options{Browser: s.browser, WaitFor: s.renderWait, HTTP: web})
-		if err != nil {
-			return forFlag("render", err)
-		}
-		r.fetcher = browser
-		r.onClose("render", browser.Close)
-	}
-	r.fetcher = t.local.beside(r.fetcher)
 	return nil
 }
 
