@@ -178,7 +178,7 @@ func (m *Memory) reclaim(now time.Time) {
 		if l.Memo == nil {
 			m.lost[m.digest(l.Key)]++
 		}
-		m.settle(Result{ID: id, Retry: true}, now)
+		m.settle(l, Result{ID: id, Retry: true}, now)
 	}
 }
 
@@ -200,6 +200,11 @@ func (m *Memory) Renew(ctx context.Context, ids []ID, ttl time.Duration) error {
 
 // Settle implements [Frontier].
 func (m *Memory) Settle(ctx context.Context, results []Result) error {
+	return m.forEachLive(ctx, results, m.settle)
+}
+
+// forEachLive calls apply for each result whose ID is not stale.
+func (m *Memory) forEachLive(ctx context.Context, results []Result, apply func(*held, Result, time.Time)) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -207,16 +212,14 @@ func (m *Memory) Settle(ctx context.Context, results []Result) error {
 	defer m.mu.Unlock()
 	now := time.Now()
 	for _, r := range results {
-		m.settle(r, now)
+		if l := m.leases[r.ID]; l != nil {
+			apply(l, r, now)
+		}
 	}
 	return nil
 }
 
-func (m *Memory) settle(r Result, now time.Time) {
-	l := m.leases[r.ID]
-	if l == nil {
-		return
-	}
+func (m *Memory) settle(l *held, r Result, now time.Time) {
 	delete(m.leases, r.ID)
 	m.push(r.Children)
 	m.release(l, r, now)
@@ -245,18 +248,7 @@ func withData(t Task, data []byte) Task {
 
 // Release implements [Releaser].
 func (m *Memory) Release(ctx context.Context, results []Result) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	now := time.Now()
-	for _, r := range results {
-		if l := m.leases[r.ID]; l != nil {
-			m.release(l, r, now)
-		}
-	}
-	return nil
+	return m.forEachLive(ctx, results, m.release)
 }
 
 func (m *Memory) release(l *held, r Result, now time.Time) {

@@ -52,7 +52,9 @@ func drain(t *testing.T, path string) (said []string, err error) {
 	err = f.Revive(ctx)
 	for round := 0; err == nil; round++ {
 		var b frontier.Batch
-		if b, err = f.Lease(ctx, 200, time.Hour); len(b.Leases) == 0 {
+		if b, err = f.Lease(ctx, 200, time.Hour); err != nil {
+			break
+		} else if len(b.Leases) == 0 {
 			said = append(said, fmt.Sprint(b.Unfinished, b.Parked))
 			require.True(t, b.Unfinished == 0 || b.Wait > 0, "the caller would spin")
 			break

@@ -103,7 +103,8 @@ func (r *resources) dialRedis(ctx context.Context, address string) (redis.Univer
 	if err != nil {
 		return nil, err
 	}
-	if err := node.ClusterSlots(ctx).Err(); err != nil {
+	// The cluster client finds the shards with this command.
+	if err := node.Do(ctx, "cluster", "slots").Err(); err != nil {
 		return nil, fmt.Errorf("Redis at %s is a cluster, so its user needs +cluster|slots: %w", options.Addr, err) //nolint:staticcheck // Redis is a name.
 	}
 	clusterOptions.ContextTimeoutEnabled = true

@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/frontier/diskfrontier"
 	"github.com/crawler/crawler/frontier/redisfrontier"
@@ -57,4 +58,23 @@ func BenchmarkSeeds(b *testing.B) {
 			push(b, f)
 		}
 	})
+}
+
+// BenchmarkSyncFirst crawls with a sync that only sleeps. So it shows how long
+// the crawl waits for a sync, and not how much a real one slows the disk.
+func BenchmarkSyncFirst(b *testing.B) {
+	for _, pause := range []time.Duration{0, 30 * time.Millisecond, 300 * time.Millisecond} {
+		b.Run(fmt.Sprint("sync=", pause), func(b *testing.B) {
+			g := graph{pages: 1_000_000 / *shrink, hosts: 1}
+			for b.Loop() {
+				f, err := diskfrontier.Open(filepath.Join(b.TempDir(), "state"))
+				require.NoError(b, err)
+				if pause > 0 {
+					f.SyncFirst(func() error { time.Sleep(pause); return nil })
+				}
+				b.ReportMetric(crawlAll(b, f, g, "", crawler.WithFetcher(g)), "pages/s")
+				require.NoError(b, f.Close())
+			}
+		})
+	}
 }
