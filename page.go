@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"sync"
+	"time"
 
 	"golang.org/x/net/html"
 
@@ -77,11 +78,14 @@ func (c Change) String() string {
 	return fmt.Sprintf("Change(%d)", int(c))
 }
 
+// parsed holds what the copies of one Page share.
 type parsed struct {
-	base weburl.Base
-	once sync.Once
-	doc  *html.Node
-	err  error
+	base  weburl.Base
+	limit *dom.Limit
+
+	mu  sync.Mutex // It guards the fields below.
+	doc *html.Node
+	err error
 }
 
 // Text returns Body as UTF-8, markup and all, decoded as a browser would decode
@@ -90,17 +94,54 @@ func (p *Page) Text() string { return string(p.source().Text) }
 
 // Document returns the page parsed as HTML, for use with goquery and the like.
 // It is parsed on first use and then shared, so change it only in a handler.
-// Parsing fails for a page with more than 512 open elements. Below that, a
-// hostile page can make a tree thousands of times its own size.
+//
+// The error is [ErrTooLarge] if elements are nested more than 512 deep, or if the
+// tree needs more than 16 MiB plus 100 times the page's size, or more than 512 MiB.
+// It is [context.DeadlineExceeded] if parsing takes longer than [WithTimeout]. A
+// handler that returns one of these fails only this page, as with an [*Error].
+// Inside a handler, parsing also stops when the crawl does.
 func (p *Page) Document() (*html.Node, error) {
 	d := p.parsed
 	if d == nil {
 		d = &parsed{}
 	}
-	d.once.Do(func() {
-		d.doc, d.err = dom.Parse(p.source().Text)
-	})
-	return d.doc, d.err
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.doc != nil || d.err != nil {
+		return d.doc, d.err
+	}
+	doc, err := dom.Parse(p.source().Text, d.limit)
+	err = treeError(err)
+	// If the crawl stopped the parser, a later call may still succeed.
+	if _, final := errors.AsType[pageError](err); final || err == nil {
+		d.doc, d.err = doc, err
+	}
+	return doc, err
+}
+
+// treeError marks the errors of package dom for which the page is to blame.
+func treeError(err error) error {
+	if _, ok := errors.AsType[dom.SizeError](err); ok {
+		return pageError{fmt.Errorf("%w: %w", ErrTooLarge, err)}
+	}
+	if _, ok := errors.AsType[dom.TimeoutError](err); ok {
+		return pageError{err}
+	}
+	return err
+}
+
+// A pageError counts as an [*Error] when a handler returns it, so the crawl goes on.
+// Its text has no URL, because the Error event adds that.
+type pageError struct{ error }
+
+func (e pageError) Unwrap() error { return e.error }
+
+func (e pageError) As(target any) bool {
+	event, ok := target.(**Error)
+	if ok {
+		*event = &Error{Err: e.error}
+	}
+	return ok
 }
 
 func (p *Page) source() links.Source {
@@ -115,8 +156,9 @@ func (p *Page) isHTML() bool { return text.KindOf(p.Header.Get("Content-Type"), 
 // An Element is a part of a page that a CSS selector matched. The zero Element
 // is empty: it has no text, attributes or descendants.
 type Element struct {
-	Node *html.Node
-	base weburl.Base
+	Node  *html.Node
+	base  weburl.Base
+	limit *dom.Limit
 }
 
 // Elements are the matches of a selector, in document order.
@@ -131,7 +173,8 @@ func (es Elements) First() Element {
 }
 
 // Select returns the elements that match a CSS selector. A page that is not HTML
-// has none. The error is a bad selector's, or that of [Page.Document].
+// has none. It fails for a bad selector, and as [Page.Document] does. The search
+// has a timeout of its own, of the same length.
 func (p *Page) Select(selector string) (Elements, error) {
 	root, err := p.root()
 	if err != nil {
@@ -149,20 +192,25 @@ func (p *Page) root() (Element, error) {
 		return Element{}, fmt.Errorf("parsing the HTML: %w", err)
 	}
 	if p.parsed != nil {
-		return Element{doc, p.parsed.base}, nil
+		return Element{doc, p.parsed.base, p.parsed.limit}, nil
 	}
-	return Element{doc, links.Base(p.source())}, nil
+	return Element{Node: doc, base: links.Base(p.source())}, nil
 }
 
-// Select returns the descendants of e that match a CSS selector.
+// Select returns the descendants of e that match a CSS selector. It has the time
+// limits of [Page.Select].
 func (e Element) Select(selector string) (Elements, error) {
 	compiled, err := dom.Compile(selector)
 	if err != nil {
 		return nil, err
 	}
+	nodes, err := compiled.Find(e.Node, e.limit)
+	if err != nil {
+		return nil, treeError(fmt.Errorf("selector %q: %w", selector, err))
+	}
 	var found Elements
-	for _, node := range compiled.Find(e.Node) {
-		found = append(found, Element{node, e.base})
+	for _, node := range nodes {
+		found = append(found, Element{node, e.base, e.limit})
 	}
 	return found, nil
 }
@@ -182,8 +230,9 @@ func (e Element) Attr(name string) string {
 // a mailto: address, comes back as written, and a missing one as "".
 func (e Element) URL(attr string) string { return dom.URL(e.Node, attr, e.base) }
 
-// findLinks sets p.Links, and returns the decoded page that they came from.
-func (p *Page) findLinks(ctx context.Context, opts links.Options) (links.Source, error) {
+// findLinks sets p.Links, and returns the decoded page that they came from. Until
+// p.detach is called, work on the tree of p stops with ctx.
+func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.Duration) (links.Source, error) {
 	source := links.Source{URL: p.URL, Header: p.Header}
 	if text.KindOf(p.Header.Get("Content-Type"), p.Body) != text.Binary {
 		source = p.source()
@@ -192,12 +241,15 @@ func (p *Page) findLinks(ctx context.Context, opts links.Options) (links.Source,
 	if errors.Is(err, links.ErrTooMany) {
 		return source, fmt.Errorf("%w: %w", ErrTooLarge, err)
 	}
-	p.Links, p.parsed = make([]Link, len(targets)), &parsed{base: base}
+	p.Links, p.parsed = make([]Link, len(targets)), &parsed{base: base, limit: dom.NewLimit(ctx, timeout)}
 	for i, t := range targets {
 		p.Links[i] = Link{URL: t.URL, Asset: t.Asset, NoFollow: t.NoFollow}
 	}
 	return source, err
 }
+
+// detach lets p be parsed and searched after its crawl has ended.
+func (p *Page) detach() { p.parsed.limit.Detach() }
 
 // tidyLinks returns links that handlers have edited in the form that the crawler
 // gives: resolved, with no repeats, and without those that name nothing to fetch.
@@ -231,11 +283,8 @@ func (p *Page) query(queries []dom.Query) ([]dom.Match, error) {
 	if err != nil {
 		return nil, err
 	}
-	selected, err := dom.Matches(root.Node, root.base, queries)
-	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrTooLarge, err)
-	}
-	return selected, nil
+	selected, err := dom.Matches(root.Node, root.base, queries, root.limit)
+	return selected, treeError(err)
 }
 
 // foundIn yields an event for each match of the patterns in a page, and then for

@@ -284,7 +284,7 @@ func (v *visit) deliverSitemap(ctx context.Context, body []byte) (route.Outcome,
 func (v *visit) deliverPage(ctx context.Context, page *Page) (route.Outcome, error) {
 	cfg, trail := v.crawl.config, v.goal.Trail
 	page.URL, page.Parent, page.Depth, page.Data = v.goal.URL, trail.Parent, trail.Depth, trail.Data
-	source, err := page.findLinks(ctx, v.crawl.linkOptions)
+	source, err := page.findLinks(ctx, v.crawl.linkOptions, cfg.timeout)
 	if errors.Is(err, ErrTooLarge) {
 		return v.fail(ctx, Error{Status: page.Status, Err: err})
 	} else if err != nil {
@@ -295,10 +295,11 @@ func (v *visit) deliverPage(ctx context.Context, page *Page) (route.Outcome, err
 	// The selectors go first, because a handler may change the document.
 	selected, err := page.query(cfg.queries)
 	if err != nil {
-		err = &Error{Err: err}
+		err = cmp.Or(ctx.Err(), error(&Error{Err: err}))
 	} else {
 		err = v.runHandlers(ctx, page)
 	}
+	page.detach()
 	rejection, rejected := errors.AsType[*Error](err)
 	if err != nil && !rejected {
 		return stop(err)

@@ -1,4 +1,5 @@
-// Package dom reads text and attributes from parsed HTML. A nil node is empty.
+// Package dom parses HTML into a tree and searches it, within limits on size and
+// time. Its functions treat a nil node as an empty one.
 package dom
 
 import (

@@ -1,41 +1,15 @@
 package dom
 
 import (
-	"bytes"
+	"cmp"
 	"fmt"
 	"regexp"
 	"strings"
 
-	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 
 	"github.com/crawler/crawler/internal/weburl"
 )
-
-// Parse builds the tree of a page, as a browser that runs no script would.
-func Parse(utf8 []byte) (*html.Node, error) {
-	return html.ParseWithOptions(bytes.NewReader(utf8), html.ParseOptionEnableScripting(false))
-}
-
-// A Selector is a CSS selector, compiled.
-type Selector struct{ matcher cascadia.Matcher }
-
-// Compile returns the Selector for css, or an error that quotes it.
-func Compile(css string) (Selector, error) {
-	matcher, err := cascadia.ParseGroup(css)
-	if err != nil {
-		return Selector{}, fmt.Errorf("selector %q: %w", css, err)
-	}
-	return Selector{matcher}, nil
-}
-
-// Find returns the descendants of root that match, in document order.
-func (s Selector) Find(root *html.Node) []*html.Node {
-	if root == nil {
-		return nil
-	}
-	return cascadia.QueryAll(root, s.matcher)
-}
 
 // URL returns an attribute as an absolute URL with its fragment. It returns a
 // value that is not a web URL as it was written.
@@ -89,20 +63,23 @@ type Match struct{ Query, Text string }
 // text, so the matches can be far larger than the page.
 const maxMatchBytes = 128 << 20
 
-// ErrTooMuchText reports a page whose matches pass their limit.
-var ErrTooMuchText = fmt.Errorf("its selected text comes to more than %d MiB", maxMatchBytes>>20)
-
-// Matches returns what each of the queries picks from root.
-func Matches(root *html.Node, base weburl.Base, queries []Query) (matches []Match, err error) {
+// Matches returns what each of the queries picks from root. They share one timeout.
+func Matches(root *html.Node, base weburl.Base, queries []Query, limit *Limit) (matches []Match, err error) {
+	w := limit.start()
+	defer w.timer.Stop()
 	size := 0
 	for _, q := range queries {
-		for _, n := range q.selector.Find(root) {
-			text, ok := q.value(n, base)
+		nodes, err := q.selector.find(root, w)
+		for i := 0; i < len(nodes) && !w.stopped(); i++ {
+			text, ok := q.value(nodes[i], base)
 			if size += len(text); size > maxMatchBytes {
-				return nil, ErrTooMuchText
+				return nil, SizeError(fmt.Sprintf("its selected text comes to more than %d MiB", maxMatchBytes>>20))
 			} else if ok {
 				matches = append(matches, Match{q.spec, text})
 			}
+		}
+		if err = cmp.Or(err, w.err); err != nil {
+			return nil, fmt.Errorf("selector %q: %w", q.spec, err)
 		}
 	}
 	return matches, nil
