@@ -145,13 +145,13 @@ func (e pageError) As(target any) bool {
 }
 
 func (p *Page) source() links.Source {
-	format := text.Detect(p.Header.Get("Content-Type"), p.Body)
+	format := text.Detect(text.ContentType(p.Header), p.Body)
 	source := links.Source{URL: p.URL, Header: p.Header, Format: format}
 	source.Text = format.Decode(p.Body)
 	return source
 }
 
-func (p *Page) isHTML() bool { return text.KindOf(p.Header.Get("Content-Type"), p.Body).IsHTML() }
+func (p *Page) isHTML() bool { return text.KindOf(text.ContentType(p.Header), p.Body).IsHTML() }
 
 // An Element is a part of a page that a CSS selector matched. The zero Element
 // is empty: it has no text, attributes or descendants.
@@ -234,7 +234,7 @@ func (e Element) URL(attr string) string { return dom.URL(e.Node, attr, e.base) 
 // p.detach is called, work on the tree of p stops with ctx.
 func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.Duration) (links.Source, error) {
 	source := links.Source{URL: p.URL, Header: p.Header}
-	if text.KindOf(p.Header.Get("Content-Type"), p.Body) != text.Binary {
+	if text.KindOf(text.ContentType(p.Header), p.Body) != text.Binary {
 		source = p.source()
 	}
 	targets, base, err := links.Extract(ctx, source, opts)

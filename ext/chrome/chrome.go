@@ -130,7 +130,7 @@ func (f *Fetcher) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Res
 func isDocument(url string, resp *crawler.Response) bool {
 	start := resp.Body[:min(len(resp.Body), 1024)]
 	return resp.Status/100 == 2 && resp.Status != http.StatusPartialContent && len(resp.Body) > 0 &&
-		text.KindOf(resp.Header.Get("Content-Type"), resp.Body).IsHTML() &&
+		text.KindOf(text.ContentType(resp.Header), resp.Body).IsHTML() &&
 		weburl.PathAndQuery(url) != "/robots.txt" &&
 		!bytes.Contains(start, []byte("<urlset")) && !bytes.Contains(start, []byte("<sitemapindex"))
 }

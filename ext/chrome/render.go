@@ -136,7 +136,7 @@ func (d document) maxBytes() int64 {
 func (d document) forBrowser() *crawler.Response {
 	header := d.resp.Header.Clone()
 	header.Del("Content-Disposition")
-	header.Set("Content-Type", cmp.Or(header.Get("Content-Type"), "text/html"))
+	header.Set("Content-Type", cmp.Or(text.ContentType(header), "text/html"))
 	return &crawler.Response{Status: http.StatusOK, Header: header, Body: d.resp.Body}
 }
 
@@ -148,7 +148,7 @@ func (d document) rendered(html string) (*crawler.Response, error) {
 	resp := *d.resp
 	resp.Body, resp.Header = []byte(html), resp.Header.Clone()
 	resp.Header.Set("Content-Type", "text/html; charset=utf-8")
-	if text.KindOf(d.resp.Header.Get("Content-Type"), d.resp.Body) == text.XHTML {
+	if text.KindOf(text.ContentType(d.resp.Header), d.resp.Body) == text.XHTML {
 		resp.Header.Set("Content-Type", "application/xhtml+xml; charset=utf-8")
 	}
 	// The validators vouch only for the document as sent, not for what scripts add.

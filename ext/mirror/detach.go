@@ -25,7 +25,7 @@ func detach(page *crawler.Page, format text.Format) ([]byte, error) {
 	switch kind := format.Kind; {
 	case kind.IsHTML():
 		body = slices.Concat([]byte(byteOrderMark), xmlEncoding.ReplaceAll(format.Decode(body), []byte("${1}utf-8")))
-	case (kind == text.CSS || kind == text.Plain) && format.QueryEncoding() != nil:
+	case (kind == text.CSS || kind == text.JavaScript || kind == text.Plain) && format.QueryEncoding() != nil:
 		if decoded := format.Decode(body); !bytes.Equal(decoded, body) {
 			body = slices.Concat([]byte(byteOrderMark), decoded)
 		}

@@ -10,7 +10,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"mime"
 	"sync"
 
 	"github.com/crawler/crawler"
@@ -40,7 +39,7 @@ func Open(dir string) (*Writer, error) {
 // Handle saves a page or an asset. Give it to [crawler.WithHandler], and turn
 // [crawler.WithAssets] on. A page that cannot be converted is a [*crawler.Error].
 func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
-	contentType := page.Header.Get("Content-Type")
+	contentType := text.ContentType(page.Header)
 	format := text.Detect(contentType, page.Body)
 	body, err := detach(page, format)
 	if err != nil {
@@ -156,7 +155,7 @@ func extension(kind text.Kind, contentType string) string {
 	case text.CSS:
 		return ".css"
 	}
-	switch mediaType, _, _ := mime.ParseMediaType(contentType); mediaType {
+	switch mediaType := text.MediaType(contentType); mediaType {
 	case "image/svg+xml":
 		return ".svg"
 	case "text/javascript", "application/javascript":

@@ -79,7 +79,7 @@ func (s *Store) Put(url string, record Record, body []byte) error {
 	var files []folder.File
 	if r.Status == 0 || r.Status/100 == 2 {
 		ext := ""
-		if text.KindOf(r.Header.Get("Content-Type"), body) == text.HTML {
+		if text.KindOf(text.ContentType(r.Header), body) == text.HTML {
 			ext = ".html"
 		}
 		name, err := s.folder.Claim("store", url, ext)

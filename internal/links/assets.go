@@ -1,6 +1,7 @@
 package links
 
 import (
+	"bytes"
 	"iter"
 	"strings"
 
@@ -13,9 +14,9 @@ type Syntax int
 // The syntaxes.
 const (
 	None   Syntax = iota
-	Single        // the value is one reference
-	Srcset        // see SrcsetRefs
-	Style         // see CSSRefs
+	Single        // The value is one reference.
+	Srcset        // See SrcsetRefs.
+	Style         // See CSSRefs.
 )
 
 // AssetSyntax tells how an attribute of an element names what the page needs
@@ -23,25 +24,30 @@ const (
 func AssetSyntax(element atom.Atom, attr, rel string) Syntax {
 	single := false
 	switch attr {
-	case "style":
+	case "style", "fill", "stroke", "filter", "mask", "clip-path": // SVG has CSS values in the others.
 		return Style
-	case "srcset", "imagesrcset":
+	case "srcset", "imagesrcset", "data-srcset", "data-lazy-srcset":
 		if element == atom.Img || element == atom.Source || element == atom.Link {
 			return Srcset
 		}
 	case "src":
 		switch element {
-		case atom.Img, atom.Script, atom.Source, atom.Video, atom.Audio, atom.Track, atom.Embed, atom.Input:
+		case atom.Img, atom.Image, atom.Script, atom.Source, atom.Video, atom.Audio, atom.Track, atom.Embed, atom.Input:
 			single = true
 		}
+	case "data-src", "data-lazy-src", "data-original": // A script copies these to src when the reader scrolls near.
+		single = element == atom.Img || element == atom.Source || element == atom.Video || element == atom.Audio
 	case "href", "xlink:href":
-		single = element == atom.Image || element == atom.Link && loadsAsset(rel)
-	case "poster":
+		single = element == atom.Image || element == atom.Script || element == atom.Link && loadsAsset(rel)
+	case "poster", "data-poster":
 		single = element == atom.Video
 	case "data":
 		single = element == atom.Object
 	case "background":
-		single = element == atom.Body || element == atom.Table || element == atom.Td || element == atom.Th
+		switch element {
+		case atom.Body, atom.Table, atom.Thead, atom.Tbody, atom.Tfoot, atom.Tr, atom.Td, atom.Th:
+			single = true
+		}
 	}
 	if single {
 		return Single
@@ -50,9 +56,9 @@ func AssetSyntax(element atom.Atom, attr, rel string) Syntax {
 }
 
 func loadsAsset(rel string) bool {
-	for word := range strings.FieldsSeq(strings.ToLower(rel)) {
+	for word := range strings.FieldsFuncSeq(strings.ToLower(rel), isSeparator) {
 		switch word {
-		case "stylesheet", "icon", "apple-touch-icon", "mask-icon", "preload", "modulepreload", "manifest":
+		case "stylesheet", "icon", "apple-touch-icon", "apple-touch-icon-precomposed", "mask-icon", "preload", "modulepreload", "manifest":
 			return true
 		}
 	}
@@ -60,14 +66,26 @@ func loadsAsset(rel string) bool {
 }
 
 func (c *collector) addAssets(t *tag) {
-	rel := t.text("rel")
-	done := map[string]bool{} // of a repeated attribute, only the first counts
+	if t.name == atom.Script {
+		c.scriptType = strings.ToLower(strings.Trim(t.text("type"), htmlSpace))
+	}
+	if t.name == atom.Iframe && !c.inSrcdoc {
+		c.addSrcdoc(t)
+	}
+	element, rel := t.name, t.text("rel")
+	if t.likeImage {
+		element = atom.Image
+	}
+	done := map[string]bool{} // Of a repeated attribute, only the first counts.
 	for _, a := range t.attrs {
 		if done[string(a.key)] {
 			continue
 		}
 		done[string(a.key)] = true
-		switch AssetSyntax(t.name, string(a.key), rel) {
+		if bytes.HasPrefix(a.key, []byte("data-")) && bytes.ContainsAny(a.value, "{<") {
+			continue // A script fills in a pattern such as "a_{width}.png".
+		}
+		switch AssetSyntax(element, string(a.key), rel) {
 		case Single:
 			c.addAsset(string(a.value))
 		case Srcset:
@@ -76,6 +94,28 @@ func (c *collector) addAssets(t *tag) {
 			}
 		case Style:
 			c.addCSS(a.value)
+		}
+	}
+}
+
+// isLikeImage reports whether this is an SVG element that names a file as <image>
+// does. These have no atom.
+func isLikeImage(name []byte) bool {
+	return bytes.EqualFold(name, []byte("use")) || bytes.EqualFold(name, []byte("feimage"))
+}
+
+// addSrcdoc adds the assets of a frame whose document is written in an attribute.
+func (c *collector) addSrcdoc(t *tag) {
+	document, ok := t.get("srcdoc")
+	if !ok {
+		return
+	}
+	frame := newCollector(Source{}, c.Options)
+	frame.inSrcdoc = true
+	tokenize(document, frame)
+	for _, ref := range frame.refs {
+		if ref.Asset {
+			c.addAsset(ref.URL)
 		}
 	}
 }
@@ -114,7 +154,7 @@ func SrcsetRefs(srcset string) iter.Seq[Ref] {
 			if !yield(Ref{ref, start, start + len(ref)}) {
 				return
 			}
-			_, rest, _ = strings.Cut(rest[len(ref):], ",") // past the descriptors
+			_, rest, _ = strings.Cut(rest[len(ref):], ",") // Skip the size, such as "2x".
 		}
 	}
 }

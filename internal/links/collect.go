@@ -15,6 +15,7 @@ type tag struct {
 	name        atom.Atom
 	attrs       []attribute
 	selfClosing bool
+	likeImage   bool // See isLikeImage.
 }
 
 type attribute struct{ key, value []byte }
@@ -37,18 +38,21 @@ func (t *tag) text(key string) string {
 // no depth of nesting can hide a link.
 type collector struct {
 	Options
-	xhtml    bool
-	foreign  int // open svg and math elements
-	refs     []Target
-	followed map[string]bool // the refs that are plain links, which repeat a lot
-	loaded   map[string]bool // and those that are assets
-	base     string
-	hasBase  bool
-	noFollow bool
+	xhtml      bool
+	foreign    int    // The number of open svg and math elements.
+	templates  int    // The number of open template elements. Their content is not a part of the page.
+	scriptType string // The type of the latest script element.
+	inSrcdoc   bool   // This is the collector of a frame's srcdoc attribute.
+	refs       []Target
+	followed   map[string]bool // The refs that are plain links, which repeat a lot.
+	loaded     map[string]bool // The refs that are assets.
+	base       string
+	hasBase    bool
+	noFollow   bool
 }
 
 func newCollector(page Source, opts Options) *collector {
-	const typical = 24 // links on a page; growing to that would cost more than finding them
+	const typical = 24 // Growing to this many links would cost more than finding them.
 	c := &collector{
 		Options:  opts,
 		xhtml:    page.Format.Kind == text.XHTML,
@@ -57,7 +61,7 @@ func newCollector(page Source, opts Options) *collector {
 		loaded:   map[string]bool{},
 	}
 	for _, directives := range page.Header.Values("X-Robots-Tag") {
-		c.noFollow = c.noFollow || forbidsFollowing(directives, c.Agent)
+		c.noFollow = c.noFollow || Directs(directives, c.Agent, "nofollow")
 	}
 	if page.Format.Kind.IsHTML() {
 		c.addRefresh(page.Header.Get("Refresh"))
@@ -68,18 +72,32 @@ func newCollector(page Source, opts Options) *collector {
 // needsAttributes reports whether start looks at the attributes of such a tag.
 func (c *collector) needsAttributes(name atom.Atom) bool {
 	switch name {
-	case atom.A, atom.Area, atom.Iframe, atom.Frame, atom.Base, atom.Meta:
+	case atom.A, atom.Area, atom.Iframe, atom.Frame, atom.Base, atom.Meta, atom.Template:
 		return true
 	}
 	return c.Assets
 }
 
 func (c *collector) start(t *tag) {
+	switch {
+	case t.name == atom.Svg || t.name == atom.Math:
+		if !t.selfClosing {
+			c.foreign++
+		}
+	case t.name == atom.Template && c.foreign == 0 && (!c.xhtml || !t.selfClosing):
+		// A template that declares a shadow root is shown, like any other element.
+		if mode := strings.ToLower(t.text("shadowrootmode")); c.templates > 0 || mode != "open" && mode != "closed" {
+			c.templates++
+		}
+	}
+	if c.templates > 0 {
+		return
+	}
 	switch t.name {
 	case atom.A, atom.Area:
 		if href, ok := t.get("href"); ok {
 			rel, _ := t.get("rel")
-			c.addLink(href, len(rel) > 0 && hasWord(string(rel), "nofollow"))
+			c.addLink(href, len(rel) > 0 && HasWord(string(rel), "nofollow"))
 		}
 	case atom.Iframe, atom.Frame:
 		if src, _ := t.get("src"); len(src) > 0 {
@@ -93,12 +111,8 @@ func (c *collector) start(t *tag) {
 		if strings.EqualFold(t.text("http-equiv"), "refresh") {
 			c.addRefresh(t.text("content"))
 		}
-		if name := t.text("name"); strings.EqualFold(name, "robots") || name != "" && strings.EqualFold(name, c.Agent) {
-			c.noFollow = c.noFollow || forbidsFollowing(t.text("content"), c.Agent)
-		}
-	case atom.Svg, atom.Math:
-		if !t.selfClosing {
-			c.foreign++
+		if Addresses(t.text("name"), c.Agent) {
+			c.noFollow = c.noFollow || Directs(t.text("content"), c.Agent, "nofollow")
 		}
 	}
 	if c.Assets {
@@ -109,6 +123,9 @@ func (c *collector) start(t *tag) {
 func (c *collector) end(name atom.Atom) {
 	if c.foreign > 0 && (name == atom.Svg || name == atom.Math) {
 		c.foreign--
+	}
+	if c.templates > 0 && name == atom.Template {
+		c.templates, c.foreign = c.templates-1, 0
 	}
 }
 
@@ -128,8 +145,14 @@ func (c *collector) opensRawText(t *tag) bool {
 }
 
 func (c *collector) rawText(name atom.Atom, content []byte) {
-	if c.Assets && name == atom.Style {
+	switch {
+	case !c.Assets || c.templates > 0:
+	case name == atom.Style:
 		c.addCSS(content)
+	case name == atom.Script && c.scriptType == "module":
+		c.addImports(content)
+	case name == atom.Script && c.scriptType == "importmap":
+		c.addImportMap(content)
 	}
 }
 

@@ -18,9 +18,9 @@ func CSSRefs(source []byte) iter.Seq[Ref] {
 		// Given spare capacity, the lexer would write its end mark there.
 		lexer := css.NewLexer(parse.NewInputBytes(slices.Clip(source)))
 		var (
-			atRule      string // whose prelude this is
+			atRule      string // The rule, such as "@import", whose first line we are in.
 			parens      int
-			imageSetsAt = -1 // parens inside the open image-set()
+			imageSetsAt = -1 // The value of parens inside the open image-set().
 		)
 		for end := 0; ; {
 			kind, token := lexer.Next()

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strings"
 
 	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
@@ -32,15 +31,15 @@ type Target struct {
 // Options say which links are wanted, and by whom.
 type Options struct {
 	Assets bool
-	Agent  string // the product token that robots directives may address
+	Agent  string // The crawler's name, which robots directives may address.
 }
 
 // A Source is a fetched page.
 type Source struct {
-	URL    string // canonical
+	URL    string // It is in the spelling of package weburl.
 	Header http.Header
 	Format text.Format
-	Text   []byte // the body as UTF-8
+	Text   []byte // The body as UTF-8.
 }
 
 // Extract returns the links of a page in document order, and the base that
@@ -67,6 +66,8 @@ func collect(page Source, opts Options, quick func([]byte, *collector) bool) (*c
 		}
 	case kind == text.CSS && opts.Assets:
 		c.addCSS(page.Text)
+	case kind == text.JavaScript && opts.Assets:
+		c.addImports(page.Text)
 	}
 	base := weburl.NewBase(page.URL, page.Format.QueryEncoding())
 	if c.hasBase {
@@ -91,7 +92,7 @@ func extract(ctx context.Context, page Source, opts Options, quick func([]byte, 
 		if list.bytes > maxTotalBytes {
 			return nil, base, ErrTooMany
 		}
-		if err := ctx.Err(); err != nil { // a long, odd reference takes milliseconds
+		if err := ctx.Err(); err != nil { // A long, odd reference can take milliseconds.
 			return nil, base, err
 		}
 	}
@@ -101,7 +102,7 @@ func extract(ctx context.Context, page Source, opts Options, quick func([]byte, 
 // A list holds each URL once as a link and once as an asset, at most.
 type list struct {
 	links         []Target
-	pages, assets map[string]int // index into links
+	pages, assets map[string]int // These give the place of each URL in links.
 	bytes         int
 }
 
@@ -112,7 +113,7 @@ func newList(size int) *list {
 func (l *list) resolve(base weburl.Base, link Target) {
 	u, err := base.Resolve(link.URL)
 	l.bytes += max(len(u), base.Len())
-	if err == nil { // mailto:, javascript: and malformed references name nothing to fetch
+	if err == nil { // A mailto:, javascript: or malformed reference names nothing to fetch.
 		link.URL = u
 		l.add(link)
 	}
@@ -129,33 +130,4 @@ func (l *list) add(link Target) {
 	}
 	index[link.URL] = len(l.links)
 	l.links = append(l.links, link)
-}
-
-// forbidsFollowing reads robots directives such as "noindex, nofollow" or, in
-// an X-Robots-Tag header, "somebot: nofollow".
-func forbidsFollowing(directives, agent string) bool {
-	addressed := true
-	for directive := range strings.SplitSeq(strings.ToLower(directives), ",") {
-		if name, rest, ok := strings.Cut(directive, ":"); ok {
-			name = strings.TrimSpace(name)
-			// Some directives take a value, and the value of one is a date.
-			if strings.HasPrefix(name, "max-") || name == "unavailable_after" || strings.Contains(name, " ") {
-				continue
-			}
-			addressed, directive = name == "*" || strings.EqualFold(name, agent), rest
-		}
-		if addressed && (hasWord(directive, "nofollow") || hasWord(directive, "none")) {
-			return true
-		}
-	}
-	return false
-}
-
-func hasWord(words, word string) bool {
-	for w := range strings.FieldsSeq(words) {
-		if strings.EqualFold(w, word) {
-			return true
-		}
-	}
-	return false
 }

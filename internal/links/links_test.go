@@ -69,6 +69,12 @@ var htmlCases = []struct{ name, body, want string }{
 	{"meta robots", `<a href=/a><meta name=ROBOTS content="noindex,nofollow">`, "/a!"},
 	{"meta for us", `<meta name=crawler content=none><a href=/a>`, "/a!"},
 	{"meta for others", `<meta name=otherbot content=nofollow><meta name=robots content="max-image-preview:none"><a href=/a>`, "/a"},
+	{"separators in rel", `<a href=/a rel="ugc,nofollow"><a href=/b rel="nofollow;ugc"><a href=/c rel="nofollower">`, "/a! /b! /c"},
+	{"semicolons in directives", `<meta name=" robots" content="noindex;nofollow"><a href=/a>`, "/a!"},
+	{"spaces in directives", `<meta name=robots content="noindex nofollow max-snippet:-1"><a href=/a>`, "/a!"},
+	{"template", `<template><base href=/t/><meta name=robots content=none><template></template><a href="{{url}}"><svg></TEMPLATE><a href=a>`, "/d/a"},
+	{"template is not closed by a slash", `<template/><a href=/no><script></template></script><a href=/no></template><a href=/a>`, "/a"},
+	{"shadow root", `<div><template shadowrootmode=open><a href=/a><template><a href=/no></template></template></div><a href=/b>`, "/a /b"},
 	{"cut short", `<a href=/a><a href="/no`, "/a"},
 }
 
@@ -96,11 +102,15 @@ func TestXHTML(t *testing.T) {
 
 func TestRobotsHeader(t *testing.T) {
 	for value, want := range map[string]string{
-		"NOFOLLOW":                    "/a!",
-		"noindex, none":               "/a!",
-		"crawler: noindex, nofollow":  "/a!",
-		"otherbot: noindex, nofollow": "/a",
-		"noindex":                     "/a",
+		"NOFOLLOW":                                        "/a!",
+		"noindex;nofollow":                                "/a!",
+		"otherbot: none; crawler : nofollow":              "/a!",
+		"max-image-preview: none":                         "/a",
+		"unavailable_after: 2030-01-01T10:00:00 nofollow": "/a!",
+		"noindex, none":                                   "/a!",
+		"crawler: noindex, nofollow":                      "/a!",
+		"otherbot: noindex, nofollow":                     "/a",
+		"noindex":                                         "/a",
 		"unavailable_after: Friday, 25 Jun 2010 15:00:00 PST, nofollow": "/a!",
 	} {
 		page := source("text/html", "<a href=/a>")
@@ -123,12 +133,36 @@ func TestAssets(t *testing.T) {
 	assert.Empty(t, both(t, sheet, false))
 }
 
+const modernPage = `<img src="data:," data-src=/1 data-srcset="/2 2x" data-lazy-src="/no_{width}"><div data-src=/no></div>
+<svg><USE href="/3#icon"/><feImage href="/4"/></svg><my-button href=/no></my-button><template><img src=/no><style>@import "/no";</style></template>
+<script type=importmap>{"imports": {"a": "/5", "b/": "/no/"}}</script><script type=" Module">import "/6"; import "a"</script>
+<script>import "/no"</script><iframe srcdoc="<img src=/7><a href=/no>"></iframe>`
+
+func TestModernAssets(t *testing.T) {
+	assert.Equal(t, "/1* /2* /3* /4* /5* /6* /7*", brief(both(t, source("text/html", modernPage), true)))
+}
+
+func TestImports(t *testing.T) {
+	for script, want := range map[string]string{
+		`import {go} from "./a.js"; import * as b from '../b.js'; import"/c";export*from"/e";export{x as from}from/* */"/f"`:      "/d/a.js* /b.js* /c* /e* /f*",
+		`import "react"; import x from "@scope/x"; import "node:fs"; import "https://b.test/x.js"`:                                "https://b.test/x.js*",
+		`import data from "\/\u0061.json" with {type: "json"}`:                                                                    "/a.json*",
+		"// import '/no'\n/* import '/no' */ s = \"import '/no'\"; t = `import '/no' ${a / 2}`; import('/no'); Array.from('/no')": "",
+		`r = /import "\/no"'/; x = a / 2; import "/a"; if (x) /"/.test(y); z = f(x) / 2; import "/b"`:                             "/a* /b*",
+		"a.import\n'/no'; @ 'broken\nimport '/a'":                                                                                 "/a*",
+	} {
+		assert.Equal(t, want, brief(both(t, source("text/javascript", script), true)), script)
+		assert.Empty(t, both(t, source("text/javascript", script), false))
+	}
+}
+
 func FuzzScannerAgreesWithTokenizer(f *testing.F) {
 	for _, c := range htmlCases {
 		f.Add(c.body, false, false)
 		f.Add(c.body, true, true)
 	}
 	f.Add(assetPage, false, true)
+	f.Add(modernPage, false, true)
 	f.Fuzz(func(t *testing.T, body string, xhtml, assets bool) {
 		contentType := "text/html; charset=utf-8"
 		if xhtml {

@@ -8,8 +8,8 @@ import (
 )
 
 // scan feeds c the same tags as tokenize, several times faster: it jumps over
-// text and copies nothing. It reports false, leaving c half fed, at the rare
-// constructs with state machines of their own.
+// text and copies nothing. It returns false at rare syntax, such as CDATA, that
+// it does not know. The caller must then throw c away and use tokenize.
 func scan(page []byte, c *collector) bool {
 	s := scanner{page: page, collector: c, tag: tag{attrs: make([]attribute, 0, 8)}}
 	for {
@@ -51,7 +51,7 @@ const (
 	slash
 	closer
 	equals
-	special // in a value, it may not stand for itself
+	special // In a value, such a byte may stand for something else.
 )
 
 var class = [256]uint8{
@@ -107,7 +107,7 @@ func lookup(name []byte) atom.Atom {
 	if string(name) == "a" {
 		return atom.A
 	}
-	var lower [len("blockquote")]byte // as long as any name that matters here
+	var lower [len("blockquote")]byte // No name that matters here is longer.
 	if len(name) > len(lower) {
 		return 0
 	}
@@ -123,7 +123,7 @@ func lookup(name []byte) atom.Atom {
 func (s *scanner) endTag() {
 	s.pos++
 	name := s.readName()
-	if s.skipAttributes() && s.foreign > 0 {
+	if s.skipAttributes() && (s.foreign > 0 || s.templates > 0) {
 		s.end(lookup(name))
 	}
 }
@@ -134,11 +134,11 @@ func mayMatter(name []byte) bool {
 	case 'a':
 		return n == len("a") || n == len("area")
 	case 'b', 'm':
-		return n == len("base") // or meta, math
+		return n == len("base") // Meta and math are as long.
 	case 's':
 		return n == len("svg") || n == len("style") || n == len("script")
 	case 'f', 'i', 'n', 'p', 't':
-		return n >= len("frame") // iframe, noembed, noframes, plaintext, title, textarea
+		return n >= len("frame") // This covers iframe, noembed, noframes, plaintext, title, template and textarea.
 	case 'x':
 		return n == len("xmp")
 	}
@@ -154,6 +154,7 @@ func (s *scanner) startTag() bool {
 	}
 	t := &s.tag
 	t.name, t.attrs = lookup(name), t.attrs[:0]
+	t.likeImage = t.name == 0 && isLikeImage(name)
 	if !s.readAttributes(s.needsAttributes(t.name)) {
 		return true
 	}
@@ -217,7 +218,7 @@ func (s *scanner) cleanAttributes(source []byte) {
 	for i := range s.tag.attrs {
 		a := &s.tag.attrs[i]
 		if string(a.key) == "title" || string(a.key) == "class" {
-			continue // long or escaped, and never looked at
+			continue // These are often long or escaped, and we never look at them.
 		}
 		var ok bool
 		if a.value, ok = unescape(a.value); !ok || hasUpper(a.key) {

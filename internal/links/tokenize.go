@@ -21,7 +21,7 @@ func tokenize(page []byte, c *collector) {
 		}
 		inRawText = false
 		switch kind {
-		case html.ErrorToken: // the end: reading from memory cannot fail
+		case html.ErrorToken: // This is the end, because reading from memory cannot fail.
 			return
 		case html.StartTagToken, html.SelfClosingTagToken:
 			t.selfClosing = bytes.HasSuffix(z.Raw(), []byte("/>"))
@@ -40,6 +40,7 @@ func tokenize(page []byte, c *collector) {
 func readTag(z *html.Tokenizer, t *tag) {
 	name, more := z.TagName()
 	t.name, t.attrs = atom.Lookup(name), t.attrs[:0]
+	t.likeImage = t.name == 0 && isLikeImage(name)
 	for more {
 		var a attribute
 		a.key, a.value, more = z.TagAttr()

@@ -20,50 +20,41 @@ const MaxParsed = 512 << 10
 // everything. The lists are flat bytes so that they can be stored, and then
 // used again, without being parsed.
 type Rules struct {
-	Paths    []byte // lines of '+' (allow) or '-' and a normalised pattern
-	Sitemaps []byte // lines of references
+	Paths    []byte // Each line is '+' (allow) or '-', and then a normalised pattern.
+	Sitemaps []byte // Each line is a reference.
 	Delay    time.Duration
-}
-
-// Token returns the name by which robots.txt addresses a User-Agent: its first
-// product or, in "Mozilla/5.0 (compatible; name/1.0)", the one in the comment.
-func Token(userAgent string) string {
-	if _, comment, ok := strings.Cut(userAgent, "(compatible;"); ok {
-		userAgent = strings.TrimSpace(comment)
-	}
-	if end := strings.IndexAny(userAgent, "/ \t;(),*"); end >= 0 {
-		return userAgent[:end]
-	}
-	return userAgent
 }
 
 // Parse returns the rules that file sets for the crawler named token.
 func Parse(file []byte, token string) Rules {
 	var (
-		named, others   Rules // what the groups for token, and for "*", say
-		sitemaps        []byte
-		isNamed         bool
-		forUs, forOther bool // whom the open group addresses
-		inRules         bool
+		named, others Rules // What the file says to token, and to "*".
+		sitemaps      []byte
+		isNamed       bool
+		// Only an Allow or Disallow ends a group's list of agents (RFC 9309, section
+		// 2.2.4). A Crawl-delay is meant for just the agents listed right above it.
+		rules, delay audience
 	)
 	for line := range strings.FieldsFuncSeq(decode(file), func(r rune) bool { return r == '\n' || r == '\r' }) {
 		switch key, value := splitLine(line); key {
 		case "user-agent":
-			if inRules {
-				forUs, forOther, inRules = false, false, false
-			}
-			forUs = forUs || token != "" && strings.EqualFold(Token(value), token)
-			forOther = forOther || value == "*" || strings.HasPrefix(value, "* ")
-			isNamed = isNamed || forUs
+			isUs := token != "" && strings.EqualFold(Token(value), token)
+			isAll := value == "*" || strings.HasPrefix(value, "* ")
+			rules.add(isUs, isAll)
+			delay.add(isUs, isAll)
+			isNamed = isNamed || isUs
 		case "sitemap":
 			sitemaps = append(append(sitemaps, value...), '\n')
 		case "allow", "disallow", "crawl-delay":
-			// Only a rule ends the list of agents: RFC 9309, section 2.2.4.
-			inRules = inRules || key != "crawl-delay"
-			if forUs {
+			to := &delay
+			if key != "crawl-delay" {
+				to = &rules
+			}
+			to.complete, delay.complete = true, true
+			if to.us {
 				named.add(key, value)
 			}
-			if forOther {
+			if to.all {
 				others.add(key, value)
 			}
 		}
@@ -75,8 +66,21 @@ func Parse(file []byte, token string) Rules {
 	return named
 }
 
+// An audience says whom a run of User-agent lines names.
+type audience struct {
+	us, all  bool
+	complete bool // The next User-agent line starts a new audience.
+}
+
+func (a *audience) add(us, all bool) {
+	if a.complete {
+		*a = audience{}
+	}
+	a.us, a.all = a.us || us, a.all || all
+}
+
 func decode(file []byte) string {
-	if len(file) > MaxParsed { // half a rule would say something else
+	if len(file) > MaxParsed { // Cut at a line end, because half a rule would say something else.
 		file = file[:bytes.LastIndexAny(file[:MaxParsed], "\r\n")+1]
 	}
 	file = text.Decode(file, encoding.Nop) // Paths are compared byte by byte.
@@ -87,7 +91,7 @@ func decode(file []byte) string {
 func splitLine(line string) (key, value string) {
 	line, _, _ = strings.Cut(line, "#")
 	key, value, ok := strings.Cut(line, ":")
-	if !ok { // "Disallow /private" is meant plainly enough
+	if !ok { // People forget the colon, as in "Disallow /private".
 		key, value, _ = strings.Cut(strings.TrimSpace(line), " ")
 	}
 	return strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
@@ -98,7 +102,7 @@ func (r *Rules) add(key, value string) {
 		return
 	}
 	if key == "crawl-delay" {
-		const year = 365 * 24 * 60 * 60 // past any cap, and short of overflow
+		const year = 365 * 24 * 60 * 60 // This is longer than we ever wait, and cannot overflow.
 		if seconds, err := strconv.ParseFloat(strings.Replace(value, ",", ".", 1), 64); err == nil && seconds > 0 {
 			r.Delay = max(r.Delay, time.Duration(min(seconds, year)*float64(time.Second)))
 		}

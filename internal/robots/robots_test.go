@@ -89,6 +89,31 @@ func TestCrawlDelayBelongsToItsGroup(t *testing.T) {
 	assert.False(t, rules.Allows("/"), "RFC 9309: a record other than a rule does not end a group")
 }
 
+func TestEachAgentHasItsOwnCrawlDelay(t *testing.T) {
+	for file, seconds := range map[string]time.Duration{
+		"User-agent: *\nCrawl-delay: 1\nUser-agent: OtherBot\nCrawl-delay: 120":               1,
+		"User-agent: *\nCrawl-delay: 1\nUser-agent: OtherBot\nDisallow: /x\nCrawl-delay: 120": 1,
+		"User-agent: crawler\nCrawl-delay: 2\nUser-agent: *\nCrawl-delay: 120":                2,
+		"User-agent: crawler\nUser-agent: OtherBot\nDisallow: /x\nCrawl-delay: 3":             3,
+		"User-agent: OtherBot\nCrawl-delay: 120\nUser-agent: *\nDisallow: /x":                 0,
+	} {
+		assert.Equal(t, seconds*time.Second, robots.Parse([]byte(file), "crawler").Delay, file)
+	}
+}
+
+func TestTokenWithinABrowsersName(t *testing.T) {
+	const chrome = "Mozilla/5.0 (Linux; Android 6.0.1; Nexus 5X Build/MMB29P) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/120.0 Mobile Safari/537.36"
+	for _, agent := range []string{
+		"Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko; compatible; MyBot/1.1)",
+		"Mozilla/5.0 AppleWebKit/537.36 (KHTML, like Gecko); Compatible;MyBot; +https://a.test/1",
+		"Mozilla/5.0 (compatible; MSIE 9.0; Trident/5.0; MyBot/1.1)",
+		chrome + " MyBot/1.1", chrome + " (MyBot/0.1; +https://a.test)", chrome + " MyBot",
+	} {
+		assert.Equal(t, "MyBot", robots.Token(agent), agent)
+	}
+	assert.Equal(t, "Mozilla", robots.Token(chrome))
+}
+
 func TestOnlyWholeLinesWithinTheLimitCount(t *testing.T) {
 	head := "User-agent: *\nDisallow: /first\n"
 	file := head + strings.Repeat("\n", robots.MaxParsed-len(head)-len("Disallow: /")) + "Disallow: /last\n"

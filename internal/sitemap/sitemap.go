@@ -1,14 +1,16 @@
-// Package sitemap reads sitemaps: XML lists, XML indexes and plain text, each
-// with or without gzip. It goes by content, since names and types often lie.
+// Package sitemap reads sitemaps: XML lists and indexes, RSS and Atom feeds, and
+// plain text, each with or without gzip. It goes by content, because names and
+// types are often wrong.
 package sitemap
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
-	"encoding/xml"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/crawler/crawler/internal/httpget"
@@ -24,7 +26,7 @@ const (
 
 // Why a sitemap is not read.
 var (
-	ErrNotSitemap = errors.New("not a sitemap: neither <urlset>, <sitemapindex> nor a list of URLs")
+	ErrNotSitemap = errors.New("not a sitemap: neither <urlset>, <sitemapindex>, a feed nor a list of URLs")
 	ErrTooDeep    = fmt.Errorf("sitemap indexes are nested more than %d deep", MaxNesting)
 )
 
@@ -34,80 +36,108 @@ type Sitemap struct {
 	IsIndex bool
 }
 
-// Parse reads a sitemap. With an error it returns what came before the fault.
+const gzipMagic = "\x1f\x8b"
+
+// Parse reads a sitemap. If any entry may be lost, it returns an error together
+// with the entries that it could read.
 func Parse(body []byte) (Sitemap, error) {
-	if bytes.HasPrefix(body, []byte("\x1f\x8b")) {
-		unzipped, err := gzip.NewReader(bytes.NewReader(body))
-		if err == nil {
-			body, err = httpget.ReadAll(unzipped, -1, MaxBytes)
-		}
-		if err != nil {
+	var unread error
+	if bytes.HasPrefix(body, []byte(gzipMagic)) {
+		zipped := &gzipMembers{rest: bytes.NewBuffer(body)}
+		var err error
+		if body, err = httpget.ReadAll(zipped, -1, MaxBytes); err != nil {
 			return Sitemap{}, fmt.Errorf("unzipping sitemap: %w", err)
 		}
-	}
-	body = bytes.TrimSpace(text.Detect("text/xml", body).Decode(body))
-	if bytes.HasPrefix(body, []byte("<")) {
-		return parseXML(body)
-	}
-	return parseLines(string(body))
-}
-
-func parseLines(body string) (s Sitemap, err error) {
-	for line := range strings.FieldsFuncSeq(body, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		line = strings.TrimSpace(line)
-		if scheme, _, _ := strings.Cut(line, "://"); strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https") {
-			s.Refs = append(s.Refs, strings.Clone(line))
+		if extra := bytes.Trim(zipped.rest.Bytes(), " \t\r\n\x00"); len(extra) > 0 {
+			unread = fmt.Errorf("sitemap has %d bytes after its gzip data, so entries may be lost", len(extra))
 		}
 	}
-	if len(s.Refs) == 0 && body != "" {
+	s, err := parseText(decode(body))
+	return s, cmp.Or(err, unread)
+}
+
+func decode(body []byte) []byte {
+	body = bytes.TrimLeft(body, " \t\r\n") // A blank line would hide the XML declaration.
+	return bytes.TrimSpace(text.Detect("text/xml", body).Decode(body))
+}
+
+func parseText(body []byte) (Sitemap, error) {
+	if r, rest, ok := openXML(body); ok {
+		return r.read(rest)
+	}
+	// A server's warning may stand before the XML.
+	for _, root := range []string{"<urlset", "<sitemapindex"} {
+		if i := bytes.Index(body, []byte(root)); i > 0 {
+			if r, rest, ok := openXML(body[i:]); ok {
+				return r.read(rest)
+			}
+		}
+	}
+	if bytes.HasPrefix(body, []byte("<")) {
+		return Sitemap{}, ErrNotSitemap
+	}
+	return parseLines(body)
+}
+
+func parseLines(body []byte) (s Sitemap, err error) {
+	for line := range bytes.FieldsFuncSeq(body, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		if line := string(bytes.TrimSpace(line)); isURL(line) {
+			s.Refs = append(s.Refs, line)
+		} else if err == nil && line != "" && line[0] != '#' {
+			err = fmt.Errorf("sitemap has a line that is not an http or https URL: %.100q", line)
+		}
+	}
+	if len(s.Refs) == 0 && len(body) > 0 {
 		return s, ErrNotSitemap
 	}
-	return s, nil
+	return s, err
 }
 
-func parseXML(body []byte) (s Sitemap, err error) {
-	d := xml.NewDecoder(bytes.NewReader(body))
-	// Sitemaps are often written with a bare "&" in their URLs.
-	d.Strict = false
-	// The text is UTF-8 by now, whatever it declares.
-	d.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+func isURL(s string) bool {
+	scheme, _, ok := strings.Cut(s, "://")
+	return ok && (strings.EqualFold(scheme, "http") || strings.EqualFold(scheme, "https"))
+}
 
-	const locDepth = 3 // <urlset><url><loc>; an image's or a video's loc is deeper
-	var (
-		depth int
-		inLoc bool
-		loc   []byte
-	)
-	for {
-		token, err := d.RawToken()
-		if err != nil && depth == 0 {
-			return s, ErrNotSitemap
-		} else if err != nil {
-			return s, fmt.Errorf("sitemap is malformed or cut short: %w", err)
-		}
-		switch token := token.(type) {
-		case xml.StartElement:
-			name := strings.ToLower(token.Name.Local)
-			if depth++; depth == 1 {
-				if s.IsIndex = name == "sitemapindex"; !s.IsIndex && name != "urlset" {
-					return s, ErrNotSitemap
-				}
-			}
-			inLoc, loc = depth == locDepth && name == "loc", loc[:0]
-		case xml.CharData:
-			if inLoc {
-				loc = append(loc, token...)
-			}
-		case xml.EndElement:
-			if ref := bytes.TrimSpace(loc); inLoc && len(ref) > 0 {
-				s.Refs = append(s.Refs, string(ref))
-			}
-			inLoc = false
-			if depth--; depth == 0 {
-				return s, nil
-			} else if depth < 0 {
-				return s, ErrNotSitemap
-			}
-		}
+// Is reports whether body is a sitemap or a feed, and not a page. It is stricter
+// than Parse, and looks at only the first 16 KiB, after unzipping.
+func Is(body []byte) bool {
+	const headBytes = 16 << 10
+	if bytes.HasPrefix(body, []byte(gzipMagic)) {
+		// Damage after the start does not change the answer, and Parse reports it.
+		body, _ = io.ReadAll(io.LimitReader(&gzipMembers{rest: bytes.NewBuffer(body)}, headBytes+1))
 	}
+	head := decode(body[:min(len(body), headBytes)])
+	if _, _, ok := openXML(head); ok {
+		return true
+	}
+	if len(body) > headBytes { // The last line may be cut.
+		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
+	}
+	s, err := parseLines(head)
+	return err == nil && len(s.Refs) > 0 && !slices.ContainsFunc(s.Refs, func(line string) bool { return strings.ContainsAny(line, " \t<") })
+}
+
+// gzipMembers unzips one gzip stream after another, and leaves whatever follows
+// them in rest. A gzip.Reader alone would fail there, even on a newline.
+type gzipMembers struct {
+	rest   *bytes.Buffer
+	member gzip.Reader
+	open   bool
+}
+
+func (g *gzipMembers) Read(p []byte) (int, error) {
+	if !g.open {
+		if !bytes.HasPrefix(g.rest.Bytes(), []byte(gzipMagic)) {
+			return 0, io.EOF
+		}
+		if err := g.member.Reset(g.rest); err != nil {
+			return 0, err
+		}
+		g.member.Multistream(false)
+	}
+	n, err := g.member.Read(p)
+	if g.open = !errors.Is(err, io.EOF); !g.open {
+		return n, nil
+	}
+	return n, err
 }

@@ -63,6 +63,75 @@ func TestFaults(t *testing.T) {
 	assert.ErrorIs(t, err, httpget.ErrTooLarge)
 }
 
+// spell turns each # into the next URL.
+func spell(body string) []byte {
+	for _, n := range []string{"1", "2"} {
+		body = strings.Replace(body, "#", "http://a.test/"+n, 1)
+	}
+	return []byte(body)
+}
+
+var bothURLs = []string{"http://a.test/1", "http://a.test/2"}
+
+const twoEntries = "<urlset><url><loc>#</loc></url><url><loc>#</loc></url></urlset>"
+
+func TestFeedsAndSloppyXML(t *testing.T) {
+	plain := string(spell(twoEntries))
+	for name, body := range map[string][]byte{
+		"rss": spell(`<rss><channel><link>/no</link><image><link>/no</link></image><item><atom:link href="/no"/><guid>http://no</guid><link>#</link></item>
+			<item><guid>#</guid></item><item><guid isPermaLink="false">http://no</guid></item></channel></rss>`),
+		"rss 1.0": spell(`<rdf:RDF xmlns="http://purl.org/rss/1.0/"><channel><link>/no</link></channel><item><link>#</link></item><item><link>#</link></item></rdf:RDF>`),
+		"atom": spell(`<feed xml:base="http://a.test/"><link href="/no"/><entry><source><link href="/no"/></source><link rel="edit" href="/no"/><link href="#"/></entry>
+			<entry><content src="x"/><link rel="alternate" href="2"/></entry></feed>`),
+		"xml 1.1":            []byte(`<?xml version="1.1"?>` + plain),
+		"gzip and newline":   []byte(zipped(t, plain) + "\r\n"),
+		"two gzip streams":   []byte(zipped(t, plain[:20]) + zipped(t, plain[20:])),
+		"stray end tag":      spell("<urlset><url><loc>#</loc></url></url><url></p><loc>#</loc></url></urlset>"),
+		"missing end tags":   spell("<urlset><url><lastmod>1<loc>#</loc><url><loc>#</url></urlset>"),
+		"two documents":      spell("<urlset><url><loc>#</loc></url></urlset><urlset><url><loc>#</loc></url></urlset>"),
+		"prefixes":           spell("<s:urlset><s:url><s:loc>#</s:loc><i:image><i:loc>/no</i:loc></i:image></s:url><url><loc>#</loc></url></s:urlset>"),
+		"text after the end": []byte(plain + "took < 1 s"),
+	} {
+		got, err := sitemap.Parse(body)
+		require.NoError(t, err, name)
+		assert.Equal(t, sitemap.Sitemap{Refs: bothURLs}, got, name)
+		assert.True(t, sitemap.Is(body), name)
+	}
+	got, err := sitemap.Parse([]byte("<b>Warning</b>: no cache\n" + plain))
+	require.NoError(t, err)
+	assert.Equal(t, bothURLs, got.Refs)
+}
+
+func TestNoEntryIsLostInSilence(t *testing.T) {
+	between := func(s string) []byte { return spell(strings.Replace(twoEntries, "</url>", "</url>"+s, 1)) }
+	for name, body := range map[string][]byte{
+		"no loc":                between("<url>http://a.test/lost</url>"),
+		"control character":     between("<url><loc>http://a.test/\x01</loc></url>"),
+		"broken tag":            between("<url><loc <"),
+		"a sitemap in a urlset": between("<sitemap><loc>/lost</loc></sitemap>"),
+		"cut inside a URL":      spell(strings.Replace(twoEntries, "</urlset>", "<url><loc>http://a.te", 1)),
+		"data after gzip":       []byte(zipped(t, string(spell(twoEntries))) + "<url>"),
+		"line with no scheme":   spell("#\na.test/lost\n#"),
+	} {
+		got, err := sitemap.Parse(body)
+		require.Error(t, err, name)
+		assert.NotErrorIs(t, err, sitemap.ErrNotSitemap, name)
+		assert.Equal(t, bothURLs, got.Refs, name)
+	}
+}
+
+func TestIs(t *testing.T) {
+	long := strings.Repeat("https://a.test/page\r\n", 5000)
+	for _, body := range []string{urlset, "<urlset/>", "<!-- x --><sitemapindex>", "\uFEFFhttp://a.test/", long, zipped(t, long)} {
+		assert.True(t, sitemap.Is([]byte(body)), "%.40q", body)
+	}
+	for _, body := range []string{
+		"", "<!doctype html><p>" + urlset, "<svg/>", "<rdf:RDF/>", "See\nhttp://a.test/", "http://a.test/ is down", "http://a.test/<br>", "\x1f\x8b", zipped(t, "<html>"),
+	} {
+		assert.False(t, sitemap.Is([]byte(body)), "%.40q", body)
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, seed := range []string{urlset, zipped(f, urlset), "http://a.test/\n", "<sitemapindex><sitemap><loc>x</loc></sitemap></sitemapindex>"} {
 		f.Add([]byte(seed))

@@ -3,8 +3,7 @@ package text
 
 import (
 	"bytes"
-	"encoding/xml"
-	"io"
+	"encoding/binary"
 	"net/http"
 	"strings"
 	"unicode/utf8"
@@ -26,18 +25,20 @@ const (
 	CSS
 	HTML
 	XHTML
+	JavaScript
 )
 
 // KindOf classifies a body by its Content-Type. Text with none is HTML.
 func KindOf(contentType string, body []byte) Kind {
-	mediaType, _, _ := strings.Cut(contentType, ";")
-	switch mediaType = strings.ToLower(strings.TrimSpace(mediaType)); {
+	switch mediaType := MediaType(contentType); {
 	case mediaType == "text/html":
 		return HTML
 	case mediaType == "application/xhtml+xml":
 		return XHTML
 	case mediaType == "text/css":
 		return CSS
+	case strings.HasSuffix(mediaType, "javascript"), strings.HasSuffix(mediaType, "ecmascript"):
+		return JavaScript
 	case strings.HasSuffix(mediaType, "xml"):
 		return XML
 	case strings.HasPrefix(mediaType, "text/"):
@@ -53,6 +54,9 @@ func KindOf(contentType string, body []byte) Kind {
 // IsHTML reports whether k is HTML in either syntax.
 func (k Kind) IsHTML() bool { return k == HTML || k == XHTML }
 
+// ImportsAssets reports whether such a file, itself an asset, may load more assets.
+func (k Kind) ImportsAssets() bool { return k == CSS || k == JavaScript }
+
 // A Format is a body's kind and character encoding.
 type Format struct {
 	Kind     Kind
@@ -60,38 +64,30 @@ type Format struct {
 	name     string
 }
 
-// Detect returns the format of a body. For HTML the verdict of x/net's charset
-// package stands; other text is UTF-8 unless it declares otherwise.
+// Detect returns the format of a body. Its encoding comes from a byte order mark,
+// or else the Content-Type, or else its own declaration. With none of these, HTML
+// gets the verdict of x/net's charset package, and other text is UTF-8.
 func Detect(contentType string, body []byte) Format {
 	f := Format{Kind: KindOf(contentType, body)}
-	var declared bool
-	f.encoding, f.name, declared = charset.DetermineEncoding(body, contentType)
-	if !declared && f.Kind != HTML {
-		f.encoding, f.name = charset.Lookup(xmlEncoding(body))
-		if strings.HasPrefix(f.name, "utf-16") { // it would not have been legible
-			f.encoding = nil
+	// A mark overrules any label, and the library knows the marks.
+	if hasMark := len(body) > 0 && body[0] >= 0xEF; hasMark {
+		if enc, name, certain := charset.DetermineEncoding(body, ""); certain {
+			f.encoding, f.name = enc, name
 		}
+	}
+	if _, label := parseContentType(contentType); f.encoding == nil && label != "" {
+		f.encoding, f.name = charset.Lookup(label)
+	}
+	if f.encoding == nil {
+		f.encoding, f.name = declared(f.Kind, body)
+	}
+	if f.encoding == nil && f.Kind == HTML {
+		f.encoding, f.name, _ = charset.DetermineEncoding(body, "")
 	}
 	if f.encoding == nil || f.name == "utf-8" {
 		f.encoding, f.name = unicode.UTF8, "utf-8"
 	}
 	return f
-}
-
-// xmlEncoding returns the label in an XML declaration that starts body, if any.
-func xmlEncoding(body []byte) (label string) {
-	if !bytes.HasPrefix(body, []byte("<?xml")) {
-		return ""
-	}
-	d := xml.NewDecoder(bytes.NewReader(body[:min(len(body), 1024)]))
-	d.CharsetReader = func(l string, r io.Reader) (io.Reader, error) {
-		label = l
-		return r, nil
-	}
-	if _, err := d.RawToken(); err != nil {
-		return ""
-	}
-	return label
 }
 
 // Decode returns body as UTF-8 with no byte order mark. It returns the same
@@ -131,9 +127,12 @@ func (f Format) extendsASCII() bool {
 }
 
 func isASCII(b []byte) bool {
-	var all byte
-	for _, c := range b {
-		all |= c
+	var all uint64
+	for ; len(b) >= 8; b = b[8:] { // Eight bytes at a time are several times quicker.
+		all |= binary.LittleEndian.Uint64(b)
 	}
-	return all < utf8.RuneSelf
+	for _, c := range b {
+		all |= uint64(c)
+	}
+	return all&0x8080808080808080 == 0
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/text"
 )
 
 // Programs depend on these objects: a field may be added, but never changed.
@@ -82,7 +83,7 @@ func jsonLine(e crawler.Event, store *crawler.DirStore) (string, error) {
 			path = store.Path(p.URL)
 		}
 		err = encoder.Encode(jsonFileRead{
-			jsonHead{"fileread", p.URL}, p.Parent, p.Depth, p.Status, p.Header.Get("Content-Type"),
+			jsonHead{"fileread", p.URL}, p.Parent, p.Depth, p.Status, text.ContentType(p.Header),
 			len(p.Body), p.FetchedAt.UTC(), p.FromStore, p.Change.String(), path,
 		})
 	case *crawler.Found:

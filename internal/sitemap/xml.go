@@ -1,0 +1,218 @@
+package sitemap
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"strings"
+)
+
+// A dialect says which elements of one XML format name pages.
+type dialect struct {
+	entry, link string
+	isFeed      bool // An entry of a feed need not have a page.
+}
+
+// dialectOf returns the dialect of a document with this root element.
+func dialectOf(root xml.StartElement) (dialect, bool) {
+	switch strings.ToLower(root.Name.Local) {
+	case "urlset":
+		return dialect{"url", "loc", false}, true
+	case "sitemapindex":
+		return dialect{"sitemap", "loc", false}, true
+	case "rss":
+		return dialect{"item", "link", true}, true
+	case "rdf": // RSS 1.0 shares this root with other formats.
+		return dialect{"item", "link", true}, strings.Contains(attr(root, "xmlns"), "/rss/")
+	case "feed":
+		return dialect{"entry", "link", true}, true
+	}
+	return dialect{}, false
+}
+
+func attr(e xml.StartElement, name string) string {
+	for _, a := range e.Attr {
+		if strings.EqualFold(a.Name.Local, name) {
+			return strings.TrimSpace(a.Value)
+		}
+	}
+	return ""
+}
+
+func newDecoder(body []byte) *xml.Decoder {
+	d := xml.NewDecoder(bytes.NewReader(body))
+	d.Strict = false // Sitemaps are often written with a bare "&" in their URLs.
+	return d
+}
+
+// cutDeclaration removes <?xml ...?>. The decoder would refuse version 1.1, and
+// the text is UTF-8 by now, whatever it declares.
+func cutDeclaration(body []byte) []byte {
+	if bytes.HasPrefix(body, []byte("<?xml")) {
+		_, body, _ = bytes.Cut(body, []byte(">"))
+	}
+	return body
+}
+
+// openXML reads up to the root element, and reports whether it is one that we know.
+func openXML(body []byte) (r *xmlReader, rest []byte, ok bool) {
+	if !bytes.HasPrefix(body, []byte("<")) {
+		return nil, nil, false
+	}
+	body = cutDeclaration(body)
+	for d := newDecoder(body); ; {
+		token, err := d.RawToken()
+		if err != nil {
+			return nil, nil, false
+		}
+		if root, isStart := token.(xml.StartElement); isStart {
+			r = &xmlReader{root: root.Name.Local, prefix: root.Name.Space, base: attr(root, "base")}
+			r.dialect, ok = dialectOf(root)
+			r.closed = bytes.HasSuffix(body[:d.InputOffset()], []byte("/>"))
+			return r, body[d.InputOffset():], ok
+		}
+	}
+}
+
+// An xmlReader collects entries by the names of tags. It does not count their
+// depth, so a missing or stray end tag cannot hide the entries after it.
+type xmlReader struct {
+	dialect
+	root, prefix, base string
+
+	refs   []string
+	fault  error // It is the first sign that an entry may be lost.
+	closed bool  // The root element has ended, and no entry has started since.
+
+	inEntry, hasLink bool
+	entryBase, guid  string
+	skipping         string // The open element whose links are not the entry's own.
+	reading          string // The open element whose text is a URL.
+	text             []byte
+}
+
+func (r *xmlReader) read(body []byte) (Sitemap, error) {
+	for d := newDecoder(body); ; {
+		switch token, err := d.RawToken(); token := token.(type) {
+		case xml.StartElement:
+			r.start(token)
+		case xml.EndElement:
+			r.end(token.Name)
+		case xml.CharData:
+			if r.reading != "" {
+				r.text = append(r.text, token...)
+			}
+		case nil:
+			if errors.Is(err, io.EOF) || r.closed && !bytes.Contains(body[d.InputOffset():], []byte("<"+r.entry)) {
+				if !r.closed {
+					r.note(fmt.Errorf("it has no </%s>", r.root))
+				}
+				return Sitemap{Refs: r.refs, IsIndex: r.entry == "sitemap"}, r.fault
+			}
+			// Go on after the fault, without the URL that it may have damaged.
+			r.note(err)
+			r.reading, body = "", body[min(max(int(d.InputOffset()), 1), len(body)):]
+			d = newDecoder(body)
+		}
+	}
+}
+
+func (r *xmlReader) note(fault error) {
+	if r.fault == nil {
+		r.fault = fmt.Errorf("sitemap is malformed or cut short, so entries may be lost: %w", fault)
+	}
+}
+
+// ownName returns a name in lower case, or "" if it belongs to an extension, as image:loc does.
+func (r *xmlReader) ownName(name xml.Name) string {
+	if name.Space != "" && name.Space != r.prefix && (r.isFeed || name.Space == "image" || name.Space == "video") {
+		return ""
+	}
+	return strings.ToLower(name.Local)
+}
+
+func (r *xmlReader) start(e xml.StartElement) {
+	if r.reading != "" {
+		r.note(fmt.Errorf("a <%s> holds a tag", r.reading))
+		r.endText()
+	}
+	switch name := r.ownName(e.Name); {
+	case name == r.entry:
+		r.endEntry()
+		r.inEntry, r.closed, r.entryBase = true, false, attr(e, "base")
+	case r.skipping != "":
+	case name == "image" || name == "video" || name == "source" || name == "content" || name == "summary":
+		r.skipping = name
+	case !r.isFeed && (name == "url" || name == "sitemap"):
+		r.note(errors.New("it mixes <url> and <sitemap>"))
+		r.skipping = name
+	case r.isFeed && !r.inEntry: // The feed's own link is not an entry.
+	case name == r.link && attr(e, "href") != "":
+		if rel := attr(e, "rel"); rel == "" || strings.EqualFold(rel, "alternate") {
+			r.add(resolve(r.base, resolve(r.entryBase, resolve(attr(e, "base"), attr(e, "href")))))
+		}
+	case name == r.link, r.isFeed && name == "guid" && !strings.EqualFold(attr(e, "isPermaLink"), "false"):
+		r.reading, r.text = name, r.text[:0]
+	}
+}
+
+func (r *xmlReader) end(tag xml.Name) {
+	switch name := r.ownName(tag); {
+	case name == "":
+	case name == r.reading:
+		r.endText()
+	case name == r.skipping:
+		r.skipping = ""
+	case name == r.entry:
+		r.endEntry()
+	case strings.EqualFold(name, r.root):
+		r.endEntry()
+		r.closed = true
+	}
+}
+
+func (r *xmlReader) endText() {
+	switch ref := string(bytes.TrimSpace(r.text)); {
+	case r.reading == "guid":
+		r.guid = ref
+	case r.reading != "" && ref != "":
+		r.add(ref)
+	case r.reading == "loc":
+		r.hasLink = true // An empty entry has nothing to lose.
+	}
+	r.reading = ""
+}
+
+func (r *xmlReader) endEntry() {
+	r.endText()
+	switch {
+	case !r.inEntry || r.hasLink:
+	case isURL(r.guid): // In RSS, an item with no link may have its URL as its id.
+		r.add(r.guid)
+	case !r.isFeed:
+		r.note(fmt.Errorf("a <%s> has no <loc>", r.entry))
+	}
+	r.inEntry, r.hasLink, r.guid, r.skipping = false, false, "", ""
+}
+
+func (r *xmlReader) add(ref string) { r.refs, r.hasLink = append(r.refs, ref), true }
+
+// resolve applies an xml:base, which Atom allows.
+func resolve(base, ref string) string {
+	const maxBase = 256 // A longer one, copied into every entry, could fill the memory.
+	if base == "" || len(base) > maxBase {
+		return ref
+	}
+	b, err := url.Parse(base)
+	if err == nil {
+		b, err = b.Parse(ref)
+	}
+	if err != nil {
+		return ref
+	}
+	return cmp.Or(strings.TrimSpace(b.String()), ref)
+}

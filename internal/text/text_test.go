@@ -1,0 +1,56 @@
+package text
+
+import (
+	"bytes"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestParseContentType(t *testing.T) {
+	for value, want := range map[string]string{
+		"":                                     " ",
+		"html, */*":                            " ",
+		"TEXT/HTML; Charset=GBK":               "text/html GBK",
+		"text/html;; x; charset=gbk;charset=a": "text/html gbk",
+		`text/html; x=",a/b;"; charset="gbk"`:  "text/html gbk",
+		"text/html; charset=gbk, text/html,":   "text/html gbk",
+		"text/plain; charset=gbk, text/html":   "text/html ",
+		"text/html charset=gbk":                "text/html ",
+	} {
+		mediaType, label := parseContentType(value)
+		assert.Equal(t, want, mediaType+" "+label, value)
+	}
+}
+
+func TestDeclarations(t *testing.T) {
+	late := "<p>" + strings.Repeat("x", 5000)
+	for _, c := range []struct{ contentType, body, want string }{
+		{"text/html", late + "<META charSet=KOI8-R>", "koi8-r"},
+		{"text/html", late + `<meta content="text/html; Charset='gbk'" http-equiv=Content-Type>`, "gbk"},
+		{"text/html", late + "<meta charset=nonsense><meta charset=gbk><meta charset=big5>", "gbk"},
+		{"text/html", late + "<meta charset=utf-16>", "utf-8"},
+		{"text/html", late + `<!-- <meta charset=gbk> --><script charset=gbk>"<meta charset=gbk>"</script><meta content="charset=gbk">`, "windows-1252"},
+		{"text/html", late + "é", "windows-1252"},
+		{"text/html; charset=big5", "<meta charset=gbk>", "big5"},
+		{"text/html; charset=nonsense", "<meta charset=gbk>", "gbk"},
+		{"text/css", `@charset "windows-1251";`, "windows-1251"},
+		{"text/css", "\uFEFF" + `@charset "windows-1251";`, "utf-8"},
+		{"text/xml", `<?xml version="1.1" encoding='gbk'?>`, "gbk"},
+		{"text/plain", "<meta charset=gbk>", "utf-8"},
+	} {
+		assert.Equal(t, c.want, Detect(c.contentType, []byte(c.body)).name, strings.TrimPrefix(c.body, late))
+	}
+}
+
+func TestIndexCharsetAtEveryOffset(t *testing.T) {
+	for n := range 30 {
+		page := append(bytes.Repeat([]byte("tesrahc"), 5)[:n], "CharSET"...)
+		require.Equal(t, n, indexCharset(page, 0))
+		require.Equal(t, n, indexCharset(page, n))
+		require.Equal(t, -1, indexCharset(page, n+1))
+		require.Equal(t, -1, indexCharset(page[:len(page)-1], 0))
+	}
+}
