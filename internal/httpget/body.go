@@ -2,6 +2,7 @@ package httpget
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -25,8 +26,9 @@ func CheckSize(size, limit int64) error {
 	return nil
 }
 
-// ReadAll returns all of r or an error, never a part. size is the length of r,
-// or negative if unknown. A limit of zero means DefaultMaxBytes.
+// ReadAll returns all of r or an error, never a part. size is the length that r
+// is said to have, or negative if unknown. It is an error if r is shorter, but
+// not if it is longer. A limit of zero means DefaultMaxBytes.
 func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 	if limit <= 0 {
 		limit = DefaultMaxBytes
@@ -34,13 +36,20 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 	if err := CheckSize(size, limit); err != nil {
 		return nil, err
 	}
-	// A claimed size is believed only so far: it costs the server nothing.
+	// A server can claim any size, so only a modest one is allocated in advance.
 	if size > 0 && size <= DefaultMaxBytes {
 		body := make([]byte, size)
 		if _, err := io.ReadFull(r, body); err != nil {
 			return nil, fmt.Errorf("reading stopped short: %w", err)
 		}
-		return body, nil
+		var next [1]byte
+		n, err := io.ReadFull(r, next[:])
+		if errors.Is(err, io.EOF) {
+			return body, nil
+		} else if err != nil {
+			return nil, fmt.Errorf("reading stopped short: %w", err)
+		}
+		r = io.MultiReader(bytes.NewReader(body), bytes.NewReader(next[:n]), r)
 	}
 	body, err := io.ReadAll(io.LimitReader(r, min(limit, math.MaxInt64-1)+1))
 	if err != nil {
@@ -55,7 +64,7 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 // readBody reads, decodes and closes the body, and makes the header match it.
 func readBody(ctx context.Context, resp *http.Response, limit int64) (body []byte, err error) {
 	defer func() { err = errors.Join(err, resp.Body.Close()) }()
-	if resp.StatusCode < http.StatusOK { // after a 101, Body is the raw connection, and deaf to ctx
+	if resp.StatusCode < http.StatusOK { // After a 101, Body is the raw connection, and ctx could not end a read.
 		return nil, nil
 	}
 	encodings := contentEncodings(resp.Header)
@@ -70,7 +79,7 @@ func readBody(ctx context.Context, resp *http.Response, limit int64) (body []byt
 
 	buffered := bufio.NewReader(resp.Body)
 	if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
-		return nil, nil // an empty body is often labelled as encoded
+		return nil, nil // Servers often label an empty body as encoded.
 	} else if err != nil {
 		return nil, err
 	}

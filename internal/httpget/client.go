@@ -1,5 +1,6 @@
 // Package httpget makes single GET requests: with cookies, content decoding, a
-// size limit and the private-address guard, and with no redirect or retry.
+// size limit and the private-address guard. It follows no redirect, and sends a
+// request again only when a connection drops it without an answer.
 package httpget
 
 import (
@@ -8,11 +9,9 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"net/http"
 	"net/url"
 	"slices"
-	"syscall"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -21,46 +20,10 @@ import (
 	"github.com/crawler/crawler/internal/netguard"
 )
 
-// maxIdleConns is net/http's default of 2 a host raised so far that the
-// crawler's own limits decide how many connections stay open.
-const maxIdleConns = 512
-
-// ErrUnenforceable reports that the guard was demanded where it cannot work.
-var ErrUnenforceable = errors.New("public-only cannot be enforced")
-
-// A NetworkError is a failure to reach a server or to get its whole answer. It
-// is a [net.Error], like the errors of net/http's own client.
-type NetworkError struct {
-	Err       error
-	Permanent bool // Trying again soon will not help.
-}
-
-func (e *NetworkError) Error() string { return e.Err.Error() }
-func (e *NetworkError) Unwrap() error { return e.Err }
-
-// Timeout implements [net.Error].
-func (e *NetworkError) Timeout() bool { return IsTimeout(e.Err) }
-
-// Temporary implements [net.Error].
-func (e *NetworkError) Temporary() bool { return !e.Permanent }
-
 // Limits are what one request must keep to.
 type Limits struct {
-	MaxBytes   int64 // The longest decoded body. Zero means DefaultMaxBytes.
-	PublicOnly bool  // Refuse to connect to a private address.
-}
-
-// A Client is safe for concurrent use.
-type Client struct {
-	// Two pools, so that a connection opened for a request that may be private
-	// is never reused for one that may not.
-	open, guarded *http.Transport
-
-	custom     http.RoundTripper // the caller's, used in place of both
-	proxy      func(*url.URL) (*url.URL, error)
-	jar        http.CookieJar
-	timeout    time.Duration
-	publicOnly bool
+	MaxBytes   int64 // This limits the decoded body. Zero means DefaultMaxBytes.
+	PublicOnly bool  // If it is set, the request may not connect to a private address.
 }
 
 // A Config holds the settings of a Client. Every field is optional.
@@ -94,6 +57,16 @@ func (cfg Config) check() error {
 	return nil
 }
 
+// A Client is safe for concurrent use.
+type Client struct {
+	pool       *pool
+	custom     http.RoundTripper // If the caller gave a transport, it is used in place of the pool.
+	proxy      func(*url.URL) (*url.URL, error)
+	jar        http.CookieJar
+	timeout    time.Duration
+	publicOnly bool
+}
+
 // New returns a Client, or an error if the settings do not go together.
 func New(cfg Config) (*Client, error) {
 	if err := cfg.check(); err != nil {
@@ -101,8 +74,7 @@ func New(cfg Config) (*Client, error) {
 	}
 	base := cmp.Or(cfg.Base, &http.Client{})
 	c := &Client{
-		open:       newTransport(&net.Dialer{}, cfg.TLS),
-		guarded:    newTransport(&net.Dialer{Control: netguard.Control}, cfg.TLS),
+		pool:       newPool(cfg.TLS),
 		custom:     base.Transport,
 		proxy:      httpproxy.FromEnvironment().ProxyFunc(),
 		jar:        base.Jar,
@@ -112,37 +84,14 @@ func New(cfg Config) (*Client, error) {
 	if cfg.Proxy != nil {
 		c.proxy = func(*url.URL) (*url.URL, error) { return cfg.Proxy, nil }
 	}
-	c.open.Proxy = func(req *http.Request) (*url.URL, error) { return c.proxy(req.URL) }
 	if c.jar == nil {
 		c.jar = cookies.NewJar()
 	}
 	return c, nil
 }
 
-func newTransport(dialer *net.Dialer, tlsConfig *tls.Config) *http.Transport {
-	// A dial outlives the request that started it, so it needs its own limits.
-	const connectTimeout = time.Minute
-	dialer.Timeout = connectTimeout
-	return &http.Transport{
-		DialContext:            dialer.DialContext,
-		TLSClientConfig:        tlsConfig.Clone(),
-		TLSHandshakeTimeout:    connectTimeout,
-		ForceAttemptHTTP2:      true,
-		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
-		DisableCompression:     true,
-		MaxIdleConns:           maxIdleConns,
-		MaxIdleConnsPerHost:    maxIdleConns,
-		IdleConnTimeout:        90 * time.Second,
-		MaxResponseHeaderBytes: 1 << 20,
-		ReadBufferSize:         16 << 10, // a typical page in one read
-	}
-}
-
 // Close closes the idle connections that c opened.
-func (c *Client) Close() {
-	c.open.CloseIdleConnections()
-	c.guarded.CloseIdleConnections()
-}
+func (c *Client) Close() { c.pool.closeIdle() }
 
 // Do sends req, to which it adds headers. It returns the response, whose Body is
 // closed, and the decoded body.
@@ -155,27 +104,46 @@ func (c *Client) Do(req *http.Request, limits Limits) (*http.Response, []byte, e
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, c.timeout)
 		defer cancel()
-		req = req.WithContext(ctx)
 	}
 	if req.URL.Scheme != "http" && req.URL.Scheme != "https" {
 		return nil, nil, fmt.Errorf("the HTTP fetcher cannot read %s: URLs", req.URL.Scheme)
 	}
-	c.addHeaders(req)
-	transport, err := c.transport(req.URL, limits.PublicOnly || c.publicOnly)
+	to, proxy, err := c.route(req.URL, limits.PublicOnly || c.publicOnly)
 	if err != nil {
 		return nil, nil, err
 	}
-	resp, err := transport.RoundTrip(req)
-	if err != nil {
-		return nil, nil, classify(ctx, err)
+	c.addHeaders(req)
+
+	var r result
+	if c.custom != nil {
+		if r = c.send(ctx, req, nil, limits.MaxBytes); r.resend != noResend {
+			r.err = errUnanswered
+		}
+	} else {
+		r = c.sendThroughPool(ctx, req, to, proxy, limits.MaxBytes)
 	}
-	cookies.Receive(c.jar, req.URL, resp.Header)
-	body, err := readBody(ctx, resp, limits.MaxBytes)
 	// Outside 2xx the status is the answer, and a bad body must not hide it.
-	if err != nil && (resp.StatusCode/100 == 2 || errors.Is(ctx.Err(), context.Canceled)) {
-		return nil, nil, classify(ctx, err)
+	if r.err != nil && (r.resp == nil || r.resp.StatusCode/100 == 2 || errors.Is(ctx.Err(), context.Canceled)) {
+		return nil, nil, explain(ctx, r.err, req.URL, proxy, r.answeredBefore)
 	}
-	return resp, body, nil
+	return r.resp, r.body, nil
+}
+
+// route decides how a request reaches u. The proxy is nil for a direct connection.
+func (c *Client) route(u *url.URL, publicOnly bool) (to destination, proxy *url.URL, err error) {
+	if c.custom == nil {
+		if proxy, err = c.proxy(u); err != nil {
+			return to, nil, err
+		}
+	}
+	direct := c.custom == nil && proxy == nil
+	switch {
+	case proxy != nil && c.publicOnly:
+		err = fmt.Errorf("%w behind the proxy %s", ErrUnenforceable, proxy.Host)
+	case publicOnly && !direct:
+		err = netguard.CheckName(u.Hostname())
+	}
+	return destination{scheme: u.Scheme, host: u.Host, guarded: publicOnly && direct}, proxy, err
 }
 
 func (c *Client) addHeaders(req *http.Request) {
@@ -188,57 +156,87 @@ func (c *Client) addHeaders(req *http.Request) {
 	cookies.Send(c.jar, req.URL, req.Header)
 }
 
-func (c *Client) transport(u *url.URL, publicOnly bool) (http.RoundTripper, error) {
-	unguarded := c.custom
-	if unguarded == nil {
-		unguarded = c.open
-	}
-	if !publicOnly {
-		return unguarded, nil
-	}
-	if c.custom == nil {
-		proxy, err := c.proxy(u)
+// A result is what came of sending a request. If it has both a response and an
+// error, the error is about the body.
+type result struct {
+	resp           *http.Response
+	body           []byte
+	err            error
+	resend         resend
+	answeredBefore bool // The server has answered an earlier request.
+}
+
+// sendThroughPool sends req until it has an answer, an error that another
+// connection would not mend, or no sends left.
+func (c *Client) sendThroughPool(ctx context.Context, req *http.Request, to destination, proxy *url.URL, maxBytes int64) result {
+	// Other connections may be as stale as one that failed, so a resend gets a fresh one.
+	for sends, fresh := 1, false; ; sends++ {
+		s, known := c.pool.acquire(to, proxy, fresh)
+		r := c.send(ctx, req, s, maxBytes)
+		r.answeredBefore, fresh = known.answered, true
+		o := failed
 		switch {
-		case err != nil:
-			return nil, err
-		case proxy == nil:
-			return c.guarded, nil
-		case c.publicOnly:
-			return nil, fmt.Errorf("%w behind the proxy %s", ErrUnenforceable, proxy.Host)
+		case r.err != nil && ctx.Err() != nil:
+			// The connection may have gone silent, and HTTP/2 would use it again.
+			o, r.resend = unreliable, noResend
+		case r.resp != nil:
+			o = answered
+		case !known.onlyHTTP1 && refusesHTTP2(r.err):
+			o, r.resend, fresh = needsHTTP11, resendAtOnce, false
+		case r.resend == resendAfterPause:
+			o = unreliable
+		}
+		c.pool.release(s, o)
+
+		switch {
+		case r.resend == noResend:
+			return r
+		case sends >= maxSends:
+			return result{err: errUnanswered}
+		case r.resend == resendAfterPause:
+			if err := pause(ctx, sends); err != nil {
+				return result{err: err}
+			}
 		}
 	}
-	return unguarded, netguard.CheckName(u.Hostname())
 }
 
-func classify(ctx context.Context, err error) error {
-	if errors.Is(err, ErrTooLarge) || errors.Is(err, netguard.ErrPrivate) {
-		return err
+// send makes one RoundTrip and reads the body. If s is nil, it uses the caller's transport.
+func (c *Client) send(ctx context.Context, req *http.Request, s *server, maxBytes int64) result {
+	transport := c.custom
+	if s != nil {
+		transport = s.transport
 	}
-	if ctx.Err() != nil {
-		err = ctx.Err() // not its cause, which callers would not recognise
+	ctx, w := newWatch(ctx, s == nil)
+	defer w.cancel()
+	resp, err := transport.RoundTrip(req.WithContext(ctx))
+	if err != nil {
+		return result{err: err, resend: w.judge(err)}
 	}
-	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	if notTLS {
-		err = fmt.Errorf("%w (the server may want http://)", err)
+	if err := complete(resp); err != nil {
+		return result{err: fmt.Errorf("the Transport (%T) %w", transport, err)}
 	}
-	return &NetworkError{Err: err, Permanent: badCertificate || notTLS}
+	// For https the proxy only carries a tunnel, and checkTunnel has seen its answer.
+	if resp.StatusCode == http.StatusProxyAuthRequired && s != nil && s.proxy != nil && req.URL.Scheme == "http" {
+		return result{err: errors.Join(&ProxyError{Proxy: s.proxy.Host, Status: resp.StatusCode}, resp.Body.Close())}
+	}
+	cookies.Receive(c.jar, req.URL, resp.Header)
+	body, err := readBody(ctx, resp, maxBytes)
+	return result{resp: resp, body: body, err: err}
 }
 
-// IsTimeout reports whether err says that time ran out.
-func IsTimeout(err error) bool {
-	netErr, ok := errors.AsType[net.Error](err)
-	return ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded)
-}
-
-// IsNetwork reports whether err came from the network or from TLS, so that what
-// the server would have said is unknown. It knows the standard library's errors,
-// and so works for any fetcher. A refusal by the address guard does not count.
-func IsNetwork(err error) bool {
-	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
-	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	netErr, network := errors.AsType[net.Error](err)
-	// A system call's error has the methods of a net.Error, even for a missing file.
-	_, errno := netErr.(syscall.Errno) //nolint:errorlint // AsType has unwrapped it already.
-	return (certificate || notTLS || network && !errno) && !errors.Is(err, netguard.ErrPrivate)
+// complete fills in what a hand-written RoundTripper often leaves out, as http.Client does.
+func complete(resp *http.Response) error {
+	switch {
+	case resp == nil:
+		return errors.New("returned neither a response nor an error")
+	case resp.Body == nil && resp.ContentLength > 0:
+		return fmt.Errorf("returned a ContentLength of %d but no Body", resp.ContentLength)
+	case resp.Body == nil:
+		resp.Body = http.NoBody
+	}
+	if resp.Header == nil {
+		resp.Header = http.Header{}
+	}
+	return nil
 }

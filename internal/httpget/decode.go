@@ -16,8 +16,8 @@ import (
 
 const (
 	acceptEncoding = "gzip, br, zstd"
-	maxEncodings   = 2       // each holds a window of memory
-	maxZstdWindow  = 8 << 20 // RFC 9659
+	maxEncodings   = 2       // Each decoder needs memory of its own.
+	maxZstdWindow  = 8 << 20 // RFC 9659 sets this limit.
 )
 
 // contentEncodings lists the encodings applied, in order. Like a browser, it
@@ -76,8 +76,8 @@ func (g *gzipReader) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A contextReader keeps a decoder within the request's time. One that is fed by
-// another can work for minutes without touching the network or giving a byte.
+// A contextReader keeps a decoder within the request's time. A decoder that reads
+// from another one can work for minutes with no use of the network and no output.
 type contextReader struct {
 	ctx context.Context
 	io.Reader

@@ -17,9 +17,18 @@ var ErrPrivate = errors.New("refused to connect to a private address")
 
 var guardian = ssrf.New()
 
-// CheckAddr returns ErrPrivate unless addr is public.
+// On a network that has only IPv6, an IPv4 server is reached at this prefix
+// followed by its four bytes (RFC 6052).
+var nat64 = netip.MustParsePrefix("64:ff9b::/96")
+
+// CheckAddr returns ErrPrivate unless addr is public. An IPv6 address that
+// stands for an IPv4 address is judged as that address.
 func CheckAddr(addr netip.Addr) error {
-	if guardian.SafeAddr(addr.Unmap()) != nil {
+	target := addr.Unmap()
+	if nat64.Contains(addr) {
+		target = netip.AddrFrom4([4]byte(addr.AsSlice()[12:]))
+	}
+	if guardian.SafeAddr(target) != nil {
 		return fmt.Errorf("%w (%s)", ErrPrivate, addr)
 	}
 	return nil

@@ -60,7 +60,7 @@ var mayImport = map[string]string{
 	"internal/fsget":    "internal/httpget",
 	"internal/handoff":  "",
 	"internal/hook":     "",
-	"internal/httpget":  "internal/cookies internal/lru internal/netguard",
+	"internal/httpget":  "internal/cookies internal/netguard",
 	"internal/links":    "internal/text internal/weburl",
 	"internal/lru":      "",
 	"internal/match":    "",

@@ -1,0 +1,137 @@
+package httpget
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http/httptrace"
+	"strings"
+	"sync"
+	"time"
+)
+
+const (
+	// maxSends limits how often one request goes to a server that does not answer it.
+	maxSends = 3
+	// firstPause comes before the second send. The pause before the third is twice as long.
+	firstPause = 100 * time.Millisecond
+)
+
+var errUnanswered = fmt.Errorf("the server refused the request %d times without an answer", maxSends)
+
+// A watch follows one RoundTrip, and stops net/http from sending the request
+// again by itself. net/http does that at once and, over HTTP/2, without end.
+type watch struct {
+	trace  httptrace.ClientTrace
+	cancel context.CancelFunc
+	// lenient is set for the caller's own transport, which may have its reasons
+	// to make several requests. Only its resends over HTTP/2 are bounded.
+	lenient bool
+
+	mu      sync.Mutex
+	conn    net.Conn // The request was last sent on this connection.
+	reused  bool     // The connection had carried a request before.
+	sends   int      // The request was sent this many times since the last answer.
+	stopped bool     // The watch stopped a resend.
+}
+
+// newWatch returns the context for the RoundTrip. The caller must call the watch's cancel.
+func newWatch(ctx context.Context, lenient bool) (context.Context, *watch) {
+	w := &watch{lenient: lenient}
+	w.trace = httptrace.ClientTrace{GetConn: w.wantConn, GotConn: w.gotConn, GotFirstResponseByte: w.gotAnswer}
+	ctx, w.cancel = context.WithCancel(ctx)
+	return httptrace.WithClientTrace(ctx, &w.trace), w
+}
+
+// wantConn stops a resend early, so that no connection is opened for it.
+func (w *watch) wantConn(string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.sends > 0 && !w.lenient {
+		w.stopped = true
+		w.cancel()
+	}
+}
+
+func (w *watch) gotConn(info httptrace.GotConnInfo) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.sends == 0 || w.lenient && (w.sends < maxSends || !isHTTP2(info.Conn)) {
+		w.conn, w.reused = info.Conn, info.Reused
+		w.sends++
+		return
+	}
+	w.stopped = true
+	w.cancel()
+	if !isHTTP2(info.Conn) {
+		// Over HTTP/1, net/http writes the request before it looks at the context.
+		_ = info.Conn.Close() // Only this request has the connection, so nothing can be lost.
+	}
+}
+
+func (w *watch) gotAnswer() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.sends = 0
+}
+
+// A resend says whether a request that failed should be sent again.
+type resend int
+
+const (
+	noResend resend = iota
+	resendAtOnce
+	resendAfterPause
+)
+
+// judge decides about a RoundTrip that failed with err. A request is sent again
+// if no byte of an answer came and a new connection may do better. That is safe
+// only because the request is a GET.
+func (w *watch) judge(err error) resend {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	_, reset := errors.AsType[streamError](err)
+	switch {
+	case w.stopped && w.reused && isHTTP2(w.conn):
+		// This is routine: HTTP/2 servers end a connection after so many requests.
+		return resendAtOnce
+	case w.stopped, w.sends > 0 && w.reused && !reset && !w.lenient:
+		return resendAfterPause
+	}
+	return noResend
+}
+
+// pause waits before the next send, but leaves most of the request's time for it.
+func pause(ctx context.Context, sends int) error {
+	wait := firstPause * time.Duration(sends)
+	if deadline, ok := ctx.Deadline(); ok {
+		wait = min(wait, time.Until(deadline)/4)
+	}
+	select {
+	case <-time.After(wait):
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func isHTTP2(conn net.Conn) bool {
+	secure, ok := conn.(*tls.Conn)
+	return ok && secure.ConnectionState().NegotiatedProtocol == "h2"
+}
+
+// refusesHTTP2 reads the error's text, because net/http reports this code in
+// three ways, and exports none of them.
+func refusesHTTP2(err error) bool { return strings.Contains(err.Error(), "HTTP_1_1_REQUIRED") }
+
+// A streamError says that one HTTP/2 request was reset, and not its connection.
+// net/http's own error converts itself to any struct that has these fields.
+type streamError struct {
+	StreamID uint32
+	Code     uint32
+	Cause    error
+}
+
+func (e streamError) Error() string { return fmt.Sprint("HTTP/2 error ", e.Code) }
