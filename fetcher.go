@@ -72,19 +72,26 @@ type Response struct {
 }
 
 // An HTTPFetcher is the default [Fetcher]. It keeps connections alive, speaks
-// HTTP/2, decodes gzip, br and zstd, keeps cookies, and takes its proxy from the
-// environment. The zero value is ready to use. Do not change or copy it after
-// the first use.
+// HTTP/2, decodes gzip, br and zstd, keeps cookies as a browser does, and by
+// default takes its proxy from the environment. It opens at most 1,024 sockets,
+// or half of the files that the process may open if that is fewer.
+//
+// If a connection drops a request without an answer, as an idle one may, the
+// fetcher sends the request on a new connection, at most three times in all.
+//
+// The zero value is ready to use. Do not change or copy it after the first use.
 type HTTPFetcher struct {
 	// Client, if set, supplies the Transport, Jar and Timeout where it has
-	// them: to log in first, or to share connections.
+	// them: to log in first, or to share connections. The fetcher's bounds on
+	// sockets and cookies do not apply to a Transport or Jar of the caller's.
 	Client *http.Client
 
 	// PublicOnly sets [Request.PublicOnly] for every request, seeds included.
 	//
-	// The guard judges the resolved address when it dials. Behind a proxy or the
-	// Client's own Transport it does not dial, and can refuse only literal
-	// addresses and localhost. There this field makes requests fail outright.
+	// The fetcher checks the resolved address when it connects. Behind a proxy or
+	// the Client's own Transport it does not make the connection itself, so it can
+	// refuse only literal addresses and localhost. That is not enough for this
+	// field, so in those cases every request fails.
 	PublicOnly bool
 
 	// TLSConfig, if set, is used for every TLS connection: to trust a private
@@ -111,7 +118,9 @@ func (f *HTTPFetcher) client() (*httpget.Client, error) {
 	return f.get, f.err
 }
 
-// Fetch implements [Fetcher]. It marks network failures as [Transient].
+// Fetch implements [Fetcher]. It marks network failures as [Transient], except
+// those that a retry would not mend: a name that does not exist, a bad
+// certificate, a server that does not speak TLS, and a proxy's refusal.
 func (f *HTTPFetcher) Fetch(ctx context.Context, req *Request) (*Response, error) {
 	client, err := f.client()
 	if err != nil {
@@ -121,8 +130,8 @@ func (f *HTTPFetcher) Fetch(ctx context.Context, req *Request) (*Response, error
 	if err != nil {
 		return nil, err
 	}
-	if req.Header != nil {
-		httpReq.Header = req.Header.Clone()
+	for name, values := range req.Header {
+		httpReq.Header[name] = slices.Clip(values) // An append then cannot write to the caller's slice.
 	}
 	resp, body, err := client.Do(httpReq, httpget.Limits{MaxBytes: req.MaxBytes, PublicOnly: req.PublicOnly})
 	if network, ok := errors.AsType[*httpget.NetworkError](err); ok && !network.Permanent {

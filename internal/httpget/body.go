@@ -38,18 +38,16 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 	}
 	// A server can claim any size, so only a modest one is allocated in advance.
 	if size > 0 && size <= DefaultMaxBytes {
-		body := make([]byte, size)
+		body := make([]byte, size, size+1) // The spare byte shows whether r has more.
 		if _, err := io.ReadFull(r, body); err != nil {
 			return nil, fmt.Errorf("reading stopped short: %w", err)
 		}
-		var next [1]byte
-		n, err := io.ReadFull(r, next[:])
-		if errors.Is(err, io.EOF) {
-			return body, nil
+		if _, err := io.ReadFull(r, body[size:size+1]); errors.Is(err, io.EOF) {
+			return slices.Clip(body), nil
 		} else if err != nil {
 			return nil, fmt.Errorf("reading stopped short: %w", err)
 		}
-		r = io.MultiReader(bytes.NewReader(body), bytes.NewReader(next[:n]), r)
+		r = io.MultiReader(bytes.NewReader(body[:size+1]), r)
 	}
 	body, err := io.ReadAll(io.LimitReader(r, min(limit, math.MaxInt64-1)+1))
 	if err != nil {

@@ -10,8 +10,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -65,6 +67,7 @@ type Client struct {
 	jar        http.CookieJar
 	timeout    time.Duration
 	publicOnly bool
+	watches    sync.Pool // It holds *watch values that are free for another request.
 }
 
 // New returns a Client, or an error if the settings do not go together.
@@ -207,11 +210,24 @@ func (c *Client) send(ctx context.Context, req *http.Request, s *server, maxByte
 	if s != nil {
 		transport = s.transport
 	}
-	ctx, w := newWatch(ctx, s == nil)
-	defer w.cancel()
+	// WithClientTrace writes the caller's own hooks into a watch, and the caller's
+	// transport may call a watch late. In both cases it must serve only one request.
+	reusable := s != nil && httptrace.ContextClientTrace(ctx) == nil
+	var w *watch
+	if reusable {
+		w, _ = c.watches.Get().(*watch)
+	}
+	if w == nil {
+		w = newWatch(s == nil)
+	}
+	ctx, cancel := w.start(ctx)
+	defer cancel()
 	resp, err := transport.RoundTrip(req.WithContext(ctx))
 	if err != nil {
 		return result{err: err, resend: w.judge(err)}
+	}
+	if reusable {
+		c.watches.Put(w) // net/http calls none of its hooks once the headers have arrived.
 	}
 	if err := complete(resp); err != nil {
 		return result{err: fmt.Errorf("the Transport (%T) %w", transport, err)}

@@ -24,25 +24,32 @@ var errUnanswered = fmt.Errorf("the server refused the request %d times without 
 // A watch follows one RoundTrip, and stops net/http from sending the request
 // again by itself. net/http does that at once and, over HTTP/2, without end.
 type watch struct {
-	trace  httptrace.ClientTrace
-	cancel context.CancelFunc
+	trace httptrace.ClientTrace
 	// lenient is set for the caller's own transport, which may have its reasons
 	// to make several requests. Only its resends over HTTP/2 are bounded.
 	lenient bool
 
 	mu      sync.Mutex
+	cancel  context.CancelFunc
 	conn    net.Conn // The request was last sent on this connection.
 	reused  bool     // The connection had carried a request before.
 	sends   int      // The request was sent this many times since the last answer.
 	stopped bool     // The watch stopped a resend.
 }
 
-// newWatch returns the context for the RoundTrip. The caller must call the watch's cancel.
-func newWatch(ctx context.Context, lenient bool) (context.Context, *watch) {
+func newWatch(lenient bool) *watch {
 	w := &watch{lenient: lenient}
 	w.trace = httptrace.ClientTrace{GetConn: w.wantConn, GotConn: w.gotConn, GotFirstResponseByte: w.gotAnswer}
-	ctx, w.cancel = context.WithCancel(ctx)
-	return httptrace.WithClientTrace(ctx, &w.trace), w
+	return w
+}
+
+// start returns the context for a RoundTrip. The caller must cancel it.
+func (w *watch) start(ctx context.Context) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.cancel, w.conn, w.reused, w.sends, w.stopped = cancel, nil, false, 0, false
+	return httptrace.WithClientTrace(ctx, &w.trace), cancel
 }
 
 // wantConn stops a resend early, so that no connection is opened for it.

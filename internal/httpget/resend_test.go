@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -179,4 +180,18 @@ func TestCallersTransportMayMakeSeveralRequests(t *testing.T) {
 		return s.Client().Transport.RoundTrip(req)
 	})
 	assert.Equal(t, "HTTP/2.0", mustGet(t, &crawler.HTTPFetcher{Client: &http.Client{Transport: several}}, s.URL))
+}
+
+func TestCallersTraceSeesOnlyItsOwnRequest(t *testing.T) {
+	s := newServer(t, sayProtocol)
+	s.Start()
+	f := newFetcher(t)
+	var seen atomic.Int32
+	ctx := httptrace.WithClientTrace(t.Context(), &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { seen.Add(1) }})
+	for range 5 {
+		_, err := f.Fetch(ctx, &crawler.Request{URL: s.URL})
+		require.NoError(t, err)
+		mustGet(t, f, s.URL)
+	}
+	assert.EqualValues(t, 5, seen.Load())
 }
