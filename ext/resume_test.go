@@ -13,12 +13,14 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/nlnwa/gowarc/v3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/ext/markdown"
 	"github.com/crawler/crawler/ext/mirror"
 	"github.com/crawler/crawler/ext/warc"
@@ -37,13 +39,15 @@ func crawlWithEverything(t *testing.T, dir, seed string) {
 	text, err := markdown.Open(dir, markdown.Options{})
 	require.NoError(t, err)
 
+	state.SyncFirst(func() error { return errors.Join(store.Sync(), archive.Sync(), site.Sync(), text.Sync()) })
+
 	c, err := crawler.New(crawler.WithFrontier(state), crawler.WithStore(store), crawler.WithAssets(true),
 		crawler.WithFetcher(archive.Wrap(&crawler.HTTPFetcher{})),
 		crawler.WithHandler(archive.Handle), crawler.WithHandler(site.Handle), crawler.WithHandler(text.Handle),
 		crawler.WithRedirectHandler(archive.HandleRedirect), crawler.WithRedirectHandler(site.HandleRedirect))
 	require.NoError(t, err)
 	err = c.Run(t.Context(), seed)
-	require.NoError(t, errors.Join(err, site.Close(), text.Close(), archive.Close(), store.Close(), state.Close()))
+	require.NoError(t, errors.Join(err, state.Close(), site.Close(), text.Close(), archive.Close(), store.Close()))
 }
 
 func TestKilledCrawlComesOutWhole(t *testing.T) {
@@ -124,4 +128,29 @@ func TestKilledCrawlComesOutWhole(t *testing.T) {
 	}
 	require.NoError(t, reader.Close())
 	assert.Subset(t, archived, want)
+}
+
+func TestNotModifiedPageKeepsItsFileTimes(t *testing.T) {
+	dir, then := t.TempDir(), time.Unix(1e9, 0)
+	store, err := crawler.OpenDirStore(dir)
+	require.NoError(t, err)
+	text, err := markdown.Open(dir, markdown.Options{})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, errors.Join(text.Close(), store.Close())) }()
+	site := crawlertest.Site{"/": crawlertest.Sequence(
+		crawlertest.Page{Body: "<p>one", Header: http.Header{"Etag": {`"1"`}}},
+		crawlertest.Page{Status: http.StatusNotModified},
+		crawlertest.Page{Body: "<p>two"},
+	)}
+	for run, wantKept := range []bool{false, true, false} {
+		r := crawlertest.Crawl(t.Context(), []string{"http://a/"}, crawler.WithFetcher(site),
+			crawler.WithStore(store), crawler.WithMaxAge(0), crawler.WithHandler(text.Handle))
+		require.NoError(t, r.Err)
+		for _, file := range []string{filepath.Join(dir, "a/index.html"), filepath.Join(dir, "a/index.md")} {
+			info, err := os.Stat(file)
+			require.NoError(t, err)
+			assert.Equal(t, wantKept, info.ModTime().Equal(then), "%s in run %d", file, run)
+			require.NoError(t, os.Chtimes(file, then, then))
+		}
+	}
 }

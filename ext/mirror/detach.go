@@ -12,14 +12,14 @@ import (
 	"github.com/crawler/crawler/internal/weburl"
 )
 
-// byteOrderMark stands in for the Content-Type that a file lacks: a browser
-// believes it over anything else.
+// byteOrderMark tells a browser that a file is UTF-8. A file has no Content-Type,
+// and the browser trusts this mark more than any declaration in the text.
 const byteOrderMark = "\uFEFF"
 
 var xmlEncoding = regexp.MustCompile(`^(<\?xml[^>]*?encoding\s*=\s*["'])[^"']*`)
 
-// detach returns a body that means the same away from its URL and headers: its
-// links are absolute, and its encoding is evident.
+// detach returns a body that works without its URL and its headers. Its links
+// are absolute, and it states its own encoding.
 func detach(page *crawler.Page, format text.Format) ([]byte, error) {
 	body := page.Body
 	switch kind := format.Kind; {
@@ -41,8 +41,8 @@ func detach(page *crawler.Page, format text.Format) ([]byte, error) {
 	return body, r.err
 }
 
-// absolute spells ref as the crawler does, with its fragment. It leaves alone
-// what is no web URL, and what stays within the page.
+// absolute returns ref as the crawler spells it, but keeps its fragment. It does
+// not change a reference that is not a web URL, or that points into the same page.
 func absolute(base weburl.Base, page, ref string, followed bool) string {
 	target, fragment, hasFragment := strings.Cut(strings.TrimSpace(ref), "#")
 	u, err := base.Resolve(ref)

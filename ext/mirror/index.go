@@ -12,11 +12,11 @@ import (
 	"github.com/crawler/crawler/internal/folder"
 )
 
-// collection holds the records, in the folder's hidden part. Their format is
-// part of the folder's version.
+// collection is the hidden folder that holds the records. Their format is part
+// of the directory's version.
 const collection = "mirror"
 
-// maxHops is more than the crawler follows, and ends a loop.
+// maxHops ends a loop of redirects. It is more than the crawler ever follows.
 const maxHops = 16
 
 // A record says that a URL is saved in a file, or that it redirects.
@@ -27,16 +27,38 @@ type record struct {
 	To     string `json:"to,omitempty"`
 }
 
-// write saves files and then their record, so no record names a file to come.
+// A URL can have both kinds of record. A site may redirect a visitor away to set
+// a cookie, and then back to the same URL.
+func fileKey(url string) string     { return "file " + url }
+func redirectKey(url string) string { return "redirect " + url }
+
+// readRecord returns the zero record if there is none with this key.
+func (w *Writer) readRecord(key string) (record, error) {
+	data, err := w.folder.Read(folder.Hidden(collection, key))
+	if errors.Is(err, fs.ErrNotExist) {
+		return record{}, nil
+	}
+	return decodeRecord(data), err
+}
+
+// decodeRecord returns the zero record for one that a power cut has torn. Its
+// URL then counts as not saved.
+func decodeRecord(data []byte) (r record) {
+	if json.Unmarshal(data, &r) != nil {
+		return record{}
+	}
+	return r
+}
+
+// write saves the files before their record, so a record never names a file that is not there yet.
 func (w *Writer) write(r record, files ...folder.File) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
 	}
-	// A URL can have both kinds: a site may bounce a visitor back to set a cookie.
-	key := "file " + r.URL
+	key := fileKey(r.URL)
 	if r.File == "" {
-		key = "redirect " + r.URL
+		key = redirectKey(r.URL)
 	}
 	return w.folder.Write(append(files, folder.File{Name: folder.Hidden(collection, key), Data: data})...)
 }
@@ -52,7 +74,7 @@ func (w *Writer) readIndex() (index, error) {
 	dir := path.Dir(path.Dir(folder.Hidden(collection, "")))
 	err := fs.WalkDir(os.DirFS(w.folder.Path(".")), dir, func(name string, entry fs.DirEntry, err error) error {
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil // nothing is saved yet
+			return nil // Nothing is saved yet.
 		} else if err != nil || entry.IsDir() {
 			return err
 		}
@@ -60,12 +82,9 @@ func (w *Writer) readIndex() (index, error) {
 		if err != nil {
 			return err
 		}
-		var r record
-		switch {
-		case json.Unmarshal(data, &r) != nil: // torn by a power cut, so the URL counts as not saved
-		case r.File != "":
+		if r := decodeRecord(data); r.File != "" {
 			x.files[r.URL] = r
-		default:
+		} else if r.To != "" {
 			x.redirects[r.URL] = r.To
 		}
 		return nil
@@ -73,8 +92,8 @@ func (w *Writer) readIndex() (index, error) {
 	return x, err
 }
 
-// relative returns the way from a file to the one that holds an absolute URL.
-// Any other reference comes back as it is, so a second pass changes nothing.
+// relative turns the absolute URL of a saved page into a path from the file named
+// from. It returns any other reference unchanged, so a second pass changes nothing.
 func (x index) relative(from, ref string) string {
 	u, _, _ := strings.Cut(ref, "#")
 	fragment := ref[len(u):]

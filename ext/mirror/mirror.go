@@ -1,8 +1,8 @@
 // Package mirror writes a copy of a site that opens from disk.
 //
 // Each page is saved with absolute links as it arrives. [Writer.Close] then
-// makes relative those that lead to a saved file. All that it needs is in the
-// directory, so it also completes what an earlier or a killed run left.
+// makes a link relative if it leads to a saved file. Close needs only what is in
+// the directory, so it also finishes the work of an earlier run that was killed.
 package mirror
 
 import (
@@ -17,9 +17,10 @@ import (
 	"github.com/crawler/crawler/internal/text"
 )
 
-// A Writer saves pages in a directory, under the names that a
-// [crawler.DirStore] would give them. It never replaces a file that is not its
-// own. Handle and HandleRedirect are safe for concurrent use.
+// A Writer saves pages in a directory, under names that follow their URLs:
+// https://example.com/docs/ is example.com/docs/index.html. A page that is saved
+// already keeps its name. The Writer never replaces a file that is not its own.
+// It is safe for concurrent use, but Close must come last.
 type Writer struct {
 	folder *folder.Folder
 	close  func() error
@@ -45,7 +46,7 @@ func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 	if err != nil {
 		return &crawler.Error{URL: page.URL, Err: fmt.Errorf("mirror: %w", err)}
 	}
-	name, err := w.folder.Claim("mirror", page.URL, extension(format.Kind, contentType))
+	name, err := w.fileFor(page.URL, format.Kind, contentType)
 	if err == nil {
 		saved := record{URL: page.URL, File: name, Syntax: syntaxOf(format.Kind)}
 		err = w.write(saved, folder.File{Name: name, Data: body})
@@ -65,6 +66,30 @@ func (w *Writer) HandleRedirect(_ context.Context, r *crawler.Redirected) error 
 	return nil
 }
 
+// Find returns the file that shows the page at url, starting with the directory
+// given to [Open]. It follows the redirects that HandleRedirect has noted, and
+// target is the URL at their end. The URL must be spelled as in [crawler.Page].
+// If no page is saved there, the error wraps [fs.ErrNotExist].
+func (w *Writer) Find(url string) (file, target string, err error) {
+	target = url
+	for range maxHops {
+		r, err := w.readRecord(fileKey(target))
+		if err == nil && r.File == "" {
+			r, err = w.readRecord(redirectKey(target))
+		}
+		if err != nil {
+			return "", "", fmt.Errorf("mirror: %w", err)
+		}
+		if r.File != "" {
+			return w.folder.Path(r.File), target, nil
+		}
+		if target = r.To; target == "" {
+			break
+		}
+	}
+	return "", "", fmt.Errorf("mirror: %s is not saved: %w", url, fs.ErrNotExist)
+}
+
 // Sync returns once all that Handle and HandleRedirect have saved is on the
 // disk, where it survives a power cut. They can go on meanwhile. After one
 // failure, every later call fails too.
@@ -75,9 +100,9 @@ func (w *Writer) Sync() error {
 	return nil
 }
 
-// Close writes the final links of every page in the mirror, syncs, and releases
-// the directory. If a crash cuts it short, every page is still whole, and the
-// next Close of this directory finishes the work.
+// Close writes the final links of every page in the mirror, and releases the
+// directory. It also syncs, unless the mirror is new and Sync was never called.
+// If a crash cuts Close short, the next Close of this directory finishes the work.
 func (w *Writer) Close() error {
 	if err := w.close(); err != nil {
 		return fmt.Errorf("mirror: %w", err)
@@ -92,9 +117,9 @@ const (
 	batchBytes = 128 << 20
 )
 
-// relink makes the links of every saved page relative. A stored frontier has
-// marked these pages done and will not fetch them again. So each new version
-// must be on the disk before it replaces the old one.
+// relink makes the links of every saved page relative. If they were synced, a
+// stored frontier may have marked them done, and will not fetch them again. Each
+// new version must then be on the disk before it replaces the old one.
 func (w *Writer) relink() (err error) {
 	index, err := w.readIndex()
 	if err != nil {
@@ -102,6 +127,10 @@ func (w *Writer) relink() (err error) {
 	}
 	batch, files, size := w.folder.NewBatch(), 0, 0
 	defer func() { err = errors.Join(err, batch.Discard()) }()
+	commit := batch.SyncAndCommit
+	if w.folder.NeverSynced() {
+		commit = batch.Commit
+	}
 	for _, saved := range index.files {
 		linked, err := w.relinked(index, saved)
 		if err != nil {
@@ -113,16 +142,13 @@ func (w *Writer) relink() (err error) {
 			return err
 		}
 		if files, size = files+1, size+len(linked); files >= batchFiles || size >= batchBytes {
-			if err := batch.SyncAndCommit(); err != nil {
+			if err := commit(); err != nil {
 				return err
 			}
 			files, size = 0, 0
 		}
 	}
-	if err := batch.SyncAndCommit(); err != nil {
-		return err
-	}
-	return w.folder.Sync()
+	return commit()
 }
 
 // relinked returns the new content of a saved file, or nil if it stays as it is.
@@ -142,26 +168,4 @@ func (w *Writer) relinked(index index, saved record) ([]byte, error) {
 		return nil, nil
 	}
 	return linked, nil
-}
-
-// extension returns the ending that a browser needs to see on a file, which has
-// no Content-Type. It tells images and fonts by their content.
-func extension(kind text.Kind, contentType string) string {
-	switch kind {
-	case text.HTML:
-		return ".html"
-	case text.XHTML:
-		return ".xhtml"
-	case text.CSS:
-		return ".css"
-	}
-	switch mediaType := text.MediaType(contentType); mediaType {
-	case "image/svg+xml":
-		return ".svg"
-	case "text/javascript", "application/javascript":
-		return ".js"
-	case "application/pdf":
-		return ".pdf"
-	}
-	return ""
 }

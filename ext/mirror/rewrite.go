@@ -41,12 +41,12 @@ const maxGrowth = 128 << 20
 
 var errGrowth = fmt.Errorf("its links come to more than %d MiB", maxGrowth>>20)
 
-// A rewriter replaces the references of one file. It copies every tag and rule
-// that it has no change for byte for byte, and builds no tree.
+// A rewriter replaces the references of one file. It builds no tree, and
+// copies every tag and rule that needs no change byte for byte.
 type rewriter struct {
-	// link returns what stands for ref. followed tells a link from an asset.
+	// link returns the replacement for ref. followed is true for a link, and false for an asset.
 	link  func(ref string, followed bool) string
-	local bool // what link returns are files
+	local bool // This is true if link returns paths of files, and not URLs.
 
 	changed bool
 	growth  int
@@ -75,15 +75,15 @@ func (r *rewriter) replace(ref string, followed bool) string {
 func (r *rewriter) html(source []byte, xhtml bool) []byte {
 	out := make([]byte, 0, len(source))
 	z := html.NewTokenizer(bytes.NewReader(source))
-	foreign, inStyle := 0, false // foreign counts the open svg and math elements
+	foreign, inStyle := 0, false // foreign counts the open svg and math elements.
 	for {
 		isXML := xhtml || foreign > 0
 		z.AllowCDATA(isXML)
 		kind := z.Next()
-		if kind == html.ErrorToken { // the end: reading from memory cannot fail
+		if kind == html.ErrorToken { // Reading from memory cannot fail, so this is the end.
 			return append(out, source...)
 		}
-		raw := source[:len(z.Raw())] // the tokenizer unescapes its own copy in place
+		raw := source[:len(z.Raw())] // The tokenizer changes its own copy when it unescapes text.
 		source = source[len(raw):]
 		if inStyle && kind == html.TextToken {
 			raw = r.css(raw)
@@ -115,11 +115,11 @@ func (r *rewriter) html(source []byte, xhtml bool) []byte {
 	}
 }
 
-// attributes returns those that tag has in the mirror.
+// attributes returns the attributes that tag should have in the mirror.
 func (r *rewriter) attributes(tag html.Token) []html.Attribute {
 	attrs := slices.Clone(tag.Attr)
 	switch tag.DataAtom {
-	case atom.Base: // the links no longer need it, and relative ones would go astray
+	case atom.Base: // It would send our relative links to the wrong place.
 		return without(attrs, "href")
 	case atom.Meta:
 		return r.meta(attrs)
@@ -135,7 +135,7 @@ func (r *rewriter) attributes(tag html.Token) []html.Attribute {
 			attrs[i].Val = r.replace(a.Val, tag.DataAtom == atom.A || tag.DataAtom == atom.Area)
 		}
 	}
-	if r.local && !slices.Equal(attrs, tag.Attr) { // a browser refuses a file that has either
+	if r.local && !slices.Equal(attrs, tag.Attr) { // A browser refuses to load a local file with either of these.
 		attrs = without(attrs, "crossorigin", "integrity")
 	}
 	return attrs
@@ -158,7 +158,7 @@ func isReference(element, attr string) bool {
 
 func (r *rewriter) meta(attrs []html.Attribute) []html.Attribute {
 	pragma := strings.ToLower(valueOf(attrs, "http-equiv"))
-	if pragma == "content-security-policy" { // written for an origin, it would block the files
+	if pragma == "content-security-policy" { // The policy names the site, so it would block local files.
 		return without(attrs, "http-equiv")
 	}
 	for i, a := range attrs {

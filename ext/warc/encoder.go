@@ -19,8 +19,8 @@ import (
 // softwareLine starts the block of an archive's first record, and marks the file as ours.
 const softwareLine = "software: github.com/crawler/crawler"
 
-// builderMu guards a global of package uuid that gowarc sets for each new
-// builder, and that each new ID reads.
+// builderMu prevents a data race in package uuid. gowarc sets one of its global
+// variables for each new builder, and each new ID reads that variable.
 var builderMu sync.Mutex
 
 func newID() string {
@@ -33,15 +33,15 @@ func newBuilder(kind gowarc.RecordType, id string, date time.Time, contentType s
 	builderMu.Lock()
 	defer builderMu.Unlock()
 	b := gowarc.NewRecordBuilder(kind, gowarc.WithAddMissingDigest(true), gowarc.WithSpecViolationPolicy(gowarc.ErrFail),
-		gowarc.WithBufferMaxMemBytes(math.MaxInt32)) // a body is in memory already, and a crash would leave temporary files
+		gowarc.WithBufferMaxMemBytes(math.MaxInt32)) // The body is in memory already, and a crash would leave temporary files behind.
 	b.AddWarcHeader(gowarc.WarcRecordID, id)
 	b.AddWarcHeaderTime(gowarc.WarcDate, date)
 	b.AddWarcHeader(gowarc.ContentType, contentType)
 	return b
 }
 
-// An encoder makes records, each a gzip member of its own so that a reader can
-// seek to it. It is safe for concurrent use.
+// An encoder makes records. It compresses each one separately, so that a reader
+// can start at any record. It is safe for concurrent use.
 type encoder struct{ compressors sync.Pool }
 
 func (e *encoder) info() ([]byte, error) {
@@ -51,24 +51,34 @@ func (e *encoder) info() ([]byte, error) {
 	return out.Bytes(), err
 }
 
-// exchange returns the request's record and then the response's.
-func (e *encoder) exchange(x *exchange) ([]byte, error) {
+// exchange returns the request's record and then the response's. For a 304,
+// earlier is the response that it confirms, if the archive has it.
+func (e *encoder) exchange(x *exchange, earlier *original) ([]byte, error) {
 	var out bytes.Buffer
-	responseID := newID()
 	b := newBuilder(gowarc.Request, newID(), x.date, "application/http;msgtype=request")
 	b.AddWarcHeader(gowarc.WarcTargetURI, x.url)
-	b.AddWarcHeader(gowarc.WarcConcurrentTo, responseID)
+	b.AddWarcHeader(gowarc.WarcConcurrentTo, x.id)
 	if err := e.encode(&out, b, head("GET "+weburl.PathAndQuery(x.url)+" HTTP/1.1", x.request)); err != nil {
 		return nil, err
 	}
 
-	b = newBuilder(gowarc.Response, responseID, x.date, "application/http;msgtype=response")
+	b = newBuilder(gowarc.Response, x.id, x.date, "application/http;msgtype=response")
 	b.AddWarcHeader(gowarc.WarcTargetURI, x.url)
-	if x.status == http.StatusNotModified { // as a response, it would replay as an empty page
+	block := [][]byte{head(fmt.Sprintf("HTTP/1.1 %d %s", x.status, http.StatusText(x.status)), x.response), x.body}
+	if x.status == http.StatusNotModified { // As a response, it would replay as an empty page.
 		b.SetRecordType(gowarc.Revisit)
 		b.AddWarcHeader(gowarc.WarcProfile, gowarc.ProfileServerNotModifiedV1_1)
 	}
-	err := e.encode(&out, b, head(fmt.Sprintf("HTTP/1.1 %d %s", x.status, http.StatusText(x.status)), x.response), x.body)
+	if earlier != nil {
+		b.AddWarcHeader(gowarc.WarcRefersTo, earlier.id)
+		b.AddWarcHeader(gowarc.WarcRefersToTargetURI, x.url)
+		b.AddWarcHeaderTime(gowarc.WarcRefersToDate, earlier.date)
+		b.AddWarcHeader(gowarc.WarcPayloadDigest, earlier.digest)
+		// pywb replays a revisit's own status and headers if it has any, and a
+		// 304 shows nothing. With an empty block, it uses those of the original.
+		block = nil
+	}
+	err := e.encode(&out, b, block...)
 	return out.Bytes(), err
 }
 
@@ -78,7 +88,7 @@ func (e *encoder) encode(out *bytes.Buffer, b gowarc.WarcRecordBuilder, block ..
 			return errors.Join(err, b.Close())
 		}
 	}
-	record, _, err := b.Build() // what it only warns of is the site's own HTTP
+	record, _, err := b.Build() // The warnings are about the site's own HTTP, which we must keep as it is.
 	if err != nil {
 		return err
 	}

@@ -21,7 +21,8 @@ type exchange struct {
 	status            int
 	request, response http.Header
 	body              []byte
-	digest            string // of body
+	digest            string // This is the digest of body.
+	id                string // This is the ID of the response's record.
 }
 
 var userinfo = regexp.MustCompile(`^(\s*(?i:https?:)?[/\\]{2,})[^/\\?#]*@`)
@@ -31,12 +32,12 @@ func newExchange(url string, request http.Header, resp *crawler.Response) (*exch
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{url: url, date: resp.FetchedAt, status: cmp.Or(resp.Status, http.StatusOK), body: resp.Body}
+	x := &exchange{id: newID(), url: url, date: resp.FetchedAt, status: cmp.Or(resp.Status, http.StatusOK), body: resp.Body}
 	if x.date.IsZero() {
 		x.date = time.Now()
 	}
 
-	// Any header of the user's may be a secret, so only known ones are kept.
+	// Any header that the user added may be a secret, so only these are kept.
 	x.request = http.Header{"Host": {weburl.Host(url)}}
 	for _, name := range []string{"User-Agent", "Accept", "Accept-Language", "If-None-Match", "If-Modified-Since"} {
 		x.request[name] = request.Values(name)
@@ -53,7 +54,7 @@ func newExchange(url string, request http.Header, resp *crawler.Response) (*exch
 	if location := x.response.Get("Location"); userinfo.MatchString(location) {
 		x.response.Set("Location", userinfo.ReplaceAllString(location, "$1"))
 		if x.status/100 == 3 {
-			x.body = nil // it tends to repeat the Location
+			x.body = nil // The body of a redirect often repeats the Location.
 		}
 	}
 	x.response.Set("Content-Length", strconv.Itoa(len(x.body)))
@@ -64,19 +65,11 @@ func newExchange(url string, request http.Header, resp *crawler.Response) (*exch
 // head returns the part of an HTTP message before its body.
 func head(startLine string, header http.Header) []byte {
 	b := bytes.NewBufferString(startLine + "\r\n")
-	_ = header.Write(b) // it removes line breaks from values, and a Buffer cannot fail
+	_ = header.Write(b) // Write removes line breaks from values, and a Buffer cannot fail.
 	return append(b.Bytes(), "\r\n"...)
 }
 
-// A key stands for a response in the archive.
-type key [16]byte
-
-func (x *exchange) key() key { return newKey(x.url, x.status, x.digest) }
-
-func newKey(url string, status int, digest string) key {
-	if status/100 == 3 {
-		digest = "" // a Store keeps no body of a redirect
-	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s %d %s", url, status, digest))
-	return key(sum[:])
+func (x *exchange) summary() summary {
+	version := versionOf(x.response.Get("Etag"), x.response.Get("Last-Modified"))
+	return summary{url: x.url, status: x.status, version: version, original: original{x.id, x.date, x.digest}}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/textproto"
 	"os"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/nlnwa/gowarc/v3"
@@ -20,7 +21,7 @@ var (
 	errNoRecord = errors.New("not a WARC 1.1 record")
 )
 
-// A file is an archive that ends with a whole exchange, and is locked.
+// A file is an open, locked archive. It always ends with a whole exchange.
 type file struct {
 	os     *os.File
 	size   int64
@@ -28,7 +29,7 @@ type file struct {
 }
 
 // openFile calls held for each response that the file has already.
-func openFile(path string, held func(key)) (*file, error) {
+func openFile(path string, held func(summary)) (*file, error) {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, fmt.Errorf("%s is not a regular file", path)
 	}
@@ -74,7 +75,7 @@ func (f *file) close() error { return errors.Join(f.sync(f.size), f.os.Close()) 
 
 // scan finds the end of the last whole exchange, and cuts off what a crash left
 // after it. Any other damage is an error, because good records may follow it.
-func (f *file) scan(held func(key)) error {
+func (f *file) scan(held func(summary)) error {
 	info, err := f.os.Stat()
 	if err != nil {
 		return err
@@ -84,11 +85,10 @@ func (f *file) scan(held func(key)) error {
 		decompressor gzip.Reader
 	)
 	for f.size < info.Size() {
-		var header textproto.MIMEHeader
-		var firstLine string
+		var record recordHead
 		if err = decompressor.Reset(in); err == nil {
 			decompressor.Multistream(false)
-			header, firstLine, err = readRecord(&decompressor)
+			record, err = readRecord(&decompressor)
 		}
 		offset, seekErr := f.os.Seek(0, io.SeekCurrent)
 		if seekErr != nil {
@@ -98,14 +98,13 @@ func (f *file) scan(held func(key)) error {
 		switch {
 		case err != nil:
 			return f.cutTail(err, offset, info.Size())
-		case f.size == 0 && firstLine != softwareLine:
+		case f.size == 0 && record.firstLine != softwareLine:
 			return errForeign
-		case header.Get(gowarc.WarcType) == "request":
+		case record.warc.Get(gowarc.WarcType) == "request":
 			continue
 		}
-		var status int
-		if _, err := fmt.Sscanf(firstLine, "HTTP/1.1 %d", &status); err == nil {
-			held(newKey(header.Get(gowarc.WarcTargetURI), status, header.Get(gowarc.WarcPayloadDigest)))
+		if s, ok := record.summary(); ok {
+			held(s)
 		}
 		f.size = offset
 	}
@@ -150,26 +149,46 @@ func (f *file) endOfData(size int64) (int64, error) {
 	return 0, nil
 }
 
-// readRecord reads one gzip member, and returns the record's header and the
-// first line of its block.
-func readRecord(member io.Reader) (header textproto.MIMEHeader, firstLine string, err error) {
-	const maxHead = 64 << 10 // room for the longest URL, several times over
+// A recordHead is the start of a record. For a response, firstLine and http are
+// its status line and its headers.
+type recordHead struct {
+	warc      textproto.MIMEHeader
+	firstLine string
+	http      textproto.MIMEHeader
+}
+
+// readRecord reads one gzip member to its end, which checks its checksum.
+func readRecord(member io.Reader) (r recordHead, err error) {
+	const maxHead = 64 << 10 // This is several times the longest URL.
 	start, err := io.ReadAll(io.LimitReader(member, maxHead))
 	if err == nil {
 		_, err = io.Copy(io.Discard, member)
 	}
 	if err != nil {
-		return nil, "", err
+		return r, err
 	}
 	lines := textproto.NewReader(bufio.NewReader(bytes.NewReader(start)))
 	if version, err := lines.ReadLine(); err != nil || version != "WARC/1.1" {
-		return nil, "", errNoRecord
+		return r, errNoRecord
 	}
-	if header, err = lines.ReadMIMEHeader(); err == nil {
-		firstLine, err = lines.ReadLine()
+	if r.warc, err = lines.ReadMIMEHeader(); err == nil {
+		r.firstLine, err = lines.ReadLine()
 	}
 	if err != nil {
-		return nil, "", errNoRecord
+		return r, errNoRecord
 	}
-	return header, firstLine, nil
+	r.http, _ = lines.ReadMIMEHeader() // A site's headers may be odd or too long. We use those that were read.
+	return r, nil
+}
+
+// summary reports false if the record holds no HTTP response.
+func (r recordHead) summary() (s summary, ok bool) {
+	if _, err := fmt.Sscanf(r.firstLine, "HTTP/1.1 %d", &s.status); err != nil {
+		return s, false
+	}
+	s.url, s.id, s.digest = r.warc.Get(gowarc.WarcTargetURI), r.warc.Get(gowarc.WarcRecordID), r.warc.Get(gowarc.WarcPayloadDigest)
+	if date, err := time.Parse(time.RFC3339Nano, r.warc.Get(gowarc.WarcDate)); err == nil {
+		s.date, s.version = date, versionOf(r.http.Get("Etag"), r.http.Get("Last-Modified"))
+	}
+	return s, true
 }

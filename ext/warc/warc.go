@@ -1,9 +1,9 @@
 // Package warc archives a crawl as gzipped WARC 1.1.
 //
-// A Fetcher sees messages, not bytes on the wire, so the records are rebuilt:
-// they say HTTP/1.1, and a body has no content or transfer encoding. Of a
-// request's headers they keep only a few that cannot hold credentials, and of a
-// response's all but those that do.
+// A Fetcher sees messages and not the bytes on the wire, so the records are
+// rebuilt. They say HTTP/1.1, and a body has no content or transfer encoding.
+// Credentials are left out: a request keeps only a few harmless headers, and a
+// response loses its cookies and authentication headers.
 package warc
 
 import (
@@ -24,16 +24,17 @@ type Writer struct {
 
 	mu   sync.Mutex
 	file *file
-	held map[key]struct{} // 16 bytes for each distinct response in the file
-	err  error            // the first failed write; none is tried after it
+	held holdings
+	err  error // This is the first write or sync that failed. No other is tried after it.
 }
 
-// Open creates the archive at path, or adds to one that this package wrote. In
-// that case it reads the archive through, and drops a last exchange that a crash
-// cut short. It refuses any other file, and one that another Writer has open.
+// Open creates the archive at path, or adds to one that this package wrote. It
+// reads such an archive through, and drops the end of it if a crash left that
+// cut short or filled with zeros. It refuses any other file, and one that
+// another Writer has open.
 func Open(path string) (*Writer, error) {
-	w := &Writer{held: map[key]struct{}{}}
-	f, err := openFile(path, func(k key) { w.held[k] = struct{}{} })
+	w := &Writer{held: newHoldings()}
+	f, err := openFile(path, w.held.add)
 	if err != nil {
 		return nil, fmt.Errorf("warc: %w", err)
 	}
@@ -48,11 +49,11 @@ func Open(path string) (*Writer, error) {
 	return w, nil
 }
 
-// Wrap returns a Fetcher that archives each exchange that next completes, be it
-// a page, a redirect, an error status or robots.txt, before it returns it.
+// Wrap returns a Fetcher that calls next, and archives the request and its
+// response before it returns. That includes redirects, error statuses and robots.txt.
 //
-// A Fetcher cannot end a run, so it leaves a failure to write for Handle,
-// HandleRedirect and Close to report.
+// A Fetcher cannot end a run. So if the file cannot be written, it is Handle,
+// HandleRedirect, Sync and Close that report the error.
 func (w *Writer) Wrap(next crawler.Fetcher) crawler.Fetcher {
 	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
 		resp, err := next.Fetch(ctx, req)
@@ -80,8 +81,9 @@ func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 	return w.failure()
 }
 
-// HandleRedirect archives a redirect that the file lacks. A crawl with a Store
-// gives it to [crawler.WithRedirectHandler]: a stored redirect passes no Fetcher.
+// HandleRedirect archives a redirect that the file lacks. Give it to
+// [crawler.WithRedirectHandler] if the crawl has a Store, because a stored
+// redirect never reaches the Fetcher.
 func (w *Writer) HandleRedirect(_ context.Context, r *crawler.Redirected) error {
 	if err := w.addMissing(r.URL, &crawler.Response{Status: r.Status, Header: http.Header{"Location": {r.To}}}); err != nil {
 		return fmt.Errorf("warc: %w", err)
@@ -140,7 +142,7 @@ func (w *Writer) addMissing(url string, resp *crawler.Response) error {
 		return err
 	}
 	w.mu.Lock()
-	_, held := w.held[x.key()]
+	held := w.held.has(x.summary())
 	w.mu.Unlock()
 	if held {
 		return nil
@@ -148,9 +150,13 @@ func (w *Writer) addMissing(url string, resp *crawler.Response) error {
 	return w.add(x)
 }
 
-// add returns an error only if x cannot be put into records.
+// add archives x. It returns an error only if x cannot be encoded. A failed
+// write is kept in w.err, because it must end the run and not just fail one page.
 func (w *Writer) add(x *exchange) error {
-	records, err := w.encoder.exchange(x)
+	w.mu.Lock()
+	earlier := w.held.originalOf(x)
+	w.mu.Unlock()
+	records, err := w.encoder.exchange(x, earlier)
 	if err != nil {
 		return err
 	}
@@ -158,7 +164,7 @@ func (w *Writer) add(x *exchange) error {
 	defer w.mu.Unlock()
 	if w.err == nil {
 		w.err = w.file.append(records)
-		w.held[x.key()] = struct{}{}
+		w.held.add(x.summary())
 	}
 	return nil
 }

@@ -1,7 +1,7 @@
-// Package dirstore keeps responses in a folder: each page's body as a plain
-// file, and all else in a record under .crawler/urls. The record holds
-// checksums of itself and of the body, so an entry that a crash or an editor
-// has torn reads as missing.
+// Package dirstore keeps responses in a folder. Each page's body is a plain
+// file, and the rest of the response is a record under .crawler/urls. The record
+// holds checksums of itself and of the body. So if a crash or an editor has
+// changed either file, the page counts as missing.
 package dirstore
 
 import (
@@ -9,16 +9,21 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+	"strings"
 	"sync"
 
+	"github.com/crawler/crawler/internal/filename"
 	"github.com/crawler/crawler/internal/folder"
 	"github.com/crawler/crawler/internal/text"
 )
 
-// A Store is safe for concurrent use.
+// role marks the store's files, in a directory that other outputs may share.
+const role = "store"
+
+// A Store is an open folder of responses. It is safe for concurrent use.
 type Store struct {
 	folder *folder.Folder
-	locks  [64]sync.RWMutex // a URL's two files change together, as readers see it
+	locks  [64]sync.RWMutex // These keep a reader from seeing a new body with an old record.
 }
 
 // Open opens dir, which it creates if need be.
@@ -75,22 +80,6 @@ func (s *Store) Get(url string) (Record, []byte, error) {
 
 // Put saves a record and a body for url, in place of any before them.
 func (s *Store) Put(url string, record Record, body []byte) error {
-	r := entry{Record: record, url: url, inline: body}
-	var files []folder.File
-	if r.Status == 0 || r.Status/100 == 2 {
-		ext := ""
-		if text.KindOf(text.ContentType(r.Header), body) == text.HTML {
-			ext = ".html"
-		}
-		name, err := s.folder.Claim("store", url, ext)
-		if err != nil {
-			return err
-		}
-		r.file, r.size, r.sum, r.inline = name, len(body), crc32.ChecksumIEEE(body), nil
-		files = append(files, folder.File{Name: name, Data: body})
-	}
-	files = append(files, folder.File{Name: recordName(url), Data: r.encode()})
-
 	lock := s.lock(url)
 	lock.Lock()
 	defer lock.Unlock()
@@ -98,6 +87,18 @@ func (s *Store) Put(url string, record Record, body []byte) error {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+
+	r := entry{Record: record, url: url, inline: body}
+	var files []folder.File
+	if r.Status == 0 || r.Status/100 == 2 {
+		name, err := s.fileFor(url, text.ContentType(r.Header), body, old)
+		if err != nil {
+			return err
+		}
+		r.file, r.size, r.sum, r.inline = name, len(body), crc32.ChecksumIEEE(body), nil
+		files = append(files, folder.File{Name: name, Data: body})
+	}
+	files = append(files, folder.File{Name: recordName(url), Data: r.encode()})
 	if err := s.folder.Write(files...); err != nil {
 		return err
 	}
@@ -105,6 +106,25 @@ func (s *Store) Put(url string, record Record, body []byte) error {
 		return s.folder.Remove(old.file)
 	}
 	return nil
+}
+
+// fileFor returns the name of the file for url's body. A URL keeps its old file
+// while its type stays the same, even if today's rules prefer another name.
+func (s *Store) fileFor(url, contentType string, body []byte, old entry) (string, error) {
+	ext := ""
+	if text.KindOf(contentType, body) == text.HTML {
+		ext = ".html"
+	}
+	// With no Content-Type, the body decides the type, and it may have changed.
+	sameType := contentType != "" && contentType == text.ContentType(old.Header)
+	if sameType && old.file != "" && s.folder.Owns(role, url, old.file) {
+		return old.file, nil
+	}
+	// Programs may count on a plain URL's name. With a query, the name has a hash anyway.
+	if ext == "" && strings.Contains(url, "?") {
+		ext = filename.MediaExt(url, text.MediaType(contentType))
+	}
+	return s.folder.Claim(role, url, ext)
 }
 
 // DropHeader removes one header from url's record. It does nothing if there is

@@ -31,3 +31,17 @@ func TestDropHeader(t *testing.T) {
 		assert.Equal(t, "body", string(body))
 	}
 }
+
+func TestFileIsNamedByItsType(t *testing.T) {
+	s, err := dirstore.Open(t.TempDir())
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, s.Close()) }()
+	for _, c := range []struct{ url, contentType, want string }{
+		{"http://a/fetch.php?media=a.png", "image/png", `\.png$`},
+		{"http://a/fetch.php?media=a.png", "text/html", `\.html$`},
+		{"http://a/avatar", "image/png", `avatar$`},
+	} {
+		require.NoError(t, s.Put(c.url, dirstore.Record{Header: http.Header{"Content-Type": {c.contentType}}}, []byte("body")))
+		assert.Regexp(t, c.want, s.Path(c.url))
+	}
+}

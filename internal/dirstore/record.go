@@ -23,7 +23,7 @@ type Record struct {
 type entry struct {
 	Record
 	url    string
-	inline []byte // The body, if it has no file.
+	inline []byte // This is the body of a response that has no file, such as a redirect.
 	file   string
 	size   int
 	sum    uint32

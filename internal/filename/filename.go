@@ -1,5 +1,5 @@
-// Package filename names files after URLs, for people to read, in a way that
-// is legal on Linux, macOS and Windows alike.
+// Package filename names files after URLs. The names are easy for people to
+// read, and are legal on Linux, macOS and Windows.
 package filename
 
 import (
@@ -15,15 +15,21 @@ import (
 )
 
 const (
-	maxSegment = 120 // bytes before a suffix; file systems allow 255
-	maxFolders = 400 // bytes; macOS allows 1,024 for a whole path
+	maxSegment = 120 // File systems allow 255 bytes in a name, and suffixes need room too.
+	maxFolders = 400 // macOS allows 1,024 bytes in a whole path.
 	maxExt     = 12
 )
 
 // For returns the preferred path of a URL's file as its segments, the host
 // first. If ext is set, such as ".html", the name ends in it. Two URLs may
 // prefer the same path.
-func For(rawURL, ext string) []string {
+func For(rawURL, ext string) []string { return segmentsOf(rawURL, ext, ext == "") }
+
+// AsServed is like [For], but /docs/ becomes docs/index.html and not docs.html.
+// A relative URL that a script makes then leads to the same file as on the site.
+func AsServed(rawURL, ext string) []string { return segmentsOf(rawURL, ext, true) }
+
+func segmentsOf(rawURL, ext string, useIndex bool) []string {
 	rest := rawURL
 	if _, afterScheme, ok := strings.Cut(rawURL, "://"); ok {
 		rest = afterScheme
@@ -31,14 +37,14 @@ func For(rawURL, ext string) []string {
 	rest, query, hasQuery := strings.Cut(rest, "?")
 	host, rest, _ := strings.Cut(rest, "/")
 	switch {
-	case rest == "", ext == "" && strings.HasSuffix(rest, "/"):
+	case rest == "", useIndex && strings.HasSuffix(rest, "/"):
 		rest += "index"
 	default:
 		rest = strings.TrimSuffix(rest, "/")
 	}
 	parts := strings.Split(rest, "/")
 
-	// A host never starts with a dot here, which leaves such names to the folder's owner.
+	// A host's folder never starts with a dot, so a site cannot write into .crawler.
 	host = strings.ReplaceAll(cmp.Or(host, "local"), ":", "_")
 	if strings.HasPrefix(host, ".") {
 		host = "_" + host
@@ -68,27 +74,47 @@ func unescape(s string) string {
 	return s
 }
 
+// HasExt reports whether name ends in want, or in an ending that means the same.
+// Every name has the empty ending.
+func HasExt(name, want string) bool {
+	switch ext := strings.ToLower(path.Ext(name)); want {
+	case "", ext:
+		return true
+	case ".html":
+		return ext == ".htm"
+	case ".js":
+		return ext == ".mjs"
+	}
+	return false
+}
+
 func withExt(name, want string) string {
-	stem, ext := splitExt(name)
-	isHTML := strings.EqualFold(ext, ".html") || strings.EqualFold(ext, ".htm")
 	switch {
-	case want == "", strings.EqualFold(ext, want), isHTML && want == ".html":
+	case HasExt(name, want):
 		return name
-	case isHTML:
-		return stem + want
+	case HasExt(name, ".html"):
+		return strings.TrimSuffix(name, path.Ext(name)) + want
 	}
 	return name + want
 }
 
+// splitExt keeps an ending such as ".tar.gz" in one piece, because programs need both parts.
 func splitExt(name string) (stem, ext string) {
 	if ext = path.Ext(name); len(ext) > maxExt {
 		ext = ""
 	}
-	return strings.TrimSuffix(name, ext), ext
+	stem = strings.TrimSuffix(name, ext)
+	switch strings.ToLower(ext) {
+	case ".gz", ".bz2", ".xz", ".zst", ".lz", ".lzma", ".z":
+		if inner := path.Ext(stem); strings.EqualFold(inner, ".tar") {
+			return strings.TrimSuffix(stem, inner), inner + ext
+		}
+	}
+	return stem, ext
 }
 
-// legal returns name if every system allows it. Otherwise, or if forced, it
-// returns a repaired name with a suffix from id.
+// legal returns name if every system allows it. Otherwise, or if force is set,
+// it repairs the name and adds a hash of id, so that repaired names stay distinct.
 func legal(name, id string, force bool) string {
 	repaired := strings.Map(func(r rune) rune {
 		if !unicode.IsPrint(r) || r == unicode.ReplacementChar || strings.ContainsRune(`<>:"/\|?*`, r) {
@@ -100,7 +126,7 @@ func legal(name, id string, force bool) string {
 	if len(stem) > maxSegment {
 		stem = strings.TrimRight(strings.ToValidUTF8(stem[:maxSegment], ""), ". ")
 	}
-	// A mirror is often put under version control, where .git is an order, not a file.
+	// A mirror is often kept in Git, which would take a folder named .git for its own settings.
 	if isDevice(stem) || strings.EqualFold(stem+ext, ".git") {
 		stem = "_" + stem
 	}
@@ -128,5 +154,6 @@ func Suffixed(name, id string) string {
 	return stem + "-" + hex.EncodeToString(sum[:4]) + ext
 }
 
-// Fold returns the same string for any two paths that a file system may take for one.
+// Fold returns the same string for two paths that differ only in letter case or
+// in how their accents are encoded. Some file systems treat those as one path.
 func Fold(name string) string { return strings.ToLower(strings.ToUpper(norm.NFC.String(name))) }

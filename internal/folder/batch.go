@@ -40,19 +40,19 @@ func (b *Batch) Commit() error {
 	return nil
 }
 
-// SyncAndCommit is like Commit, but first puts the new content on the disk. After
-// a power cut, each file then has either its old content or its new content.
+// SyncAndCommit is like Commit, but syncs before and after it. A power cut in
+// the middle leaves each file with either its old content or its new content.
 func (b *Batch) SyncAndCommit() error {
-	if len(b.staged) == 0 {
-		return nil
-	}
 	for _, file := range b.staged {
 		b.folder.changes.add(file.tmp)
 	}
 	if err := b.folder.Sync(); err != nil {
 		return err
 	}
-	return b.Commit()
+	if err := b.Commit(); err != nil {
+		return err
+	}
+	return b.folder.Sync()
 }
 
 // Discard removes the temporary files that were not committed.

@@ -45,10 +45,11 @@ func (f *Folder) ClaimPath(role, url string, segments []string) (string, error) 
 	return f.firstFree(dir, segments[last], role+" "+url)
 }
 
-// Owns reports whether name is a plain file that was claimed for this role and URL.
+// Owns reports whether name was claimed for this role and URL, and nothing but
+// a plain file has been put there since.
 func (f *Folder) Owns(role, url, name string) bool {
 	info, err := f.root.Lstat(name)
-	return err == nil && info.Mode().IsRegular() && f.holds(role+" "+url, name)
+	return (errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular()) && f.holds(role+" "+url, name)
 }
 
 func (f *Folder) holds(owner, name string) bool {

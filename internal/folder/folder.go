@@ -43,6 +43,7 @@ type Folder struct {
 
 	syncMu  sync.Mutex // A second Sync must wait for the names that the first one took.
 	syncErr error
+	fresh   bool // Open made the folder, and nobody has called Sync.
 }
 
 // Open opens dir, which it creates if need be.
@@ -74,6 +75,7 @@ func (f *Folder) checkFormat() error {
 	}
 	switch version := strings.TrimSpace(strings.Trim(string(data), "\x00")); version {
 	case "": // The folder is new, or a power cut left the file empty or full of zeros.
+		f.fresh = err != nil
 		return f.Write(File{formatFile, []byte(formatVersion + "\n")})
 	case formatVersion:
 		return nil

@@ -60,6 +60,7 @@ func (c *changes) take() map[string]struct{} {
 func (f *Folder) Sync() error {
 	f.syncMu.Lock()
 	defer f.syncMu.Unlock()
+	f.fresh = false
 	if f.syncErr != nil {
 		return f.syncErr
 	}
@@ -67,6 +68,14 @@ func (f *Folder) Sync() error {
 		f.syncErr = f.flush(names)
 	}
 	return f.syncErr
+}
+
+// NeverSynced reports whether Open made the folder and nobody has called Sync.
+// Nobody can then be counting on its files to survive a power cut.
+func (f *Folder) NeverSynced() bool {
+	f.syncMu.Lock()
+	defer f.syncMu.Unlock()
+	return f.fresh
 }
 
 // syncEach syncs the named files and folders one by one, or all of them if

@@ -52,7 +52,7 @@ var mayImport = map[string]string{
 	"internal/budget":   "",
 	"internal/cache":    "internal/status internal/weburl",
 	"internal/cookies":  "internal/lru",
-	"internal/dirstore": "internal/folder internal/text internal/wire",
+	"internal/dirstore": "internal/filename internal/folder internal/text internal/wire",
 	"internal/dom":      "internal/weburl",
 	"internal/fanout":   "",
 	"internal/filename": "",
@@ -88,7 +88,7 @@ var mayImport = map[string]string{
 
 	"ext/markdown": ". internal/dom internal/folder",
 
-	"ext/mirror": ". internal/folder internal/links internal/text internal/weburl",
+	"ext/mirror": ". internal/filename internal/folder internal/links internal/text internal/weburl",
 
 	"ext/warc": ". internal/folder internal/weburl",
 

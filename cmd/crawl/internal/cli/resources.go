@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -73,7 +75,7 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 	if err := r.openFetcher(ctx, s, t); err != nil {
 		return err
 	}
-	if err := r.openOutputs(s); err != nil {
+	if err := r.openOutputs(s, t); err != nil {
 		return err
 	}
 	r.options = append(r.options, crawler.WithFetcher(r.fetcher))
@@ -95,7 +97,7 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 	return nil
 }
 
-func (r *resources) openOutputs(s *settings) (err error) {
+func (r *resources) openOutputs(s *settings, t *targets) (err error) {
 	if s.markdown != "" {
 		w, err := markdown.Open(s.markdown, markdown.Options{Selector: s.markdownSelect})
 		if err != nil {
@@ -118,6 +120,9 @@ func (r *resources) openOutputs(s *settings) (err error) {
 		}
 		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(w.HandleRedirect))
 		r.addOutput("mirror", w)
+		if !s.quiet {
+			r.onClose("mirror", func() error { return printEntryPages(w, t.seeds) })
+		}
 	}
 	if s.warc != "" {
 		w, err := warc.Open(s.warc)
@@ -127,6 +132,22 @@ func (r *resources) openOutputs(s *settings) (err error) {
 		r.fetcher = w.Wrap(r.fetcher)
 		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(w.HandleRedirect))
 		r.addOutput("warc", w)
+	}
+	return nil
+}
+
+// printEntryPages names the file to open for each seed that redirects, because
+// nobody can guess it from the seed. It looks at the first few seeds only.
+func printEntryPages(site *mirror.Writer, seeds []seed) error {
+	const maxSeeds = 10
+	for _, seed := range seeds[:min(len(seeds), maxSeeds)] {
+		file, target, err := site.Find(seed.url)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err == nil && target != seed.url {
+			fmt.Fprintln(os.Stderr, printable(seed.url+" redirects; to browse the mirror, open "+file))
+		}
 	}
 	return nil
 }

@@ -1,0 +1,78 @@
+package warc
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A summary is what the Writer needs to know of a response in the archive.
+type summary struct {
+	url     string
+	status  int
+	version string // See versionOf.
+	original
+}
+
+// An original is a response that a revisit record can refer to.
+type original struct {
+	id     string
+	date   time.Time
+	digest string // This is the digest of its body.
+}
+
+// versionOf returns what a server compares before it answers 304. It is empty
+// for a response that cannot be revalidated.
+func versionOf(etag, lastModified string) string { return cmp.Or(etag, lastModified) }
+
+// holdings lists the responses in the archive. It takes 16 bytes for each
+// distinct one, and about 200 more for each that can be revalidated.
+type holdings struct {
+	responses map[key]struct{}
+	originals map[key]original
+}
+
+// A key is a hash, so its size does not depend on the length of a URL.
+type key [16]byte
+
+func newKey(parts ...string) key {
+	sum := sha256.Sum256([]byte(strings.Join(parts, " ")))
+	return key(sum[:])
+}
+
+func responseKey(s summary) key {
+	if s.status/100 == 3 {
+		s.digest = "" // A Store does not keep the body of a redirect.
+	}
+	return newKey(s.url, strconv.Itoa(s.status), s.digest)
+}
+
+func newHoldings() holdings {
+	return holdings{responses: map[key]struct{}{}, originals: map[key]original{}}
+}
+
+func (h holdings) add(s summary) {
+	h.responses[responseKey(s)] = struct{}{}
+	if s.status/100 == 2 && s.version != "" {
+		h.originals[newKey(s.url, s.version)] = s.original
+	}
+}
+
+func (h holdings) has(s summary) bool {
+	_, ok := h.responses[responseKey(s)]
+	return ok
+}
+
+// originalOf returns the response that a 304 has confirmed, or nil if the
+// archive lacks it. That is the version that the request named, which need not
+// be the newest response for the URL.
+func (h holdings) originalOf(x *exchange) *original {
+	version := versionOf(x.request.Get("If-None-Match"), x.request.Get("If-Modified-Since"))
+	if o, ok := h.originals[newKey(x.url, version)]; ok && x.status == http.StatusNotModified {
+		return &o
+	}
+	return nil
+}
