@@ -1,64 +1,52 @@
-// Nolock shows goroutines sharing a seen set with no lock. It nearly always
-// gives the right answer, which is the danger. The race detector reports it
-// every time:
-//
-//	go run -race ./examples/mistakes/nolock
+// Nolock shares a map with no lock. It works on most runs.
 package main
 
 import (
+	"fmt"
 	"sync"
-
-	"github.com/crawler/crawler/examples/mistakes/internal/web"
 )
 
-var site = web.Links{"/": {"/a", "/b"}, "/a": {"/"}, "/b": {"/"}}
+// Crawl is wrong. Run crawllab on this file to see how.
+func Crawl(url string, fetcher Fetcher) {
+	var wg sync.WaitGroup
+	seen := map[string]bool{}
 
-func broken(w *web.Web) {
-	var (
-		seen = map[string]bool{}
-		wg   sync.WaitGroup
-	)
-	var crawl func(url string)
-	crawl = func(url string) {
-		known := seen[url] // MISTAKE: another goroutine may be writing the map
-		seen[url] = true
-		if known {
+	var visit func(url string)
+	visit = func(url string) {
+		defer wg.Done()
+		if seen[url] { // MISTAKE: other goroutines write to the map meanwhile.
 			return
 		}
-		links, _ := w.Fetch(url) // a page that fails has no links
+		seen[url] = true
+		links, err := fetcher.Fetch(url)
+		if err != nil {
+			return
+		}
 		for _, link := range links {
-			wg.Go(func() { crawl(link) })
+			wg.Add(1)
+			go visit(link)
 		}
 	}
-	crawl("/")
+	wg.Add(1)
+	go visit(url)
 	wg.Wait()
 }
 
-func fixed(w *web.Web) {
-	var (
-		mu   sync.Mutex
-		seen = map[string]bool{}
-		wg   sync.WaitGroup
-	)
-	var crawl func(url string)
-	crawl = func(url string) {
-		mu.Lock()
-		known := seen[url]
-		seen[url] = true
-		mu.Unlock() // before the fetch, or the crawl would be serial
-		if known {
-			return
-		}
-		links, _ := w.Fetch(url)
-		for _, link := range links {
-			wg.Go(func() { crawl(link) })
-		}
+// A Fetcher returns the URLs that a page links to.
+type Fetcher interface {
+	Fetch(url string) (urls []string, err error)
+}
+
+type site map[string][]string
+
+func (s site) Fetch(url string) ([]string, error) {
+	fmt.Println("fetch", url)
+	if links, ok := s[url]; ok {
+		return links, nil
 	}
-	crawl("/")
-	wg.Wait()
+	return nil, fmt.Errorf("no such page: %s", url)
 }
 
 func main() {
-	web.Show("broken", site, broken)
-	web.Show("fixed", site, fixed)
+	Crawl("/", site{"/": {"/a", "/b"}, "/a": {"/b", "/gone"}, "/b": {"/c"}, "/c": {"/"}})
 }

@@ -1,41 +1,51 @@
-// Nowait shows a crawl that starts goroutines and does not wait for them. It
-// returns, and a program would exit, before one page has arrived.
+// Nowait starts goroutines, and does not wait for them.
 package main
 
 import (
+	"fmt"
 	"sync"
-
-	"github.com/crawler/crawler/examples/mistakes/internal/web"
 )
 
-// A tree, so that no seen set is needed.
-var site = web.Links{"/": {"/a", "/b"}, "/a": {"/c"}, "/b": {}, "/c": {}}
+// Crawl is wrong. Run crawllab on this file to see how.
+func Crawl(url string, fetcher Fetcher) {
+	var mu sync.Mutex
+	seen := map[string]bool{}
 
-func broken(w *web.Web) {
-	var crawl func(url string)
-	crawl = func(url string) {
-		links, _ := w.Fetch(url) // a page that fails has no links
+	var visit func(url string)
+	visit = func(url string) {
+		mu.Lock()
+		already := seen[url]
+		seen[url] = true
+		mu.Unlock()
+		if already {
+			return
+		}
+		links, err := fetcher.Fetch(url)
+		if err != nil {
+			return
+		}
 		for _, link := range links {
-			go crawl(link)
+			go visit(link)
 		}
 	}
-	go crawl("/") // MISTAKE: nothing waits for it
+	visit(url) // MISTAKE: nothing waits for the goroutines that this starts.
 }
 
-func fixed(w *web.Web) {
-	var wg sync.WaitGroup
-	var crawl func(url string)
-	crawl = func(url string) {
-		links, _ := w.Fetch(url)
-		for _, link := range links {
-			wg.Go(func() { crawl(link) }) // counted before its parent ends
-		}
+// A Fetcher returns the URLs that a page links to.
+type Fetcher interface {
+	Fetch(url string) (urls []string, err error)
+}
+
+type site map[string][]string
+
+func (s site) Fetch(url string) ([]string, error) {
+	fmt.Println("fetch", url)
+	if links, ok := s[url]; ok {
+		return links, nil
 	}
-	wg.Go(func() { crawl("/") })
-	wg.Wait()
+	return nil, fmt.Errorf("no such page: %s", url)
 }
 
 func main() {
-	web.Show("broken", site, broken)
-	web.Show("fixed", site, fixed)
+	Crawl("/", site{"/": {"/a", "/b"}, "/a": {"/b", "/gone"}, "/b": {"/c"}, "/c": {"/"}})
 }

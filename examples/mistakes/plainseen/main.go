@@ -1,54 +1,60 @@
-// Plainseen shows a seen set of booleans under a depth limit. /c is two links
-// from the start, by way of /b, so it should be read. But /b is first reached
-// through /a, at the limit, and the short path then finds it already seen.
+// Plainseen keeps a set of booleans under a depth limit. A page that it first
+// reaches by a long path is not followed when a short path arrives.
 package main
 
-import "github.com/crawler/crawler/examples/mistakes/internal/web"
+import (
+	"fmt"
+	"sync"
+)
 
-var site = web.Links{"/": {"/a", "/b"}, "/a": {"/b"}, "/b": {"/c"}, "/c": {"/too-deep"}}
-
-const maxDepth = 2
-
-func broken(w *web.Web) {
+// Crawl is wrong. Run crawllab on this file to see how.
+func Crawl(url string, depth int, fetcher Fetcher) {
+	var mu sync.Mutex
+	var wg sync.WaitGroup
 	seen := map[string]bool{}
-	var crawl func(url string, depth int)
-	crawl = func(url string, depth int) {
-		if depth > maxDepth || seen[url] { // MISTAKE: seen, but at what depth?
+
+	var visit func(url string, depth int)
+	visit = func(url string, depth int) {
+		defer wg.Done()
+		if depth <= 0 {
 			return
 		}
+		mu.Lock()
+		already := seen[url] // MISTAKE: it was seen, but at what depth?
 		seen[url] = true
-		links, _ := w.Fetch(url) // a page that fails has no links
+		mu.Unlock()
+		if already {
+			return
+		}
+		links, err := fetcher.Fetch(url)
+		if err != nil {
+			return
+		}
 		for _, link := range links {
-			crawl(link, depth+1)
+			wg.Add(1)
+			go visit(link, depth-1)
 		}
 	}
-	crawl("/", 0)
+	wg.Add(1)
+	go visit(url, depth)
+	wg.Wait()
 }
 
-func fixed(w *web.Web) {
-	type page struct {
-		depth int // of the shortest path so far
-		links []string
+// A Fetcher returns the URLs that a page links to.
+type Fetcher interface {
+	Fetch(url string) (urls []string, err error)
+}
+
+type site map[string][]string
+
+func (s site) Fetch(url string) ([]string, error) {
+	fmt.Println("fetch", url)
+	if links, ok := s[url]; ok {
+		return links, nil
 	}
-	seen := map[string]page{}
-	var crawl func(url string, depth int)
-	crawl = func(url string, depth int) {
-		p, known := seen[url]
-		if depth > maxDepth || known && p.depth <= depth {
-			return
-		}
-		if !known {
-			p.links, _ = w.Fetch(url)
-		}
-		seen[url] = page{depth, p.links}
-		for _, link := range p.links { // again, if this path is shorter
-			crawl(link, depth+1)
-		}
-	}
-	crawl("/", 0)
+	return nil, fmt.Errorf("no such page: %s", url)
 }
 
 func main() {
-	web.Show("broken", site, broken)
-	web.Show("fixed", site, fixed)
+	Crawl("/", 3, site{"/": {"/a", "/b"}, "/a": {"/b", "/gone"}, "/b": {"/c"}, "/c": {"/"}})
 }

@@ -1,59 +1,61 @@
-// Setlimit shows tasks that start tasks under errgroup's SetLimit. At the limit
-// Go waits for a free slot, and every slot is held by a task that is waiting in
-// Go. A TaskQueue's Push never waits.
+// Setlimit waits for a free slot while it holds one. Tasks that start tasks under
+// errgroup's SetLimit do the same.
 package main
 
 import (
-	"context"
-	"log"
-
-	"golang.org/x/sync/errgroup"
-
-	"github.com/crawler/crawler"
-	"github.com/crawler/crawler/examples/mistakes/internal/web"
+	"fmt"
+	"sync"
 )
 
-// A tree, so that no seen set is needed.
-var site = web.Links{"/": {"/a", "/b"}, "/a": {"/c"}, "/b": {}, "/c": {}}
+// Crawl is wrong. Run crawllab on this file to see how.
+func Crawl(url string, fetcher Fetcher) {
+	var mu sync.Mutex
+	var wg sync.WaitGroup
+	slots := make(chan struct{}, 2)
+	seen := map[string]bool{}
 
-func broken(w *web.Web) {
-	var g errgroup.Group
-	g.SetLimit(2)
-	var crawl func(url string)
-	crawl = func(url string) {
-		g.Go(func() error {
-			links, err := w.Fetch(url)
-			for _, link := range links {
-				crawl(link) // MISTAKE: waits for a slot while holding one
-			}
-			return err
-		})
+	var visit func(url string)
+	visit = func(url string) {
+		defer wg.Done()
+		defer func() { <-slots }()
+		mu.Lock()
+		already := seen[url]
+		seen[url] = true
+		mu.Unlock()
+		if already {
+			return
+		}
+		links, err := fetcher.Fetch(url)
+		if err != nil {
+			return
+		}
+		for _, link := range links {
+			slots <- struct{}{} // MISTAKE: every slot may be held by a goroutine that waits here.
+			wg.Add(1)
+			go visit(link)
+		}
 	}
-	crawl("/")
-	if err := g.Wait(); err != nil {
-		log.Print(err)
-	}
+	slots <- struct{}{}
+	wg.Add(1)
+	go visit(url)
+	wg.Wait()
 }
 
-func fixed(w *web.Web) {
-	queue := crawler.NewTaskQueue(2)
-	var crawl func(url string)
-	crawl = func(url string) {
-		queue.Push(func(context.Context) error {
-			links, err := w.Fetch(url)
-			for _, link := range links {
-				crawl(link) // joins the queue, and this task ends
-			}
-			return err
-		})
+// A Fetcher returns the URLs that a page links to.
+type Fetcher interface {
+	Fetch(url string) (urls []string, err error)
+}
+
+type site map[string][]string
+
+func (s site) Fetch(url string) ([]string, error) {
+	fmt.Println("fetch", url)
+	if links, ok := s[url]; ok {
+		return links, nil
 	}
-	crawl("/")
-	if err := queue.Run(context.Background()); err != nil {
-		log.Print(err)
-	}
+	return nil, fmt.Errorf("no such page: %s", url)
 }
 
 func main() {
-	web.Show("broken", site, broken)
-	web.Show("fixed", site, fixed)
+	Crawl("/", site{"/": {"/a", "/b"}, "/a": {"/b", "/gone"}, "/b": {"/c"}, "/c": {"/"}})
 }

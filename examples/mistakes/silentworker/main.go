@@ -1,48 +1,50 @@
-// Silentworker shows a worker that sends nothing when its fetch fails. The
-// master counts one report for each worker, so it waits for ever.
+// Silentworker sends nothing when a fetch fails, so the master waits for ever.
 package main
 
-import "github.com/crawler/crawler/examples/mistakes/internal/web"
+import "fmt"
 
-var site = web.Links{"/": {"/a", "/gone"}, "/a": {"/"}}
-
-func master(worker func(url string, reports chan<- []string)) {
-	seen := map[string]bool{"/": true}
+// Crawl is wrong. Run crawllab on this file to see how.
+func Crawl(url string, fetcher Fetcher) {
 	reports := make(chan []string)
-	go worker("/", reports)
-	for unfinished := 1; unfinished > 0; unfinished-- {
-		for _, link := range <-reports {
+	worker := func(url string) {
+		links, err := fetcher.Fetch(url)
+		if err != nil {
+			return // MISTAKE: the master is still counting on a report.
+		}
+		reports <- links
+	}
+
+	seen := map[string]bool{url: true}
+	unfinished := 1
+	go worker(url)
+	for unfinished > 0 {
+		links := <-reports
+		unfinished--
+		for _, link := range links {
 			if !seen[link] {
 				seen[link] = true
 				unfinished++
-				go worker(link, reports)
+				go worker(link)
 			}
 		}
 	}
 }
 
-func broken(w *web.Web) {
-	master(func(url string, reports chan<- []string) {
-		links, err := w.Fetch(url)
-		if err != nil {
-			return // MISTAKE: the master is still counting on a report
-		}
-		reports <- links
-	})
+// A Fetcher returns the URLs that a page links to.
+type Fetcher interface {
+	Fetch(url string) (urls []string, err error)
 }
 
-func fixed(w *web.Web) {
-	master(func(url string, reports chan<- []string) {
-		links, err := w.Fetch(url)
-		if err != nil {
-			reports <- nil // one report on every path
-			return
-		}
-		reports <- links
-	})
+type site map[string][]string
+
+func (s site) Fetch(url string) ([]string, error) {
+	fmt.Println("fetch", url)
+	if links, ok := s[url]; ok {
+		return links, nil
+	}
+	return nil, fmt.Errorf("no such page: %s", url)
 }
 
 func main() {
-	web.Show("broken", site, broken)
-	web.Show("fixed", site, fixed)
+	Crawl("/", site{"/": {"/a", "/b"}, "/a": {"/b", "/gone"}, "/b": {"/c"}, "/c": {"/"}})
 }

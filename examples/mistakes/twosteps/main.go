@@ -1,70 +1,59 @@
-// Twosteps shows a seen set that is tested in one critical section and set in
-// another. Two goroutines both hear that /c is new, and both fetch it. There is
-// no data race, so -race says nothing.
-//
-// Moving the second step up to just before the fetch would make the fault rare,
-// and so harder to find, but would not remove it.
+// Twosteps tests the seen set and sets it in two steps. Each has the lock, so the
+// race detector sees nothing.
 package main
 
 import (
+	"fmt"
 	"sync"
-
-	"github.com/crawler/crawler/examples/mistakes/internal/web"
 )
 
-var site = web.Links{"/": {"/a", "/b"}, "/a": {"/c"}, "/b": {"/c"}, "/c": {"/"}}
+// Crawl is wrong. Run crawllab on this file to see how.
+func Crawl(url string, fetcher Fetcher) {
+	var mu sync.Mutex
+	var wg sync.WaitGroup
+	seen := map[string]bool{}
 
-func broken(w *web.Web) {
-	var (
-		mu   sync.Mutex
-		seen = map[string]bool{}
-		wg   sync.WaitGroup
-	)
-	var crawl func(url string)
-	crawl = func(url string) {
+	var visit func(url string)
+	visit = func(url string) {
+		defer wg.Done()
 		mu.Lock()
-		known := seen[url]
-		mu.Unlock() // MISTAKE: the answer can be out of date from here on
-		if known {
+		already := seen[url]
+		mu.Unlock()
+		if already {
 			return
 		}
-		links, _ := w.Fetch(url) // a page that fails has no links
-		mu.Lock()
+		mu.Lock() // MISTAKE: another goroutine may have passed the test by now.
 		seen[url] = true
 		mu.Unlock()
+		links, err := fetcher.Fetch(url)
+		if err != nil {
+			return
+		}
 		for _, link := range links {
-			wg.Go(func() { crawl(link) })
+			wg.Add(1)
+			go visit(link)
 		}
 	}
-	crawl("/")
+	wg.Add(1)
+	go visit(url)
 	wg.Wait()
 }
 
-func fixed(w *web.Web) {
-	var (
-		mu   sync.Mutex
-		seen = map[string]bool{}
-		wg   sync.WaitGroup
-	)
-	var crawl func(url string)
-	crawl = func(url string) {
-		mu.Lock()
-		known := seen[url]
-		seen[url] = true // before anyone else can ask
-		mu.Unlock()
-		if known {
-			return
-		}
-		links, _ := w.Fetch(url)
-		for _, link := range links {
-			wg.Go(func() { crawl(link) })
-		}
+// A Fetcher returns the URLs that a page links to.
+type Fetcher interface {
+	Fetch(url string) (urls []string, err error)
+}
+
+type site map[string][]string
+
+func (s site) Fetch(url string) ([]string, error) {
+	fmt.Println("fetch", url)
+	if links, ok := s[url]; ok {
+		return links, nil
 	}
-	crawl("/")
-	wg.Wait()
+	return nil, fmt.Errorf("no such page: %s", url)
 }
 
 func main() {
-	web.Show("broken", site, broken)
-	web.Show("fixed", site, fixed)
+	Crawl("/", site{"/": {"/a", "/b"}, "/a": {"/b", "/gone"}, "/b": {"/c"}, "/c": {"/"}})
 }

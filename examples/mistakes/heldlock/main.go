@@ -1,0 +1,55 @@
+// Heldlock keeps the lock while it fetches, so only one fetch runs at a time.
+package main
+
+import (
+	"fmt"
+	"sync"
+)
+
+// Crawl is wrong. Run crawllab on this file to see how.
+func Crawl(url string, fetcher Fetcher) {
+	var mu sync.Mutex
+	var wg sync.WaitGroup
+	seen := map[string]bool{}
+
+	var visit func(url string)
+	visit = func(url string) {
+		defer wg.Done()
+		mu.Lock()
+		defer mu.Unlock() // MISTAKE: the lock is still held during Fetch.
+		if seen[url] {
+			return
+		}
+		seen[url] = true
+		links, err := fetcher.Fetch(url)
+		if err != nil {
+			return
+		}
+		for _, link := range links {
+			wg.Add(1)
+			go visit(link)
+		}
+	}
+	wg.Add(1)
+	go visit(url)
+	wg.Wait()
+}
+
+// A Fetcher returns the URLs that a page links to.
+type Fetcher interface {
+	Fetch(url string) (urls []string, err error)
+}
+
+type site map[string][]string
+
+func (s site) Fetch(url string) ([]string, error) {
+	fmt.Println("fetch", url)
+	if links, ok := s[url]; ok {
+		return links, nil
+	}
+	return nil, fmt.Errorf("no such page: %s", url)
+}
+
+func main() {
+	Crawl("/", site{"/": {"/a", "/b"}, "/a": {"/b", "/gone"}, "/b": {"/c"}, "/c": {"/"}})
+}

@@ -1,0 +1,168 @@
+package lab_test
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crawler/crawler/lab"
+)
+
+func thorough() bool { return os.Getenv("CRAWLER_REQUIRE_TOOLS") != "" }
+
+func mistake(name string) string { return "../examples/mistakes/" + name + "/main.go" }
+
+func read(t *testing.T, name string) string {
+	t.Helper()
+	data, err := os.ReadFile(name)
+	require.NoError(t, err)
+	return string(data)
+}
+
+func save(t *testing.T, source string) string {
+	t.Helper()
+	name := filepath.Join(t.TempDir(), "my crawl_test.go")
+	require.NoError(t, os.WriteFile(name, []byte(source), 0o600))
+	return name
+}
+
+func grade(t *testing.T, name string, options lab.Options) *lab.Report {
+	t.Helper()
+	report, err := lab.Grade(t.Context(), name, options)
+	require.NoError(t, err)
+	return report
+}
+
+func kinds(report *lab.Report) string {
+	var all []string
+	for _, fault := range report.Faults {
+		all = append(all, fault.Kind)
+	}
+	if all == nil {
+		return "pass"
+	}
+	slices.Sort(all)
+	return strings.Join(all, " ")
+}
+
+// checkVerdict grades a file. A "?" marks a kind that is right, but need not be found.
+func checkVerdict(t *testing.T, name, want string, options lab.Options) {
+	t.Parallel()
+	report := grade(t, name, options)
+	if strings.Contains(strings.Join(report.Notes, " "), "race detector") && strings.Contains(want, "race") {
+		require.False(t, thorough(), report.Notes)
+		t.Skip(report.Notes)
+	}
+	got := strings.Fields(kinds(report))
+	var required []string
+	for kind := range strings.FieldsSeq(want) {
+		if optional, ok := strings.CutSuffix(kind, "?"); ok {
+			got = slices.DeleteFunc(got, func(kind string) bool { return kind == optional })
+		} else {
+			required = append(required, kind)
+		}
+	}
+	assert.ElementsMatch(t, required, got, "%+v", report.Faults)
+	assert.Positive(t, report.Schedules)
+	if thorough() && len(report.Faults) > 0 && !strings.Contains(want, "race") && !strings.Contains(report.Faults[0].Message, "It was") {
+		assert.Contains(t, grade(t, name, lab.Options{Replay: report.Faults[0].Schedule}).Faults, report.Faults[0], "the replay differs")
+	}
+}
+
+func TestSolutions(t *testing.T) {
+	names, err := filepath.Glob("testdata/solutions/*.go")
+	require.NoError(t, err)
+	require.GreaterOrEqual(t, len(names), 25)
+	quick := []string{"generics_aliases", "tour_plain_set", "quiet_second", "racy_counter"}
+	for _, name := range names {
+		style := strings.TrimSuffix(filepath.Base(name), ".go")
+		if thorough() || slices.Contains(quick, style) {
+			want := regexp.MustCompile(`Verdict: (.*)`).FindStringSubmatch(read(t, name))[1]
+			t.Run(style, func(t *testing.T) { checkVerdict(t, name, want, lab.Options{}) })
+		}
+	}
+}
+
+func TestLesson(t *testing.T) {
+	if !thorough() {
+		t.Skip("set CRAWLER_REQUIRE_TOOLS to grade every program of the lesson")
+	}
+	for _, name := range []string{"serial", "mutex", "channel", "pool", "depth"} {
+		t.Run(name, func(t *testing.T) {
+			checkVerdict(t, "../examples/strategies/lecture/"+name+"/main.go", "pass", lab.Options{AllowSerial: name == "serial"})
+		})
+	}
+	for name, want := range map[string]string{
+		"addinside": "early race?", "emptyqueue": "early missed", "heldlock": "serial", "nolock": "race", "nowait": "early",
+		"plainseen": "missed", "setlimit": "deadlock", "silentworker": "deadlock", "sleep": "early", "twosteps": "duplicate",
+	} {
+		t.Run(name, func(t *testing.T) { checkVerdict(t, mistake(name), want, lab.Options{}) })
+	}
+}
+
+func TestAVerdictNamesTheLinesHoweverTheFileIsSaved(t *testing.T) {
+	t.Parallel()
+	source := "//go:build ignore\n\n" + strings.Replace(read(t, mistake("heldlock")), "\tvar visit", "\t_ = `a\nb`\n\tgo print(`c\nd`)\n\tvar visit", 1)
+	options := lab.Options{Replay: "diamond"}
+	clean := grade(t, save(t, source), options)
+	require.Equal(t, "serial", kinds(clean))
+	assert.Regexp(t, `waits at line 24 for a lock that goroutine \d took at line 24`, clean.Faults[0].Message)
+	assert.Contains(t, clean.Faults[0].Message, "my crawl_test.go:24: mu.Lock()")
+	assert.Equal(t, clean.Faults, grade(t, save(t, "\ufeff"+strings.ReplaceAll(source, "\n", "\r\n")), options).Faults)
+}
+
+func TestAScheduleIsShortAndReplays(t *testing.T) {
+	t.Parallel()
+	report := grade(t, mistake("twosteps"), lab.Options{})
+	require.Equal(t, "duplicate", kinds(report))
+	assert.LessOrEqual(t, strings.Count(report.Faults[0].Schedule, "+"), 8)
+	replay := grade(t, mistake("twosteps"), lab.Options{Replay: report.Faults[0].Schedule})
+	assert.Equal(t, report.Faults, replay.Faults)
+	var text strings.Builder
+	require.NoError(t, replay.WriteText(&text))
+	assert.Equal(t, 2, strings.Count(text.String(), "calls Fetch for /c"), text.String())
+}
+
+func TestItSaysWhenRacesCannotBeFound(t *testing.T) {
+	if !thorough() {
+		t.Skip("set CRAWLER_REQUIRE_TOOLS to build without cgo")
+	}
+	t.Setenv("CGO_ENABLED", "0")
+	report := grade(t, mistake("nolock"), lab.Options{})
+	assert.Contains(t, kinds(report)+strings.Join(report.Notes, " "), "race") // Some systems need no cgo for it.
+}
+
+func TestWhatCannotBeGraded(t *testing.T) {
+	t.Parallel()
+	const fetcher = "package main\ntype Fetcher interface{ Fetch(string) ([]string, error) }\n"
+	for source, want := range map[string]string{
+		"":                                "does not compile",
+		"\xff\xfep\x00":                   "UTF-16",
+		"package crawl":                   "must be in package main",
+		strings.Repeat(" ", 1<<20+1):      "too large",
+		fetcher:                           "there is no Crawl",
+		fetcher + "func Crawl(Fetcher){}": "found func Crawl(Fetcher), but need",
+		fetcher + "func Crawl(string, Fetcher){x()}":          "crawl_test.go:3:29: undefined: x",
+		"package main\nfunc Crawl(string, any){}":             "an interface with one method",
+		"package main\nimport \"golang.org/x/sync/errgroup\"": "only the standard library",
+		"package main\nimport \"synk\"":                       "not in the standard library",
+	} {
+		_, err := lab.Grade(t.Context(), save(t, source), lab.Options{})
+		assert.ErrorContains(t, err, want)
+	}
+	for _, schedule := range []string{"nowhere", "diamond+x", "diamond+2.1+1.1", "diamond+slow9", "shortcut"} {
+		_, err := lab.Grade(t.Context(), mistake("nowait"), lab.Options{Replay: schedule})
+		assert.ErrorContains(t, err, "is not a schedule")
+	}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := lab.Grade(ctx, mistake("nowait"), lab.Options{})
+	assert.ErrorIs(t, err, context.Canceled)
+}

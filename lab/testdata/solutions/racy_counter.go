@@ -1,0 +1,33 @@
+// A model-written solution. Verdict: race
+package main
+
+import "sync"
+
+type Fetcher interface {
+	Fetch(url string) (urls []string, err error)
+}
+
+var (
+	mu   sync.Mutex
+	seen = map[string]bool{}
+)
+var pages int
+
+func Crawl(url string, fetcher Fetcher) {
+	mu.Lock()
+	old := seen[url]
+	seen[url] = true
+	mu.Unlock()
+	if old {
+		return
+	}
+	urls, _ := fetcher.Fetch(url)
+	pages++
+	var wg sync.WaitGroup
+	for _, u := range urls {
+		wg.Go(func() { Crawl(u, fetcher) })
+	}
+	wg.Wait()
+}
+
+func main() {}

@@ -1,0 +1,42 @@
+// A model-written solution. Verdict: pass
+package main
+
+type Fetcher interface {
+	Fetch(url string) (urls []string, err error)
+}
+
+func Crawl(url string, fetcher Fetcher) {
+	results := make(chan []string)
+	seen := map[string]bool{}
+	n := 0
+	start := func(urls ...string) {
+		for _, u := range urls {
+			if !seen[u] {
+				seen[u] = true
+				n++
+				go func(u string) {
+					urls, _ := fetcher.Fetch(u)
+					results <- urls
+				}(u)
+			}
+		}
+	}
+	start(url)
+loop:
+	for {
+		select {
+		case urls, ok := <-results:
+			if !ok {
+				break loop
+			}
+			n--
+			start(urls...)
+		default:
+			if n == 0 {
+				close(results)
+			}
+		}
+	}
+}
+
+func main() {}
