@@ -4,7 +4,11 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
+	"net/url"
+	"runtime/debug"
 	"runtime/pprof"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -17,19 +21,60 @@ import (
 type watchedTrial struct {
 	trial
 	mu         sync.Mutex
-	goroutines int                  // the peak
-	found      map[string]time.Time // when each link was first seen
+	goroutines int                  // This is the most that ran at once.
+	found      map[string]time.Time // This says when each link was first seen.
+	workers    []string             // These are Go's names for the goroutines that made requests.
+	madeBy     map[string][]int     // This has an index into workers for each request of a URL.
 }
 
 func compare(ctx context.Context, site target, concurrency int) (trials []*watchedTrial, err error) {
+	pages, err := choosePages(ctx, site, concurrency)
+	if err != nil {
+		return nil, err
+	}
 	for _, strategy := range []crawler.Strategy{crawler.Serial, crawler.Mutex, crawler.Channel} {
-		t := &watchedTrial{found: map[string]time.Time{}}
-		if t.trial, err = site.crawl(ctx, strategy, concurrency, crawler.WithHandler(t.watch)); err != nil {
+		t := &watchedTrial{found: map[string]time.Time{}, madeBy: map[string][]int{}}
+		watched := site
+		watched.connect = func() (crawler.Fetcher, func()) {
+			fetcher, hangUp := site.connect()
+			return t.noteWorkers(fetcher), hangUp
+		}
+		watched.pages = math.MaxInt32 // The scope is the limit now.
+		if t.trial, err = watched.crawl(ctx, strategy, concurrency, crawler.WithHandler(t.watch), crawler.WithScope(pages)); err != nil {
 			return nil, err
 		}
 		trials = append(trials, t)
 	}
 	return trials, nil
+}
+
+// choosePages crawls once, and returns a scope of the URLs that it asked for. Under
+// a page limit alone, each strategy would read a different part of a large site.
+func choosePages(ctx context.Context, site target, concurrency int) (func(from, to *url.URL) bool, error) {
+	first, err := site.crawl(ctx, crawler.Channel, concurrency)
+	if err != nil {
+		return nil, err
+	}
+	chosen := map[string]bool{}
+	for _, req := range first.recorder.Requests() {
+		chosen[req.URL] = true
+	}
+	return func(_, link *url.URL) bool { return chosen[link.String()] }, nil
+}
+
+// noteWorkers notes which goroutine makes each request. Go names a goroutine only
+// in a stack trace, which begins "goroutine 7 [running]".
+func (t *watchedTrial) noteWorkers(next crawler.Fetcher) crawler.Fetcher {
+	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
+		name, _, _ := strings.Cut(string(debug.Stack()), " [")
+		t.mu.Lock()
+		if !slices.Contains(t.workers, name) {
+			t.workers = append(t.workers, name)
+		}
+		t.madeBy[req.URL] = append(t.madeBy[req.URL], slices.Index(t.workers, name))
+		t.mu.Unlock()
+		return next.Fetch(ctx, req)
+	})
 }
 
 func (t *watchedTrial) watch(_ context.Context, page *crawler.Page) error {
@@ -73,6 +118,6 @@ func printTrials(out io.Writer, trials []*watchedTrial) error {
 	for _, t := range trials {
 		table += fmt.Sprintf(row, t.strategy, t.pages, len(t.recorder.Requests()), t.took.Round(time.Millisecond), t.recorder.Peak(), t.goroutines)
 	}
-	_, err := io.WriteString(out, table+"\nRequests include robots.txt. docs/strategies.md explains the differences.\n")
+	_, err := io.WriteString(out, table+"\nAll three read the same pages, and requests include robots.txt.\ndocs/strategies.md explains the differences.\n")
 	return err
 }

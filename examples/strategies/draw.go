@@ -11,18 +11,18 @@ import (
 )
 
 // drawTimeline draws a panel for each trial on one time axis, with a row for
-// each request in the order that they started.
+// each goroutine that made a request.
 func drawTimeline(trials []*watchedTrial) []byte {
-	const left, right, top, heading, rows, gap = 24.0, width - 24.0, 14.0, 28.0, 144.0, 14.0
+	const left, right, top, heading, rows, gap = 96.0, width - 24.0, 14.0, 28.0, 144.0, 14.0
 	bottom := top + float64(len(trials))*(heading+rows+gap)
 	p := newPicture(bottom+24, "The requests of one crawl over time, under the Serial, Mutex and Channel strategies")
 
-	longest, most := time.Millisecond, 1
+	longest := time.Millisecond
 	for _, t := range trials {
-		longest, most = max(longest, t.took), max(most, len(t.recorder.Requests()))
+		longest = max(longest, t.took)
 	}
 	x := func(d time.Duration) float64 { return left + (right-left)*d.Seconds()/longest.Seconds() }
-	tick, rowHeight := time.Duration(math.Round(tickStep(float64(longest)))), rows/float64(most)
+	tick := time.Duration(math.Round(tickStep(float64(longest))))
 
 	for i, t := range trials {
 		y, class := top+float64(i)*(heading+rows+gap)+heading, t.strategy.String()
@@ -32,16 +32,29 @@ func drawTimeline(trials []*watchedTrial) []byte {
 				p.text("middle", x(d), y+rows+20, d.String())
 			}
 		}
-		p.text("heading", left, y-10, headline(t.strategy))
+		p.text("heading", 24, y-10, headline(t.strategy))
 		p.text("end", right, y-10, fmt.Sprintf("%v · peak in flight %d · peak goroutines %d", t.took.Round(time.Millisecond), t.recorder.Peak(), t.goroutines))
 
-		for row, req := range t.recorder.Requests() {
+		rowHeight := rows / float64(max(len(t.workers), 4))
+		if rowHeight < 14 { // There is no room to name each row.
+			p.text("", 24, y+rows/2-4, "one row")
+			p.text("", 24, y+rows/2+12, "for each")
+		} else {
+			for row := range t.workers {
+				p.text("", 24, y+(float64(row)+0.4)*rowHeight+4, fmt.Sprint("worker ", row+1))
+			}
+		}
+		drawn := map[string]int{}
+		for _, req := range t.recorder.Requests() {
+			row := t.madeBy[req.URL][drawn[req.URL]]
+			drawn[req.URL]++
 			y, start := y+float64(row)*rowHeight, x(req.Start.Sub(t.start))
 			// Only under Mutex does a URL have a goroutine from the moment it is found.
 			if found, ok := t.found[req.URL]; ok && found.Before(req.Start) && t.strategy == crawler.Mutex {
 				p.bar(class+" waiting", x(found.Sub(t.start)), start, y, rowHeight*0.8, req.URL)
 			}
-			p.bar(class+" request", start, x(req.End.Sub(t.start)), y, rowHeight*0.8, req.URL)
+			// A bar ends a little early, so that it stands apart from the next.
+			p.bar(class+" request", start, x(req.End.Sub(t.start))-1, y, rowHeight*0.8, req.URL)
 		}
 		if t.strategy == crawler.Mutex && x(t.took) < right-260 {
 			p.addf(`<rect x="%.1f" y="%.1f" width="250" height="52" style="fill: var(--paper)"/>`, right-250, y+rows/2-26)

@@ -67,7 +67,7 @@ func run(ctx context.Context, out io.Writer, s settings) error {
 		s.url = server.URL
 	}
 	site := target{url: s.url, pages: s.pages, connect: func() (crawler.Fetcher, func()) {
-		f := &crawler.HTTPFetcher{} // no crawl inherits the open connections of another
+		f := &crawler.HTTPFetcher{} // No crawl inherits the open connections of another.
 		return f, f.CloseIdleConnections
 	}}
 

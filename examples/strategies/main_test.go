@@ -2,9 +2,11 @@ package main
 
 import (
 	"encoding/xml"
+	"maps"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -56,6 +58,21 @@ func TestTheThreeDiffer(t *testing.T) {
 			assert.Len(t, drawn[trial.strategy.String()+" request"], 49)
 		}
 		assert.Greater(t, len(drawn["mutex waiting"]), 24)
+	})
+}
+
+func TestAllThreeReadTheSamePartOfALargeSite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		site := builtIn(t, 500)
+		site.pages = 20
+		trials, err := compare(t.Context(), site, 4)
+		require.NoError(t, err)
+		for _, trial := range trials {
+			assert.Equal(t, 20, trial.pages)
+			assert.Equal(t, slices.Sorted(maps.Keys(trials[0].madeBy)), slices.Sorted(maps.Keys(trial.madeBy)))
+		}
+		assert.Equal(t, []int{1, 20, 4}, []int{len(trials[0].workers), len(trials[1].workers), len(trials[2].workers)})
+		assert.Contains(t, string(drawTimeline(trials)), "worker 4")
 	})
 }
 
