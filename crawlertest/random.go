@@ -21,10 +21,10 @@ import (
 type RandomSite struct {
 	Seed  uint64
 	Pages int
-	Links int           // on each page, at least 1; two may lead to the same page
-	Hosts int           // 0 means 1
-	Size  int           // a page shorter than this many bytes is filled out with text
-	Delay time.Duration // before each answer
+	Links int           // Each page has this many links, and at least one. Two may lead to the same page.
+	Hosts int           // Zero means one.
+	Size  int           // A page shorter than this many bytes is filled out with text.
+	Delay time.Duration // Delay passes before each answer.
 }
 
 // URL returns the address of page n, counting from 0. Crawl from URL(0).

@@ -5,6 +5,7 @@ import (
 	"context"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -28,8 +29,8 @@ type Recorder struct {
 type Request struct {
 	URL        string
 	Header     http.Header
-	Start, End time.Time // End is zero while the request is in flight
-	Status     int       // 0 if there was no response
+	Start, End time.Time // End is zero while the request is in flight.
+	Status     int       // Status is zero if there was no response.
 	Err        error
 }
 
@@ -76,18 +77,34 @@ func (r *Recorder) Requests() []Request {
 }
 
 // Count returns how many requests have started for url. Any spelling of the URL
-// will do, so that a count of zero is never down to a missing slash.
+// will do, so that a count of zero is never down to a missing slash. A path
+// such as "/a" counts the requests for it on every host, as a key of a [Site] does.
 func (r *Recorder) Count(url string) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if n, ok := r.counts[url]; ok {
 		return n
 	}
+	if strings.HasPrefix(url, "/") {
+		return r.countPath(url)
+	}
 	canonical, _, err := weburl.ParseSeed(url)
 	if err != nil {
 		return 0
 	}
 	return r.counts[canonical]
+}
+
+func (r *Recorder) countPath(path string) (total int) {
+	if canonical, _, err := weburl.ParseSeed("http://host.test" + path); err == nil {
+		path = pathOf(canonical)
+	}
+	for url, n := range r.counts {
+		if cmp.Or(pathOf(url), "/") == path {
+			total += n
+		}
+	}
+	return total
 }
 
 // Peak returns the most requests that have been in flight at once.

@@ -37,7 +37,7 @@ type answer struct {
 	Header map[string][]octets `json:"header,omitempty"`
 	Body   octets              `json:"body,omitempty"`
 	Error  string              `json:"error,omitempty"`
-	Kinds  []string            `json:"kinds,omitempty"` // keys of errorKinds
+	Kinds  []string            `json:"kinds,omitempty"` // These are keys of errorKinds.
 }
 
 // recordingPath is legal and distinct on every system, and says something of the URL.

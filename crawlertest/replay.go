@@ -17,7 +17,9 @@ import (
 // dir if need be, and fails the test if it cannot write there.
 //
 // Each URL has one JSON file, which replaces that of an earlier recording.
-// Request headers and Set-Cookie are never saved.
+// Request headers and Set-Cookie are never saved. A request is passed on without
+// If-None-Match and If-Modified-Since, because a 304 would replay only to a crawl
+// whose store has the page.
 func Record(tb testing.TB, dir string, f crawler.Fetcher) crawler.Fetcher {
 	tb.Helper()
 	if err := os.MkdirAll(dir, 0o777); err != nil {
@@ -25,7 +27,7 @@ func Record(tb testing.TB, dir string, f crawler.Fetcher) crawler.Fetcher {
 	}
 	var (
 		mu      sync.Mutex
-		started = map[string]bool{} // one entry for each file written
+		started = map[string]bool{} // This has one entry for each file written.
 	)
 	save := func(url string, a answer) (err error) {
 		mu.Lock()
@@ -41,9 +43,13 @@ func Record(tb testing.TB, dir string, f crawler.Fetcher) crawler.Fetcher {
 		return r.write(dir)
 	}
 	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
-		resp, err := f.Fetch(ctx, req)
+		whole := *req
+		whole.Header = req.Header.Clone()
+		whole.Header.Del("If-None-Match")
+		whole.Header.Del("If-Modified-Since")
+		resp, err := f.Fetch(ctx, &whole)
 		if cancelled := errors.Is(ctx.Err(), context.Canceled); err != nil && cancelled || err == nil && resp == nil {
-			return resp, err // not the site's answer
+			return resp, err // This is not the site's answer.
 		}
 		if err := save(req.URL, newAnswer(resp, err)); err != nil {
 			tb.Errorf("crawlertest.Record: %v", err)
@@ -66,7 +72,7 @@ func Replay(tb testing.TB, dir string) crawler.Fetcher {
 	}
 	var (
 		mu    sync.Mutex
-		given = map[string]int{} // one entry for each file read
+		given = map[string]int{} // This has one entry for each file read.
 	)
 	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
 		if err := ctx.Err(); err != nil {

@@ -3,11 +3,15 @@ package crawlertest
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
+	"log"
 	"maps"
 	"math"
 	"net"
 	"net/http"
+	"net/url"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"testing"
@@ -28,29 +32,45 @@ func serve(f crawler.Fetcher, w http.ResponseWriter, r *http.Request) {
 	if r.TLS != nil {
 		scheme = "https"
 	}
-	resp, err := f.Fetch(r.Context(), &crawler.Request{URL: scheme + "://" + r.Host + r.URL.RequestURI(), MaxBytes: math.MaxInt64})
+	req := &crawler.Request{URL: scheme + "://" + r.Host + r.URL.RequestURI(), Header: r.Header, MaxBytes: math.MaxInt64}
+	resp, err := f.Fetch(r.Context(), req)
+	if bad, ok := errors.AsType[keyError](err); ok {
+		log.Print(bad) // The client may show only the status.
+		http.Error(w, bad.Error(), http.StatusInternalServerError)
+		return
+	}
 	if err != nil {
 		// Promise a byte and send none. Had the connection just closed, net/http's
 		// client would quietly ask again.
 		w.Header().Set("Content-Length", "1")
 		return
 	}
-	w.Header()["Content-Type"] = nil // or the server guesses one
+	w.Header()["Content-Type"] = nil // Otherwise the server would guess a type.
 	w.Header().Set("Content-Length", strconv.Itoa(len(resp.Body)))
 	maps.Copy(w.Header(), resp.Header)
 	w.WriteHeader(resp.Status)
-	_, _ = w.Write(resp.Body) // fails only if nobody is left to tell
+	_, _ = w.Write(resp.Body) // This fails only if the client has gone.
 }
 
 // Serve runs an HTTP server for h until the test ends, and returns a fetcher
 // that reaches it for every host, http or https. Unlike a [Site] alone, it
 // brings in cookies, compression and the rest of HTTP/1.1. The connections are
 // in memory, so it too works inside [testing/synctest].
+//
+// Nothing is encrypted, but a request for an https URL has its TLS field set. A
+// handler that panics fails the test, unless with [http.ErrAbortHandler]. At the
+// end of the test, Serve cancels the requests and waits for their handlers.
 func Serve(tb testing.TB, h http.Handler) *crawler.HTTPFetcher {
 	tb.Helper()
+	if site, ok := h.(Site); ok {
+		if err := site.checkKeys(); err != nil {
+			tb.Errorf("%v", err)
+		}
+	}
+	handler := &watchedHandler{tb: tb, next: h}
 	pipes := &pipeListener{conns: make(chan net.Conn)}
 	pipes.open, pipes.close = context.WithCancel(context.Background())
-	server := &http.Server{Handler: h}
+	server := &http.Server{Handler: handler, BaseContext: func(net.Listener) context.Context { return pipes.open }}
 	transport := &http.Transport{DialContext: pipes.dial, DialTLSContext: pipes.dial}
 
 	var wg sync.WaitGroup
@@ -65,8 +85,57 @@ func Serve(tb testing.TB, h http.Handler) *crawler.HTTPFetcher {
 			tb.Errorf("crawlertest.Serve: %v", err)
 		}
 		wg.Wait()
+		handler.wait()
 	})
 	return &crawler.HTTPFetcher{Client: &http.Client{Transport: schemeTeller{transport}}}
+}
+
+// A watchedHandler ties the calls of a handler to a test.
+type watchedHandler struct {
+	tb   testing.TB
+	next http.Handler
+
+	mu     sync.Mutex
+	closed bool // No call may begin once the test waits for them.
+	calls  sync.WaitGroup
+}
+
+func (h *watchedHandler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if !h.begin() {
+		panic(http.ErrAbortHandler)
+	}
+	defer h.calls.Done()
+	defer func() {
+		value := recover()
+		if value == nil {
+			return
+		}
+		if err, _ := value.(error); !errors.Is(err, http.ErrAbortHandler) {
+			h.tb.Errorf("crawlertest.Serve: the handler of %s panicked: %v\n%s", r.URL, value, debug.Stack())
+		}
+		panic(http.ErrAbortHandler) // The server drops the connection, and logs nothing more.
+	}()
+	if r.Header.Get(schemeHeader) == "https" {
+		r = r.WithContext(r.Context())
+		r.TLS = &tls.ConnectionState{Version: tls.VersionTLS13, HandshakeComplete: true, ServerName: (&url.URL{Host: r.Host}).Hostname()}
+	}
+	h.next.ServeHTTP(w, r)
+}
+
+func (h *watchedHandler) begin() bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if !h.closed {
+		h.calls.Add(1)
+	}
+	return !h.closed
+}
+
+func (h *watchedHandler) wait() {
+	h.mu.Lock()
+	h.closed = true
+	h.mu.Unlock()
+	h.calls.Wait()
 }
 
 type schemeTeller struct{ next http.RoundTripper }

@@ -3,6 +3,7 @@ package crawlertest
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"html"
 	"net/http"
 	"net/url"
@@ -22,44 +23,43 @@ import (
 //
 // A key is an absolute URL, or a path such as "/docs?page=2" that answers on
 // every host. It is spelled as events spell URLs, but may leave out the slash
-// after a bare host, and all percent-encoding.
+// after a bare host, and all percent-encoding. A key of another form, such as "a"
+// or "s.test/a", turns the 404 into an error that names the key.
 type Site map[string]Page
 
 // A Page is what a [Site] answers for one URL. The zero Page is an empty 200.
 type Page struct {
-	Status   int         // 0 means 200, or 302 with Redirect
-	Header   http.Header // text with no Content-Type is crawled as HTML
+	Status   int         // Zero means 200, or 302 with Redirect.
+	Header   http.Header // Text with no Content-Type is crawled as HTML.
 	Body     string
-	Links    []string // added to Body as anchors
-	Redirect string   // the Location header
+	Links    []string // Links are added to Body as anchors.
+	Redirect string   // Redirect is sent as the Location header.
 
-	Delay time.Duration // before the answer, or Err
-	Hang  bool          // never answer: wait until the request is given up
-	Err   error         // in place of an answer; see [crawler.Transient]
+	Delay time.Duration // Delay passes before the answer or Err is returned.
+	Hang  bool          // Hang waits until the request is given up, and never answers.
+	Err   error         // Err is returned in place of an answer. See [crawler.Transient].
 
-	sequence *sequence
+	choose func(*crawler.Request) Page
 }
 
-type sequence struct {
-	pages    []Page
-	requests atomic.Int64
-}
+// PageFunc returns a Page that calls f for each request, and answers as f's
+// result: to check a header, say, or to answer a form. f is called concurrently,
+// and must not change the request. The fields of the returned Page are ignored.
+func PageFunc(f func(*crawler.Request) Page) Page { return Page{choose: f} }
 
 // Sequence returns a Page that answers as first, then as each of the rest in
 // turn, and from then on as the last: a page that fails twice and recovers, say,
 // or changes between crawls. Copies of the result share one count of requests,
 // and its fields are ignored.
 func Sequence(first Page, rest ...Page) Page {
-	return Page{sequence: &sequence{pages: slices.Concat([]Page{first}, rest)}}
-}
-
-func (s *sequence) next() Page {
-	return s.pages[min(s.requests.Add(1), int64(len(s.pages)))-1]
+	pages := slices.Concat([]Page{first}, rest)
+	var requests atomic.Int64
+	return PageFunc(func(*crawler.Request) Page { return pages[min(requests.Add(1), int64(len(pages)))-1] })
 }
 
 // Fetch implements [crawler.Fetcher].
 func (s Site) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
-	return s.find(req.URL).fetch(ctx, req.MaxBytes)
+	return s.find(req.URL).fetch(ctx, req)
 }
 
 // find tries the few spellings that a key may have, so that a miss costs the
@@ -85,7 +85,48 @@ func (s Site) find(rawURL string) Page {
 			}
 		}
 	}
-	return Page{Status: http.StatusNotFound}
+	return Page{Status: http.StatusNotFound, Err: s.explainMiss(origin, path)}
+}
+
+// A keyError is a key of a Site that no request can match.
+type keyError string
+
+func (e keyError) Error() string {
+	return fmt.Sprintf(`crawlertest: the Site key %q matches no request: begin it with "/" or "https://"`, string(e))
+}
+
+// explainMiss returns an error if a bad key may be why a URL was not found. On a
+// large site it tries only the likely keys, so that a miss stays cheap.
+func (s Site) explainMiss(origin, path string) error {
+	_, host, _ := strings.Cut(origin, "://")
+	for _, key := range []string{path[1:], host + path, host + strings.TrimSuffix(path, "/")} {
+		if _, ok := s[key]; ok && !validKey(key) {
+			return keyError(key)
+		}
+	}
+	const small = 1000
+	if len(s) > small {
+		return nil
+	}
+	return s.checkKeys()
+}
+
+func (s Site) checkKeys() error {
+	var bad []string
+	for key := range s {
+		if !validKey(key) {
+			bad = append(bad, key)
+		}
+	}
+	if bad != nil {
+		return keyError(slices.Min(bad))
+	}
+	return nil
+}
+
+func validKey(key string) bool {
+	scheme, _, absolute := strings.Cut(key, "://")
+	return strings.HasPrefix(key, "/") || absolute && !strings.ContainsAny(scheme, "/?")
 }
 
 // pathOf returns what follows the host in a URL: its path and query.
@@ -97,12 +138,12 @@ func pathOf(rawURL string) string {
 	return ""
 }
 
-func (p Page) fetch(ctx context.Context, maxBytes int64) (*crawler.Response, error) {
+func (p Page) fetch(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	for p.sequence != nil {
-		p = p.sequence.next()
+	for p.choose != nil {
+		p = p.choose(req)
 	}
 	if p.Hang {
 		<-ctx.Done()
@@ -114,14 +155,14 @@ func (p Page) fetch(ctx context.Context, maxBytes int64) (*crawler.Response, err
 	if p.Err != nil {
 		return nil, p.Err
 	}
-	return withinLimit(p.response(), maxBytes)
+	return withinLimit(p.response(), req.MaxBytes)
 }
 
 func (p Page) response() *crawler.Response {
 	resp := &crawler.Response{Status: cmp.Or(p.Status, http.StatusOK), Header: http.Header{}, Body: []byte(p.Body)}
 	for name, values := range p.Header {
 		for _, value := range values {
-			resp.Header.Add(name, value) // so that a literal may say "ETag"
+			resp.Header.Add(name, value) // Add mends the case of a name such as "ETag".
 		}
 	}
 	if p.Redirect != "" {

@@ -18,5 +18,5 @@ func (f TourFunc) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Res
 		return nil, err
 	}
 	body, urls, err := f(req.URL)
-	return Page{Body: body, Links: urls, Err: err}.fetch(ctx, req.MaxBytes)
+	return Page{Body: body, Links: urls, Err: err}.fetch(ctx, req)
 }
