@@ -80,7 +80,7 @@ func TestSolutions(t *testing.T) {
 	names, err := filepath.Glob("testdata/solutions/*.go")
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, len(names), 25)
-	quick := []string{"generics_aliases", "tour_plain_set", "quiet_second", "racy_counter"}
+	quick := []string{"generics_aliases", "tour_plain_set", "quiet_second", "racy_counter", "monitor"}
 	for _, name := range names {
 		style := strings.TrimSuffix(filepath.Base(name), ".go")
 		if thorough() || slices.Contains(quick, style) {

@@ -83,6 +83,7 @@ func (r *rewriter) set(n ast.Node, text string) {
 // replace returns the new text of a node, if it is one that changes.
 func (r *rewriter) replace(n ast.Node) (string, bool) {
 	if text, ok := r.special[n]; ok {
+		delete(r.special, n) // The value of a global variable is rewritten twice.
 		return text, true
 	}
 	if decl, ok := n.(*ast.FuncDecl); ok && decl.Recv == nil {

@@ -12,9 +12,7 @@ type ask struct {
 	reply chan bool
 }
 
-var asks = serve()
-
-func serve() chan<- ask {
+var asks = func() chan<- ask {
 	c := make(chan ask)
 	go func() {
 		seen := map[string]bool{}
@@ -24,7 +22,7 @@ func serve() chan<- ask {
 		}
 	}()
 	return c
-}
+}()
 
 func Crawl(url string, fetcher Fetcher) {
 	reply := make(chan bool)
