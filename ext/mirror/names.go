@@ -17,7 +17,8 @@ func (w *Writer) fileFor(url string, kind text.Kind, contentType string) (string
 		return "", err
 	}
 	ext := neededExt(kind, contentType)
-	if old.File != "" && old.Syntax == syntaxOf(kind) && filename.HasExt(old.File, ext) && w.folder.Owns(role, url, old.File) {
+	sameKind := old.Syntax == syntaxOf(kind) || old.Syntax == opaque && kind == text.JavaScript // Older mirrors call scripts opaque.
+	if old.File != "" && sameKind && filename.HasExt(old.File, ext) && w.folder.Owns(role, url, old.File) {
 		return old.File, nil
 	}
 	if ext == "" {

@@ -21,6 +21,7 @@ const (
 	htmlSyntax  syntax = "html"
 	xhtmlSyntax syntax = "xhtml"
 	cssSyntax   syntax = "css"
+	jsSyntax    syntax = "js"
 )
 
 func syntaxOf(kind text.Kind) syntax {
@@ -31,6 +32,8 @@ func syntaxOf(kind text.Kind) syntax {
 		return xhtmlSyntax
 	case text.CSS:
 		return cssSyntax
+	case text.JavaScript:
+		return jsSyntax
 	}
 	return opaque
 }
@@ -48,16 +51,21 @@ type rewriter struct {
 	link  func(ref string, followed bool) string
 	local bool // This is true if link returns paths of files, and not URLs.
 
-	changed bool
-	growth  int
-	err     error
+	inSrcdoc bool // Only one level of srcdoc is rewritten, which bounds the work.
+	changed  bool
+	growth   int
+	err      error
 }
 
 func (r *rewriter) rewrite(s syntax, source []byte) []byte {
-	if s == cssSyntax {
+	switch s {
+	case cssSyntax:
 		return r.css(source)
+	case jsSyntax:
+		return r.module(source)
+	default:
+		return r.html(source, s == xhtmlSyntax)
 	}
-	return r.html(source, s == xhtmlSyntax)
 }
 
 func (r *rewriter) replace(ref string, followed bool) string {
@@ -75,7 +83,8 @@ func (r *rewriter) replace(ref string, followed bool) string {
 func (r *rewriter) html(source []byte, xhtml bool) []byte {
 	out := make([]byte, 0, len(source))
 	z := html.NewTokenizer(bytes.NewReader(source))
-	foreign, inStyle := 0, false // foreign counts the open svg and math elements.
+	foreign := 0                        // This counts the open svg and math elements.
+	var rewriteText func([]byte) []byte // This is set after a tag whose text holds references.
 	for {
 		isXML := xhtml || foreign > 0
 		z.AllowCDATA(isXML)
@@ -85,10 +94,10 @@ func (r *rewriter) html(source []byte, xhtml bool) []byte {
 		}
 		raw := source[:len(z.Raw())] // The tokenizer changes its own copy when it unescapes text.
 		source = source[len(raw):]
-		if inStyle && kind == html.TextToken {
-			raw = r.css(raw)
+		if rewriteText != nil && kind == html.TextToken {
+			raw = rewriteText(raw)
 		}
-		inStyle = false
+		rewriteText = nil
 
 		switch kind {
 		case html.StartTagToken, html.SelfClosingTagToken:
@@ -97,7 +106,7 @@ func (r *rewriter) html(source []byte, xhtml bool) []byte {
 			if name == atom.Noscript || isXML && (closed || name == atom.Title) {
 				z.NextIsNotRawText()
 			} else {
-				inStyle = name == atom.Style
+				rewriteText = r.textRewriter(tag)
 			}
 			if (name == atom.Svg || name == atom.Math) && !closed {
 				foreign++
@@ -115,6 +124,22 @@ func (r *rewriter) html(source []byte, xhtml bool) []byte {
 	}
 }
 
+// textRewriter returns what rewrites the text after tag, or nil if that holds no references.
+func (r *rewriter) textRewriter(tag html.Token) func([]byte) []byte {
+	if tag.DataAtom == atom.Style {
+		return r.css
+	}
+	if tag.DataAtom == atom.Script {
+		switch strings.ToLower(strings.TrimSpace(valueOf(tag.Attr, "type"))) {
+		case "module":
+			return r.module
+		case "importmap":
+			return r.importMap
+		}
+	}
+	return nil
+}
+
 // attributes returns the attributes that tag should have in the mirror.
 func (r *rewriter) attributes(tag html.Token) []html.Attribute {
 	attrs := slices.Clone(tag.Attr)
@@ -127,6 +152,11 @@ func (r *rewriter) attributes(tag html.Token) []html.Attribute {
 	rel := valueOf(attrs, "rel")
 	for i, a := range attrs {
 		switch syntax := links.AssetSyntax(tag.DataAtom, a.Key, rel); {
+		case strings.HasPrefix(a.Key, "data-") && strings.ContainsAny(a.Val, "{<"): // A script fills in such a pattern.
+		case a.Key == "srcdoc" && tag.DataAtom == atom.Iframe && !r.inSrcdoc:
+			r.inSrcdoc = true
+			attrs[i].Val = string(r.html([]byte(a.Val), false))
+			r.inSrcdoc = false
 		case syntax == links.Style:
 			attrs[i].Val = string(r.css([]byte(a.Val)))
 		case syntax == links.Srcset:
@@ -145,7 +175,7 @@ func (r *rewriter) attributes(tag html.Token) []html.Attribute {
 func isReference(element, attr string) bool {
 	switch attr {
 	case "href", "xlink:href":
-		return element == "a" || element == "area" || element == "link" || element == "use"
+		return element == "a" || element == "area" || element == "link" || element == "use" || element == "feimage"
 	case "src":
 		return element == "iframe" || element == "frame"
 	case "action":
