@@ -179,7 +179,7 @@ const maxHeld = 10_000
 func (r *reporter) hold(goal route.Goal) (held bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if held = len(r.held) < maxHeld && !goal.IsSeed(); held {
+	if held = len(r.held) < maxHeld; held {
 		r.held = append(r.held, goal)
 	}
 	return held

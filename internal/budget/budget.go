@@ -114,7 +114,9 @@ func (b *Budget) GiveBack(key string) (ok bool) {
 	if b.left == 0 {
 		return false
 	}
-	delete(b.visiting, key)
-	b.left++
+	if _, counted := b.retrying[key]; counted {
+		delete(b.retrying, key)
+		b.left++
+	}
 	return true
 }

@@ -92,5 +92,7 @@ func (a Answer) retryAfter() (time.Duration, bool) {
 // either way, so that requests that failed together do not return together.
 func backoff(attempts int) time.Duration {
 	wait := firstBackoff << min(attempts-1, maxDoublings)
-	return wait*3/4 + rand.N(wait/2)
+	// The clock is the seed, so that a test in virtual time repeats exactly.
+	random := rand.NewPCG(uint64(time.Now().UnixNano()), uint64(attempts)).Uint64()
+	return wait*3/4 + time.Duration(random%uint64(wait/2))
 }

@@ -44,6 +44,7 @@ type Policy struct {
 	run          run       // This run, and when it began.
 	adaptive     *Adaptive // It is nil unless the settings ask for it.
 	streaks      streaks
+	closures     closures
 	slow         slowHosts
 	robotsErrors robotsErrors
 }
@@ -54,6 +55,7 @@ func New(s Settings) *Policy {
 		settings:     s,
 		run:          run{rand.Int64(), time.Now()},
 		streaks:      streaks{byHost: map[string]streak{}},
+		closures:     closures{until: map[string]time.Time{}},
 		slow:         slowHosts{workers: s.Workers, slow: map[string]slowHost{}},
 		robotsErrors: robotsErrors{byText: map[string]error{}},
 	}
@@ -123,6 +125,7 @@ func (h *Host) Update() (u Update) {
 		u.Limit = h.limit
 	}
 	if h.changed {
+		h.recallClosure()
 		h.state.writer = run{h.policy.run.id, time.Now()}
 		u.Data, u.Disposable = h.state.encode(), !h.state.outage.isOn() && time.Until(h.state.closedUntil) <= 0
 	}
@@ -146,6 +149,7 @@ func (h *Host) Plan(url string, needRobots bool) Plan {
 	if weburl.IsFile(url) {
 		return Plan{}
 	}
+	h.recallClosure()
 	if wait := time.Until(h.state.closedUntil); wait > 0 {
 		return Plan{Refusal: tooLong("what is left of its Retry-After", wait)}
 	}
@@ -226,7 +230,8 @@ func (h *Host) judge(a Answer, attempts int) Verdict {
 	pause, asked := a.retryAfter()
 	switch {
 	case pause > MaxWait:
-		h.state.closedUntil, h.changed = time.Now().Add(pause), true
+		h.policy.closures.add(h.name, time.Now().Add(pause))
+		h.recallClosure()
 		return Verdict{Err: tooLong("Retry-After", pause)}
 	case !asked && a.tooManyRequests() && (h.policy.adaptive == nil || h.leasedLimit == 1):
 		// Going on to the next URL at full speed is how a crawler gets banned.

@@ -83,7 +83,6 @@ func (r *Router) FromPage(g Goal, page Source, candidates []Edge) Edges {
 	inScope := r.scopeFrom(g.URL, g.Trail)
 	// An asset is let off the trap rule, but the trap must not go on through its links.
 	inTrap := r.rules.Assets && r.checkTrap(g) != nil
-	var movedAssets []Edge
 	for _, edge := range candidates {
 		switch {
 		case edge.Asset && page.ImportsAssets:
@@ -96,22 +95,8 @@ func (r *Router) FromPage(g Goal, page Source, candidates []Edge) Edges {
 			r.rules.Hooks.Drop(hook.OutOfScope, edge.URL)
 			continue
 		}
-		if edge.Asset {
-			movedAssets = r.appendIfMoved(movedAssets, edge)
-		}
 		edge.Asset = shown[edge.URL]
 		edges.List = append(edges.List, edge)
-	}
-	edges.List = append(edges.List, movedAssets...)
-	return edges
-}
-
-// appendIfMoved appends an edge to where an asset is known to redirect. The asset
-// may have been visited as a plain link, whose redirect could not leave the scope.
-func (r *Router) appendIfMoved(edges []Edge, asset Edge) []Edge {
-	if end := r.history.noteShown(asset.URL); end != asset.URL {
-		asset.Action, asset.URL = Fetch, end
-		return append(edges, asset)
 	}
 	return edges
 }

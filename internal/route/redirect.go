@@ -65,10 +65,5 @@ func (r *Router) FromRedirect(g Goal, location string) (to string, _ Edges, err 
 	default:
 		edge.Action = OutOfScope
 	}
-	edges := Edges{Trail: trail, List: []Edge{edge}}
-	if edge.Asset && !notWeb && !loops {
-		edge.Cost = AssetOfAsset
-		edges.List = r.appendIfMoved(edges.List, edge)
-	}
-	return to, edges, nil
+	return to, Edges{Trail: trail, List: []Edge{edge}}, nil
 }

@@ -109,6 +109,13 @@ func (r *Router) Tasks(edges Edges, depth int) []frontier.Task {
 			data = trail.encode()
 		}
 		tasks = append(tasks, frontier.Task{Key: string(edge.Action) + edge.URL, Host: r.firstHost(edge), Depth: taskDepth, Data: data})
+		if !edge.Asset || edge.Action != Fetch {
+			continue
+		}
+		// The asset may have been visited as a plain link, whose redirect could not leave the scope.
+		if end := r.history.noteShown(edge.URL); end != edge.URL {
+			tasks = append(tasks, frontier.Task{Key: end, Host: r.firstHost(Edge{URL: end}), Depth: assetOnly, Data: data})
+		}
 	}
 	r.unfollowed.note(tasks, tooDeep)
 	return tasks
@@ -136,7 +143,11 @@ func (r *Router) memo(edges Edges, depth int) []byte {
 // Open returns the Goal of a task, which may come from an earlier run.
 func (r *Router) Open(task frontier.Task) (Goal, error) {
 	r.unfollowed.note([]frontier.Task{task}, nil)
-	return Decode(task)
+	g, err := Decode(task)
+	if g.Trail.Asset && g.Action == Fetch {
+		r.history.noteShown(g.URL)
+	}
+	return g, err
 }
 
 // Unfollowed counts the URLs that only the depth limit has kept out so far.

@@ -13,7 +13,8 @@ import (
 const slowHandlers = 10 * time.Millisecond
 
 // visit runs step on a worker's goroutine. If the step's handlers are slow, it
-// tells the master that the host is free.
+// tells the master that the host is free. That never blocks: the channel has room
+// for each worker, and the master empties it before any worker gets a new job.
 func (l *Ledger) visit(ctx context.Context, step Step, job frontier.Lease) (frontier.Result, error) {
 	if _, ok := l.frontier.(frontier.Releaser); !ok {
 		return step(ctx, job, noHostToFree)
@@ -28,11 +29,15 @@ func (l *Ledger) visit(ctx context.Context, step Step, job frontier.Lease) (fron
 		}
 	}()
 	return step(ctx, job, func(r frontier.Result) {
+		if r.HostDelay > 0 && job.HostLimit > 1 { // The host's other slots must hear of its pause at once.
+			l.freed <- r
+			return
+		}
 		sent = make(chan struct{})
 		timer = time.AfterFunc(slowHandlers, func() {
 			defer close(sent)
 			r.HostDelay = max(r.HostDelay-slowHandlers, 0)
-			l.freed <- r // It has room for each worker, and is emptied before any gets a new job.
+			l.freed <- r
 		})
 	})
 }

@@ -127,7 +127,7 @@ func TestEachPackageImportsOnlyWhatItMay(t *testing.T) {
 }
 
 func TestInternalHoldsOnlyWhatTheRootStandsOn(t *testing.T) {
-	used := append(goList(t, "-deps", "."), module+"/internal/testenv")
+	used := append(goList(t, "-deps", "."), goList(t, "./internal/testenv/...")...)
 	assert.Subset(t, used, goList(t, "./internal/..."))
 }
 

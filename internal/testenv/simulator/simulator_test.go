@@ -1,0 +1,80 @@
+// Package simulator_test looks for faults that nobody has thought of.
+//
+// A seed picks a site, options, a strategy, a frontier and faults. The test crawls
+// that site in virtual time, stopping and resuming as the seed says, and checks the
+// crawler's promises against an oracle that knows the site.
+//
+//	go test ./internal/testenv/simulator -seeds 100000
+//	go test ./internal/testenv/simulator -seed 1234 -v
+package simulator_test
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"testing/synctest"
+)
+
+var (
+	seeds     = flag.Uint64("seeds", 400, "how many seeds to run")
+	firstSeed = flag.Uint64("first", 1, "the first seed to run")
+	oneSeed   = flag.Uint64("seed", 0, "run only this seed, and print its story if it fails")
+)
+
+// replays is how often -seed runs its seed. The seed fixes every choice and every
+// time, but goroutines that wake at the same instant may still run in any order.
+const replays = 200
+
+func TestSimulation(t *testing.T) {
+	if *oneSeed != 0 {
+		for range replays {
+			simulate(t, *oneSeed)
+		}
+		return
+	}
+	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+		simulate(t, seed)
+	}
+}
+
+func simulate(t *testing.T, seed uint64) {
+	defer func() {
+		if p := recover(); p != nil { // synctest panics on a deadlock, and if a goroutine is left.
+			t.Fatalf("seed %d: %v", seed, p)
+		}
+	}()
+	synctest.Test(t, func(t *testing.T) {
+		s := newSimulation(t, seed)
+		s.play()
+		if len(s.journal.faults) == 0 {
+			return
+		}
+		if *oneSeed != 0 {
+			t.Logf("%+v\n%s\n%s", s.plan, s.site, s.journal.story())
+		}
+		t.Errorf("seed %d (repeat it with -seed %d): %s", seed, seed, s.journal.faults[0])
+	})
+	if t.Failed() {
+		t.FailNow()
+	}
+}
+
+// dice make a simulation's choices.
+type dice struct{ *rand.Rand }
+
+// diceFor returns the same dice for the same seed and subject. So a choice does not
+// depend on the order in which goroutines ask for it.
+func diceFor(seed uint64, subject string, n int) dice {
+	hash := uint64(n)
+	for _, c := range []byte(subject) {
+		hash = hash*1099511628211 + uint64(c)
+	}
+	return dice{rand.New(rand.NewPCG(seed, hash))}
+}
+
+func (d dice) oneIn(n int) bool { return d.IntN(n) == 0 }
+
+func pick[T any](d dice, choices ...T) T { return choices[d.IntN(len(choices))] }
+
+func hostName(i int) string { return fmt.Sprintf("https://h%d.test", i) }
