@@ -244,7 +244,8 @@ func WithPrivateHosts(hosts ...string) Option {
 // WithSitemaps also crawls what the seeds' sitemaps list, within the scope, at
 // depth 0. It finds them through robots.txt or else at /sitemap.xml. A sitemap
 // is not a page: it is not stored or counted, and has an event only if it fails
-// or is skipped.
+// or is skipped. A seed that is itself a sitemap or a feed is read as a page, and
+// its entries are crawled too.
 func WithSitemaps(follow bool) Option {
 	return set(func(c *config) { c.sitemaps = follow })
 }

@@ -3,6 +3,7 @@ package crawler_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"os"
@@ -293,4 +294,78 @@ func TestDirStoreOpensFormat1(t *testing.T) {
 
 	put(t, s, hostA+"/docs/", "text/html", "newer")
 	assert.Equal(t, "newer", readFile(t, dir, "a.test", "docs.html"), "it still owns its names")
+}
+
+func eachStore(r rig, test func(crawler.Store)) {
+	dir, err := crawler.OpenDirStore(r.TempDir())
+	require.NoError(r, err)
+	for _, store := range []crawler.Store{dir, crawler.NewMemoryStore(), struct{ crawler.Store }{crawler.NewMemoryStore()}} {
+		test(store)
+	}
+	require.NoError(r, dir.Close())
+}
+
+func TestChangeOutlivesAStoppedRun(t *testing.T) {
+	inBubble(t, func(r rig) {
+		eachStore(r, func(store crawler.Store) {
+			keep, always := crawler.WithStore(store), crawler.WithMaxAge(0)
+			stops := crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+				if dir, ok := store.(*crawler.DirStore); ok {
+					assert.Equal(r, string(p.Body), readFile(r.T, dir.Path(p.URL)))
+				}
+				return errors.New("stop")
+			})
+			v1, v2 := site{"/": {Body: "v1"}}, site{"/": {Body: "v2"}}
+			require.Error(r, r.crawl(v1, keep, stops).Err)
+			if _, isOthers := store.(struct{ crawler.Store }); !isOthers {
+				assert.Equal(r, crawler.Added, r.page(r.crawl(v1, keep), "/").Change)
+			}
+			assert.Equal(r, crawler.Unchanged, r.page(r.crawl(v1, keep), "/").Change)
+
+			require.Error(r, r.crawl(v2, keep, always, stops).Err)
+			p := r.page(r.crawl(v2, keep, always), "/")
+			assert.Equal(r, crawler.Changed, p.Change)
+			assert.Empty(r, p.Header, "the crawler's notes are its own")
+			assert.Equal(r, crawler.Unchanged, r.page(r.crawl(v2, keep, always), "/").Change)
+		})
+	})
+}
+
+func TestPageThatHasGoneIsNotServedAsFresh(t *testing.T) {
+	inBubble(t, func(r rig) {
+		eachStore(r, func(store crawler.Store) {
+			keep, there, gone := crawler.WithStore(store), site{"/": to("/a"), "/a": {Body: "a"}}, site{"/": to("/a"), "/a": {Status: 410}}
+			r.crawl(there, keep)
+			r.ends(r.crawl(gone, keep, crawler.WithMaxAge(0)), "read /", "failed /a")
+			r.ends(r.crawl(gone, keep, crawler.WithMaxAge(1000*time.Hour)), "read /", "failed /a")
+			r.ends(r.crawl(gone, keep), "read /", "failed /a")
+			kept, err := store.Get(r.Context(), hostA+"/a")
+			require.NoError(r, err)
+			assert.Equal(r, "a", string(kept.Body))
+
+			assert.Equal(r, crawler.Unchanged, r.page(r.crawl(there, keep), "/a").Change)
+			assert.Empty(r, r.crawl(there, keep).Requests())
+		})
+	})
+}
+
+func TestStoreHonoursVary(t *testing.T) {
+	inBubble(t, func(r rig) {
+		eachStore(r, func(store crawler.Store) {
+			s := site{"/": {Header: header("Vary", "accept-encoding, Authorization")}}
+			fromStore := func(opts ...crawler.Option) bool {
+				return r.page(r.crawl(s, append(opts, crawler.WithStore(store))...), "/").FromStore
+			}
+			login := crawler.WithHeader("Authorization", "s3cret")
+			require.NoError(r, store.Put(r.Context(), hostA+"/", &crawler.Response{Header: s["/"].Header}))
+			assert.True(r, fromStore(login), "an entry with no hash still hits")
+
+			require.NoError(r, store.Put(r.Context(), hostA+"/", &crawler.Response{Status: 404}))
+			assert.Equal(r, []bool{false, true}, []bool{fromStore(login), fromStore(login, crawler.WithHeader("Other", "x"))})
+			entry, err := store.Get(r.Context(), hostA+"/")
+			require.NoError(r, err)
+			assert.NotContains(r, fmt.Sprint(entry.Header), "s3cret")
+			assert.Equal(r, []bool{false, true, false}, []bool{fromStore(), fromStore(), fromStore(login)})
+		})
+	})
 }

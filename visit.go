@@ -311,6 +311,11 @@ func (v *visit) deliverPage(ctx context.Context, page *Page) (route.Outcome, err
 	}
 
 	outcome := route.Finish(v.edgesFrom(page, source.Format.Kind))
+	if cfg.sitemaps && v.crawl.seeds.Has(v.goal.LinkedAs()) && sitemap.Is(page.Body) {
+		if outcome.Edges, err = v.crawl.router.FromSeedSitemap(v.goal, page.Body, outcome.Edges); err != nil && !rejected {
+			rejection, rejected = &Error{Err: err}, true
+		}
+	}
 	if rejected {
 		if errors.Is(rejection.Err, ErrTransient) {
 			outcome.Ending = route.Parked

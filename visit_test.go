@@ -277,3 +277,86 @@ func TestAdaptiveConcurrency(t *testing.T) {
 		}
 	}
 }
+
+func TestSlowHostsLeaveWorkersForQuickOnes(t *testing.T) {
+	inBubble(t, func(r rig) {
+		if r.strategy == crawler.Serial {
+			r.Skip("it makes one request at a time")
+		}
+		s, start := fan(100, page{Delay: 50 * time.Millisecond}), time.Now()
+		for _, host := range numbered("https://slow%d.test", 6) {
+			for _, path := range s["/"].Links {
+				s[host+path] = page{Delay: 25 * time.Second}
+			}
+		}
+		o := r.crawlFrom(append(numbered("https://slow%d.test", 6), numbered("https://quick%d.test", 14)...), s)
+		assert.Len(r, o.URLs(), 20*101)
+		var lastQuick time.Time
+		for _, req := range o.Requests() {
+			if strings.Contains(req.URL, "quick") {
+				lastQuick = req.End
+			}
+		}
+		assert.Less(r, lastQuick.Sub(start), time.Minute)
+		assert.Less(r, time.Since(start), 600*25*time.Second/12, "then the slow ones get all the workers")
+	})
+}
+
+func TestSlowHandlerDoesNotHoldItsHost(t *testing.T) {
+	inBubble(t, func(r rig) {
+		o := r.crawl(fan(20, page{}), crawler.WithDelay(time.Second), crawler.WithConcurrency(64),
+			crawler.WithHandler(func(context.Context, *crawler.Page) error {
+				time.Sleep(10 * time.Second)
+				return nil
+			}))
+		want, requests := time.Second, o.pageRequests()[1:]
+		if r.strategy == crawler.Serial {
+			want = 10 * time.Second
+		}
+		require.Len(r, requests, 20)
+		for i, req := range requests[1:] {
+			assert.Equal(r, want, req.Start.Sub(requests[i].End))
+		}
+	})
+}
+
+func TestRulesOfFinishedHostsAreForgotten(t *testing.T) {
+	const hosts = 48 // With 500 kB each, they pass the 16 MiB that are kept.
+	rules := page{Body: "User-agent: *\n" + strings.Repeat("Disallow: /"+strings.Repeat("x", 990)+"\n", 500)}
+	inBubble(t, func(r rig) {
+		s := site{"/robots.txt": rules, "/again": {}}
+		for i, host := range numbered("https://h%d.test/", hosts) {
+			s[host] = page{Links: []string{fmt.Sprintf("https://h%d.test/", i+1)}, Delay: time.Second}
+		}
+		s[fmt.Sprintf("https://h%d.test/", hosts)] = to("https://h0.test/again", "https://h47.test/again")
+		o := r.crawlFrom([]string{"https://h0.test/"}, s, crawler.WithScope(anywhere))
+		assert.Len(r, o.URLs(), hosts+3)
+		assert.Equal(r, [2]int{2, 1}, [2]int{o.Count("https://h0.test/robots.txt"), o.Count("https://h47.test/robots.txt")})
+	})
+}
+
+func TestAssetsCarryABrowsersReferer(t *testing.T) {
+	const from = hostA + "/p?secret"
+	for policy, want := range map[string][3]string{
+		"":                    {from, hostA + "/", ""},
+		"no-referrer":         {},
+		"same-origin":         {from},
+		"origin, a-later-one": {hostA + "/", hostA + "/", hostA + "/"},
+	} {
+		inBubble(t, func(r rig) {
+			o := r.crawlFrom([]string{from}, site{from: {
+				Header: header("Referrer-Policy", policy), Links: []string{"/link"},
+				Body: `<img src=/0><img src=https://b.test/1><img src=http://b.test/2>`,
+			}}, crawler.WithAssets(true))
+			var got [3]string
+			for _, req := range o.pageRequests() {
+				if i := strings.IndexByte("012", req.URL[len(req.URL)-1]); i >= 0 {
+					got[i] = req.Header.Get("Referer")
+				} else {
+					assert.Empty(r, req.Header.Get("Referer"))
+				}
+			}
+			assert.Equal(r, want, got, policy)
+		})
+	}
+}

@@ -34,6 +34,15 @@ func (r *Router) FromSitemap(g Goal, body []byte) (Edges, error) {
 	return edges, err
 }
 
+// FromSeedSitemap is FromSitemap for a seed that turns out to be a sitemap. It keeps
+// the edges that the seed has as a page.
+func (r *Router) FromSeedSitemap(g Goal, body []byte, asPage Edges) (Edges, error) {
+	g.Trail.From = g.LinkedAs()
+	edges, err := r.FromSitemap(g, body)
+	edges.List = append(edges.List, asPage.List...)
+	return edges, err
+}
+
 func resolveEntries(sitemapURL string, action Action, refs []string) (edges []Edge) {
 	// Entries must be absolute. A relative one is forgiven, but it starts from the
 	// root. Otherwise a long sitemap URL would be copied into every entry.
