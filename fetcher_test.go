@@ -73,7 +73,7 @@ func sends(t *testing.T, encoding string, body []byte, withLength bool) http.Han
 			w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 		}
 		assert.NoError(t, http.NewResponseController(w).Flush())
-		_, _ = w.Write(body) // the client may rightly have hung up
+		_, _ = w.Write(body) // The client may rightly have hung up.
 	}
 }
 
@@ -144,7 +144,7 @@ func TestSwitchingProtocolsIsAStatusLikeAnother(t *testing.T) {
 	url := startServer(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		conn, _, err := http.NewResponseController(w).Hijack()
 		require.NoError(t, err)
-		t.Cleanup(func() { assert.NoError(t, conn.Close()) }) // it stays silent until then
+		t.Cleanup(func() { assert.NoError(t, conn.Close()) }) // The server stays silent until then.
 		_, err = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
 		assert.NoError(t, err)
 	}))

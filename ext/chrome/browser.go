@@ -14,21 +14,22 @@ import (
 	"github.com/chromedp/chromedp"
 )
 
-// A browser that takes longer than this is taken for hung, and killed.
+// A browser that takes longer than these limits counts as hung, and is killed.
 const (
 	startTimeout = time.Minute
-	tabTimeout   = 20 * time.Second // to open or close one
+	tabTimeout   = 20 * time.Second // This is the time to open or close a tab.
 	exitTimeout  = 3 * time.Second
 )
 
 // A browser is one process, with its children and its temporary profile.
 type browser struct {
-	ctx  context.Context // chromedp's; it ends when the process does
-	kill func()          // returns at once
-	stop func()          // returns when nothing is left
+	ctx  context.Context // It comes from chromedp, and ends when the process does.
+	kill func()          // It kills the process and returns at once.
+	stop func()          // It returns when the process and its files are gone.
 }
 
-// flags has no --no-sandbox, which chromedp adds for root alone.
+// flags returns the browser's options. It leaves out --no-sandbox, which
+// chromedp adds only when the user is root.
 func flags(program string) []chromedp.ExecAllocatorOption {
 	opts := append(chromedp.DefaultExecAllocatorOptions[:],
 		// No host resolves, not even an address. So whatever is not intercepted
@@ -64,10 +65,10 @@ func launch(ctx context.Context, program string) (*browser, error) {
 	browserCtx, release := chromedp.NewContext(allocator, chromedp.WithLogf(silent), chromedp.WithErrorf(silent))
 	b := &browser{ctx: browserCtx, kill: kill}
 	b.stop = sync.OnceFunc(func() {
-		if browserCtx.Err() == nil { // asked to exit, it removes its files from the temporary folder
+		if browserCtx.Err() == nil { // A browser that is asked to exit removes its temporary files.
 			timer := time.AfterFunc(exitTimeout, kill)
 			defer timer.Stop()
-			_ = chromedp.Cancel(browserCtx) // the kill follows anyway
+			_ = chromedp.Cancel(browserCtx) // If this fails, the kill below ends the browser.
 		}
 		kill()
 		release()
@@ -92,7 +93,7 @@ func launch(ctx context.Context, program string) (*browser, error) {
 	return nil, fmt.Errorf("starting %s: %w", cmp.Or(program, "the browser"), err)
 }
 
-// watch kills the browser unless the result is called in time.
+// watch kills the browser unless done is called within tabTimeout.
 func (b *browser) watch() (done func() bool) { return time.AfterFunc(tabTimeout, b.kill).Stop }
 
 func (b *browser) checkSelector(selector string) error {
@@ -107,14 +108,14 @@ func (b *browser) checkSelector(selector string) error {
 
 // quote returns s as a JavaScript string.
 func quote(s string) string {
-	quoted, _ := json.Marshal(s) // a string cannot fail
+	quoted, _ := json.Marshal(s) // Encoding a string cannot fail.
 	return string(quoted)
 }
 
 // A tab is in a browser context of its own, with its own storage and processes.
 type tab struct {
 	browser *browser
-	ctx     context.Context // chromedp's
+	ctx     context.Context // It comes from chromedp.
 	release func()
 }
 
@@ -124,7 +125,7 @@ func (b *browser) openTab() (*tab, error) {
 	t.ctx, t.release = chromedp.NewContext(b.ctx, chromedp.WithNewBrowserContext(), chromedp.WithRuntimeDisabled())
 	if err := chromedp.Do(t.ctx); err != nil {
 		t.close()
-		return nil, fmt.Errorf("opening a tab: %v", err) //nolint:errorlint // a lost browser must not pass for the caller's cancellation
+		return nil, fmt.Errorf("opening a tab: %v", err) //nolint:errorlint // A lost browser must not look like the caller's cancellation.
 	}
 	return t, nil
 }
@@ -136,7 +137,7 @@ func (t *tab) close() {
 	if id := chromedp.FromContext(t.ctx).BrowserContextID; id != "" {
 		_, err := chromedp.CallBrowser(t.browser.ctx, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: id})
 		if err != nil {
-			t.browser.kill() // nothing else would end the page
+			t.browser.kill() // There is no other way to end the page.
 		}
 	}
 	t.release()

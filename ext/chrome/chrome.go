@@ -4,8 +4,8 @@
 // The browser has no network of its own. The document, and each request that it
 // makes, goes through a [crawler.HTTPFetcher], so the private-address rule and
 // the size limit hold. That allows GET alone: a page's other methods, its
-// WebSockets and its service workers fail. Frames, images, fonts and media are
-// not loaded, since they add nothing to the document.
+// WebSockets and its service workers fail. Frames, images, icons, fonts and media
+// are not loaded, since they add nothing to the document.
 package chrome
 
 import (
@@ -39,8 +39,9 @@ type Options struct {
 	// quiet for half a second, or after ten seconds at most.
 	WaitFor string
 
-	// HTTP makes the requests, with its cookies and its PublicOnly. By default
-	// the Fetcher has one of its own.
+	// HTTP makes the requests, with its settings. Its cookies and client
+	// certificates are not used for a page's requests to other domains. By
+	// default the Fetcher has one of its own.
 	HTTP *crawler.HTTPFetcher
 }
 
@@ -51,9 +52,9 @@ type Fetcher struct {
 	network          network
 	ownsHTTP         bool
 
-	life  context.Context // ends with Close
+	life  context.Context // It ends when Close is called.
 	close func()
-	tabs  chan struct{} // a token for each goroutine that has or is closing a tab
+	tabs  chan struct{} // It holds a token for each goroutine that uses or is closing a tab.
 
 	mu      sync.Mutex
 	browser *browser
@@ -125,8 +126,8 @@ func (f *Fetcher) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Res
 	return resp, nil
 }
 
-// isDocument reports whether a response is for the browser. Servers label
-// robots.txt and sitemaps as HTML often enough, and rendering would ruin them.
+// isDocument reports whether a response is for the browser. Servers often
+// label robots.txt and sitemaps as HTML, and rendering would ruin them.
 func isDocument(url string, resp *crawler.Response) bool {
 	start := resp.Body[:min(len(resp.Body), 1024)]
 	return resp.Status/100 == 2 && resp.Status != http.StatusPartialContent && len(resp.Body) > 0 &&
@@ -170,7 +171,7 @@ func (f *Fetcher) render(ctx context.Context, doc document) (*crawler.Response, 
 	}
 }
 
-// openTab first replaces a browser that has died.
+// openTab opens a tab. If the browser has died, it starts a new one first.
 func (f *Fetcher) openTab() (*tab, error) {
 	f.mu.Lock()
 	b, err := f.browser, f.life.Err()

@@ -45,7 +45,7 @@ func start(t testing.TB, opts chrome.Options) *chrome.Fetcher {
 type server struct {
 	*httptest.Server
 	mu   sync.Mutex
-	seen map[string]http.Header // by method and path
+	seen map[string]http.Header // The key is the method and the path.
 }
 
 func serve(t testing.TB, site crawlertest.Site) *server {
@@ -126,6 +126,15 @@ func TestCrawl(t *testing.T) {
 			assert.Nil(t, s.header("GET /private"))
 		})
 	}
+}
+
+func TestIconsAreNotRequested(t *testing.T) {
+	f := start(t, chrome.Options{})
+	s := serve(t, crawlertest.Site{"/plain": typed("text/html", "<p>x"), "/named": typed("text/html", "<link rel=icon href=/icon.png>")})
+	get(t, f, s.URL+"/plain")
+	get(t, f, s.URL+"/named")
+	assert.Nil(t, s.header("GET /favicon.ico"))
+	assert.Nil(t, s.header("GET /icon.png"))
 }
 
 func TestRendering(t *testing.T) {

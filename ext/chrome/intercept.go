@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,8 +20,8 @@ import (
 )
 
 const (
-	maxRequests = 1000 // of one page; later ones are never answered
-	maxParallel = 6    // of one page, as a browser allows for a host
+	maxRequests = 1000 // A page may make this many requests. Later ones are never answered.
+	maxParallel = 6    // A page may have this many in flight, as a browser allows for one host.
 )
 
 var errCrashed = errors.New("the tab crashed")
@@ -30,9 +31,9 @@ type departure string
 
 func (d departure) Error() string { return "the page left for " + string(d) }
 
-// An interceptor answers all that one tab asks for.
+// An interceptor answers every request that one tab makes.
 type interceptor struct {
-	ctx     context.Context // the rendering's
+	ctx     context.Context // It ends when the rendering does.
 	end     context.CancelCauseFunc
 	target  *chromedp.Target
 	doc     document
@@ -41,7 +42,7 @@ type interceptor struct {
 	workers sync.WaitGroup
 
 	mu       sync.Mutex
-	arrived  bool // the document was asked for
+	arrived  bool // The browser has asked for the document.
 	requests int
 	pending  int
 	lastDone time.Time
@@ -70,7 +71,7 @@ func (in *interceptor) onEvent(event any) {
 			in.start(func() error { return in.fulfil(e, in.doc.forBrowser()) })
 		case navigates && e.Request.Method == http.MethodGet:
 			in.end(departure(e.Request.URL))
-		case navigates: // a form was posted; on this status a browser stays where it is
+		case navigates: // A form was posted. On a 204, the browser stays on the page.
 			in.start(func() error { return in.fulfil(e, &crawler.Response{Status: http.StatusNoContent}) })
 		case in.requests < maxRequests:
 			in.requests++
@@ -79,11 +80,11 @@ func (in *interceptor) onEvent(event any) {
 	}
 }
 
-// start runs work, and counts the network as busy meanwhile. in.mu is held.
+// start runs work, and counts the network as busy meanwhile. The caller holds in.mu.
 func (in *interceptor) start(work func() error) {
 	in.pending++
 	in.workers.Go(func() {
-		_ = work() // the page may abort a request at any time, and a dead tab shows elsewhere
+		_ = work() // The page may abort a request at any time, and load notices a dead tab.
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		in.pending--
@@ -117,7 +118,7 @@ func (in *interceptor) serve(e *fetch.EventRequestPaused) error {
 	if e.Request.Method == http.MethodOptions && header.Get("Access-Control-Request-Method") == http.MethodGet {
 		return in.fulfil(e, allowPreflight(header))
 	}
-	if e.Request.Method != http.MethodGet || !canChangeDocument(e.ResourceType) {
+	if e.Request.Method != http.MethodGet || !canChangeDocument(e.ResourceType, header) {
 		return in.refuse(e)
 	}
 	select {
@@ -128,7 +129,7 @@ func (in *interceptor) serve(e *fetch.EventRequestPaused) error {
 	}
 	resp, err := in.network.get(in.ctx, in.doc.req, e.Request.URL, header)
 	if err != nil || in.fulfil(e, resp) != nil {
-		return in.refuse(e) // the page sees a network error, as it would anywhere
+		return in.refuse(e) // The page sees a network error, as it would in any browser.
 	}
 	return nil
 }
@@ -143,11 +144,14 @@ func allowPreflight(request http.Header) *crawler.Response {
 	}}
 }
 
-func canChangeDocument(kind cdpnetwork.ResourceType) bool {
+func canChangeDocument(kind cdpnetwork.ResourceType, request http.Header) bool {
 	switch kind {
 	case cdpnetwork.ResourceTypeScript, cdpnetwork.ResourceTypeStylesheet,
-		cdpnetwork.ResourceTypeXHR, cdpnetwork.ResourceTypeFetch, cdpnetwork.ResourceTypeOther:
+		cdpnetwork.ResourceTypeXHR, cdpnetwork.ResourceTypeFetch:
 		return true
+	case cdpnetwork.ResourceTypeOther:
+		// A worker's script has this type. So has the page's icon, which asks for an image.
+		return !strings.HasPrefix(request.Get("Accept"), "image/")
 	}
 	return false
 }
@@ -158,9 +162,9 @@ func (in *interceptor) refuse(e *fetch.EventRequestPaused) error {
 }
 
 func (in *interceptor) fulfil(e *fetch.EventRequestPaused, resp *crawler.Response) error {
-	var header []byte // in the binary form, since values need not be UTF-8
+	var header []byte // The binary form is used because values need not be UTF-8.
 	for name, values := range resp.Header {
-		if name == "Set-Cookie" { // the jar has it, and it would be sent twice
+		if name == "Set-Cookie" { // The HTTPFetcher's jar keeps cookies, so the browser must not.
 			continue
 		}
 		for _, value := range values {

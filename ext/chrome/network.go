@@ -11,27 +11,30 @@ import (
 
 // A document is a page to render: what was asked, and what the server sent.
 type document struct {
-	req  crawler.Request // with a canonical URL
+	req  crawler.Request // Its URL is in canonical form.
 	resp *crawler.Response
 }
 
 // A network makes a page's requests with no more rights than the page has.
 type network struct {
 	site *crawler.HTTPFetcher
-	// thirdParty lacks site's cookies. A jar knows nothing of SameSite or CORS,
-	// and would let any page act as the user on a site where they are logged in.
+	// thirdParty has neither the cookies nor the client certificates of site. With
+	// them, any page could act as the user on a site where they are logged in.
 	thirdParty *crawler.HTTPFetcher
 }
 
 func newNetwork(site *crawler.HTTPFetcher) network {
-	n := network{site: site, thirdParty: &crawler.HTTPFetcher{PublicOnly: site.PublicOnly, TLSConfig: site.TLSConfig, Proxy: site.Proxy}}
+	n := network{site: site, thirdParty: &crawler.HTTPFetcher{PublicOnly: site.PublicOnly, TLSConfig: site.TLSConfig.Clone(), Proxy: site.Proxy}}
+	if config := n.thirdParty.TLSConfig; config != nil {
+		config.Certificates, config.GetClientCertificate, config.ClientSessionCache = nil, nil, nil
+	}
 	if site.Client != nil {
 		n.thirdParty.Client = &http.Client{Transport: site.Client.Transport, Timeout: site.Client.Timeout}
 	}
 	return n
 }
 
-// get makes a request of the page's. header is the browser's, and is changed.
+// get makes a request for the page. It changes header, which comes from the browser.
 func (n network) get(ctx context.Context, page crawler.Request, rawURL string, header http.Header) (*crawler.Response, error) {
 	u, _, err := weburl.ParseSeed(rawURL)
 	if err != nil {
@@ -40,7 +43,7 @@ func (n network) get(ctx context.Context, page crawler.Request, rawURL string, h
 	header.Del("Accept-Encoding")
 	for name, values := range page.Header {
 		switch name = http.CanonicalHeaderKey(name); name {
-		case "Accept", "If-None-Match", "If-Modified-Since": // these were about the document
+		case "Accept", "If-None-Match", "If-Modified-Since": // These apply only to the document itself.
 		case "User-Agent":
 			header[name] = values
 		default:

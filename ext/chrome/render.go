@@ -23,9 +23,9 @@ import (
 
 const (
 	quietPeriod  = 500 * time.Millisecond
-	maxQuietWait = 10 * time.Second // some pages poll for ever
+	maxQuietWait = 10 * time.Second // Some pages never stop making requests.
 	pollInterval = 50 * time.Millisecond
-	noDeadline   = time.Minute // stands in where the context has none
+	noDeadline   = time.Minute // This is the time limit if the context has no deadline.
 )
 
 //go:embed snapshot.js
@@ -53,7 +53,7 @@ func (t *tab) render(ctx context.Context, doc document, n network, waitFor strin
 		return &crawler.Response{Status: http.StatusFound, Header: http.Header{"Location": {string(to)}}, FetchedAt: doc.resp.FetchedAt}, nil
 	}
 	if err = cmp.Or(cause, err); errors.Is(err, context.Canceled) {
-		err = errors.New("the browser has gone") // or else the caller has, and will not read this
+		err = errors.New("the browser has gone") // If the caller cancelled, Fetch returns its error and not this one.
 	}
 	return nil, err
 }
@@ -71,8 +71,8 @@ func (in *interceptor) load(waitFor string, timeLeft time.Duration) (string, err
 	for busyAt := start; ; {
 		asked := time.Now()
 		ready, err := evaluate[bool](in, world, isReady)
-		// A page answers between its own tasks. One that was slow to is at work,
-		// and may be about to make a request.
+		// A page can answer only while its scripts are not running. So a slow
+		// answer means that it is busy, and may be about to make a request.
 		if !ready || time.Since(asked) > pollInterval {
 			busyAt = time.Now()
 		}
@@ -82,7 +82,7 @@ func (in *interceptor) load(waitFor string, timeLeft time.Duration) (string, err
 			return "", err
 		case ready && (waitFor != "" || quiet || waited > min(maxQuietWait, timeLeft/2)):
 			return evaluate[string](in, world, fmt.Sprintf("(%s)(%s, %d)", snapshotJS, quote(in.doc.req.URL), in.doc.maxBytes()))
-		case waitFor != "" && waited > timeLeft*9/10: // while there is still time to say why
+		case waitFor != "" && waited > timeLeft*9/10: // Fail before the deadline, so that the error can name the selector.
 			return "", fmt.Errorf("nothing matched %q within %v", waitFor, waited.Round(100*time.Millisecond))
 		}
 		select {
@@ -93,8 +93,9 @@ func (in *interceptor) load(waitFor string, timeLeft time.Duration) (string, err
 	}
 }
 
-// navigate returns a place to run scripts that shares the document with the
-// page's own, and nothing that they could tamper with.
+// navigate loads the page, and returns a context in which to run scripts. That
+// context sees the same document as the page's scripts, but they cannot change
+// its variables or functions.
 func (in *interceptor) navigate() (runtime.ExecutionContextID, error) {
 	if err := chromedp.Listen(in.ctx, in.onEvent); err != nil {
 		return 0, err
@@ -151,7 +152,7 @@ func (d document) rendered(html string) (*crawler.Response, error) {
 	if text.KindOf(text.ContentType(d.resp.Header), d.resp.Body) == text.XHTML {
 		resp.Header.Set("Content-Type", "application/xhtml+xml; charset=utf-8")
 	}
-	// The validators vouch only for the document as sent, not for what scripts add.
+	// These headers describe the document as it was sent, before scripts changed it.
 	for _, name := range []string{"Content-Length", "Etag", "Last-Modified"} {
 		resp.Header.Del(name)
 	}

@@ -1,5 +1,5 @@
-// Returns the document as HTML. Past maxBytes it is cut, to a length that still
-// shows it to be too long.
+// Returns the document as HTML. A long one is cut just past maxBytes, so that
+// the caller can still see that it is too long.
 (url, maxBytes) => {
 	const root = document.documentElement;
 

@@ -7,8 +7,11 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -48,4 +51,33 @@ func TestSocketsStayWithinTheProcessLimit(t *testing.T) {
 	out, err := child.CombinedOutput()
 	require.NoError(t, err, "%s", out)
 	assert.EqualValues(t, 2*len(urls), requests.Load())
+}
+
+func TestAtMost1024SocketsAreOpen(t *testing.T) {
+	var limit syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
+	if limit.Cur < 4096 {
+		t.Skip("needs 4,096 open files")
+	}
+	var inFlight, most atomic.Int32
+	full := make(chan struct{})
+	fill := sync.OnceFunc(func() { time.AfterFunc(200*time.Millisecond, func() { close(full) }) })
+	s := newServer(t, func(_ http.ResponseWriter, req *http.Request) {
+		defer inFlight.Add(-1)
+		if n := inFlight.Add(1); n >= 1024 {
+			most.Store(max(most.Load(), n))
+			fill() // More requests have a moment to arrive, if the fetcher lets them.
+		}
+		select {
+		case <-full:
+		case <-req.Context().Done():
+		}
+	})
+	s.Start()
+	f := newFetcher(t)
+	inParallel(1100, func(int) {
+		_, err := getWithin(t, f, s.URL, time.Minute)
+		assert.NoError(t, err)
+	})
+	assert.EqualValues(t, 1024, most.Load())
 }
