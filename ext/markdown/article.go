@@ -66,6 +66,11 @@ func (c *articleCopier) copy(into, n *html.Node, depth int) {
 	}
 	clone := &html.Node{Type: n.Type, DataAtom: n.DataAtom, Data: n.Data, Namespace: n.Namespace, Attr: slices.Clone(n.Attr)}
 	into.AppendChild(clone)
+	if n.DataAtom == atom.Input && attr(n, "type") == "checkbox" {
+		// Readability drops inputs, and with them the ticks of a task list. It knows
+		// an element by its Data, while the simplifier goes by its DataAtom.
+		clone.Data = "span"
+	}
 	if label, isPanel := c.from.labels[n]; isPanel {
 		clone.Attr = nil // Readability would drop a panel that is hidden.
 		appendElement(appendElement(clone, atom.P), atom.Strong).AppendChild(&html.Node{Type: html.TextNode, Data: label})

@@ -220,8 +220,10 @@ func class(n *html.Node) string {
 }
 
 func hasClass(n *html.Node, names ...string) bool {
-	for name := range strings.FieldsSeq(class(n)) {
-		if slices.Contains(names, name) {
+	all := class(n)
+	for _, name := range names {
+		// The first test is much faster, and nearly always settles it.
+		if strings.Contains(all, name) && slices.Contains(strings.Fields(all), name) {
 			return true
 		}
 	}

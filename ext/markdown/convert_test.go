@@ -83,12 +83,13 @@ func TestTextNeverGivesAnEmptyFile(t *testing.T) {
 
 func TestModes(t *testing.T) {
 	html := `<base href=/b/><div class=cookieBanner>BANNER</div><div><h1>Tides</h1>` + prose + `<p>See <a href=k>the chart</a>.</p>
-		<pre class=language-go>a := 1</pre><div class=share-buttons>SHARE</div></div><div><a href=/1>LINK</a> <a href=/2>two</a></div>`
+		<pre class=language-go>a := 1</pre><ul><li><input type=checkbox checked> done</ul><div class=share-buttons>SHARE</div></div><div><a href=/1>LINK</a> <a href=/2>two</a></div>`
 	for _, mode := range modes {
 		got := body(t, html, markdown.Options{Content: mode})
 		assert.Equal(t, 12, strings.Count(got, "The tide rose"), mode)
 		assert.Contains(t, got, "[the chart](https://example.com/b/k)", mode)
 		assert.Contains(t, got, "```go\na := 1\n```", mode)
+		assert.Contains(t, got, "- [x] done", mode)
 		for _, clutter := range []string{"BANNER", "SHARE", "LINK"} {
 			assert.Equal(t, mode == markdown.Main, strings.Contains(got, clutter), "%v: %s", mode, clutter)
 		}
@@ -181,4 +182,8 @@ func TestDeepNestingIsBounded(t *testing.T) {
 	_, err := markdown.Convert(t.Context(), page(html), markdown.Options{Content: markdown.Article})
 	require.ErrorAs(t, err, new(*crawler.Error))
 	assert.ErrorContains(t, err, "deeply nested")
+
+	_, err = markdown.Convert(t.Context(), page(strings.Repeat("<ul><li>", 16)+"<pre>x"+strings.Repeat("\n", 200_000)), markdown.Options{})
+	require.ErrorAs(t, err, new(*crawler.Error))
+	assert.ErrorContains(t, err, "lines are deeply nested")
 }

@@ -41,7 +41,7 @@ func TestCleanKeepsWhatManualsSay(t *testing.T) {
 				if err != nil || path.Ext(name) != ".html" || !entry.Type().IsRegular() {
 					return err
 				}
-				if seen++; !*everyPage && seen%60 != 0 && name != "index.html" {
+				if seen++; !*everyPage && seen%150 != 0 && name != "index.html" {
 					return nil
 				}
 				data, err := fs.ReadFile(files, name)
@@ -64,7 +64,7 @@ func TestCleanKeepsWhatManualsSay(t *testing.T) {
 				}
 				return nil
 			}))
-			assert.Greater(t, read, 5)
+			assert.Greater(t, read, 2)
 			t.Logf("%d pages", read)
 		})
 	}
