@@ -1,15 +1,14 @@
 package markdown
 
 import (
-	"context"
 	"math"
 	"slices"
 	"strings"
 
-	"github.com/andybalholm/cascadia"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
 
+	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/internal/dom"
 )
 
@@ -72,19 +71,26 @@ func noscripts(root *html.Node) (found []*html.Node) {
 	return found
 }
 
-// outermost returns the matches that are not inside another.
-func outermost(ctx context.Context, root *html.Node, m cascadia.Matcher) (found []*html.Node) {
-	walk(root, func(n *html.Node) bool {
-		if isClosed(ctx.Done()) {
-			return false
-		}
-		matches := m.Match(n)
-		if matches {
+// outermost returns the matches of a selector that are not inside another. It
+// searches with Element.Select, so that the limits of that method apply.
+func outermost(root crawler.Element, selector string) (found []*html.Node, err error) {
+	if selector == "" {
+		return nil, nil
+	}
+	document := root
+	document.Node = root.Node.Parent // The selector may match the root itself.
+	elements, err := document.Select(selector)
+	matches := make(map[*html.Node]bool, len(elements))
+	for _, e := range elements {
+		matches[e.Node] = true
+	}
+	walk(root.Node, func(n *html.Node) bool {
+		if matches[n] {
 			found = append(found, n)
 		}
-		return !matches
+		return !matches[n]
 	})
-	return found
+	return found, err
 }
 
 // isClutter reports whether n is no part of what the page says. Outside any

@@ -24,15 +24,14 @@ var ErrPassedOver = errors.New("passed over")
 // handler can return it and the crawl goes on. Any other error is that of bad
 // options or of ctx.
 func Convert(ctx context.Context, page *crawler.Page, opts Options) ([]byte, error) {
-	s, err := newSettings(opts)
-	if err != nil {
+	if err := opts.check(); err != nil {
 		return nil, err
 	}
-	return s.convert(ctx, page)
+	return opts.convert(ctx, page)
 }
 
-func (s settings) convert(ctx context.Context, page *crawler.Page) ([]byte, error) {
-	data, err := s.document(ctx, page)
+func (o Options) convert(ctx context.Context, page *crawler.Page) ([]byte, error) {
+	data, err := o.document(ctx, page)
 	if ctx.Err() != nil { // The work stopped early, so data may be only a part.
 		return nil, fmt.Errorf("markdown: %w", ctx.Err())
 	}
@@ -42,7 +41,9 @@ func (s settings) convert(ctx context.Context, page *crawler.Page) ([]byte, erro
 	return data, nil
 }
 
-func (s settings) document(ctx context.Context, page *crawler.Page) ([]byte, error) {
+func (o Options) document(ctx context.Context, page *crawler.Page) ([]byte, error) {
+	// A Page that no crawl made is parsed again for each search, and nodes from two
+	// trees cannot be compared. So all searches start from this one root.
 	roots, err := page.Select(":root")
 	if err != nil {
 		return nil, err
@@ -51,10 +52,10 @@ func (s settings) document(ctx context.Context, page *crawler.Page) ([]byte, err
 		return nil, fmt.Errorf("%w: it is not HTML", ErrPassedOver)
 	}
 	root := roots.First()
-	if err := s.checkWanted(page, root); err != nil {
+	if err := o.checkWanted(page, root); err != nil {
 		return nil, err
 	}
-	doc, err := s.content(ctx, root)
+	doc, err := o.content(ctx, root)
 	if err != nil {
 		return nil, err
 	}
@@ -67,21 +68,26 @@ func (s settings) document(ctx context.Context, page *crawler.Page) ([]byte, err
 }
 
 // choices returns the ways to select a page's content, from the narrowest to the widest.
-func (s settings) choices(ctx context.Context, root crawler.Element) ([]selection, error) {
+func (o Options) choices(ctx context.Context, root crawler.Element) ([]selection, error) {
 	base := selection{parts: mainContent(root.Node), dropped: map[*html.Node]bool{}}
 	widest := []*html.Node{root.Node}
-	if s.keep != nil {
-		if base.parts = outermost(ctx, root.Node, s.keep); base.parts == nil {
-			return nil, fmt.Errorf("nothing matches the selector %q", s.opts.Selector)
+	if o.Selector != "" {
+		var err error
+		if widest, err = outermost(root, o.Selector); err != nil {
+			return nil, err
 		}
-		widest = base.parts
+		if base.parts = widest; widest == nil {
+			return nil, fmt.Errorf("nothing matches the selector %q", o.Selector)
+		}
 	}
-	if s.remove != nil {
-		for _, n := range outermost(ctx, root.Node, s.remove) {
-			base.dropped[n] = true
-			for inner := range n.Descendants() { // The main element may be one of these.
-				base.dropped[inner] = true
-			}
+	unwanted, err := outermost(root, o.Remove)
+	if err != nil {
+		return nil, err
+	}
+	for _, n := range unwanted {
+		base.dropped[n] = true
+		for inner := range n.Descendants() { // The main element may be one of these.
+			base.dropped[inner] = true
 		}
 	}
 	removed := maps.Clone(base.dropped)
@@ -90,15 +96,15 @@ func (s settings) choices(ctx context.Context, root crawler.Element) ([]selectio
 	whole.parts = widest
 
 	noscript := base
-	if s.keep == nil {
+	if o.Selector == "" {
 		noscript.parts = noscripts(root.Node)
 	}
 
 	var choices []selection
-	switch s.opts.Content {
+	switch o.Content {
 	case Main:
 	case Clean:
-		if s.keep == nil && holdsTheContent(noscript, whole) {
+		if o.Selector == "" && holdsTheContent(noscript, whole) {
 			choices = append(choices, clean(noscript))
 		} else {
 			choices = append(choices, clean(base))
@@ -115,8 +121,8 @@ func (s settings) choices(ctx context.Context, root crawler.Element) ([]selectio
 
 // content returns the simplified content of a page. When a choice leaves no text,
 // it tries the next, so that a page with text never gives an empty file.
-func (s settings) content(ctx context.Context, root crawler.Element) (*html.Node, error) {
-	choices, err := s.choices(ctx, root)
+func (o Options) content(ctx context.Context, root crawler.Element) (*html.Node, error) {
+	choices, err := o.choices(ctx, root)
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +131,7 @@ func (s settings) content(ctx context.Context, root crawler.Element) (*html.Node
 		if choice.keepClutter && first != nil {
 			break // A page of pictures is better without its menus.
 		}
-		copier := simplifier{done: ctx.Done(), root: root, selection: choice, noTargets: s.opts.NoLinkTargets}
+		copier := simplifier{done: ctx.Done(), root: root, selection: choice, noTargets: o.NoLinkTargets}
 		doc, err := copier.simplify()
 		if err != nil || copier.hasText {
 			return doc, err

@@ -116,6 +116,14 @@ func TestRemoveAndNoLinkTargets(t *testing.T) {
 	}
 }
 
+func TestSelectorLimitsEveryMode(t *testing.T) {
+	for _, mode := range modes {
+		got := body(t, `<main>`+prose+`</main><div id=c><p>chosen<p class=x>gone</div>`, markdown.Options{Content: mode, Selector: "#c", Remove: ".x"})
+		assert.Equal(t, "chosen", got, mode)
+		assert.Equal(t, "all", body(t, `<p>all`, markdown.Options{Content: mode, Selector: "html"}), mode)
+	}
+}
+
 func TestOptions(t *testing.T) {
 	assert.Contains(t, map[markdown.Options]bool{{}: true}, markdown.Options{Content: markdown.Main}, "they can be compared")
 	for want, opts := range map[string]markdown.Options{`selector "a["`: {Remove: "a["}, "Content(7)": {Content: 7}} {

@@ -18,17 +18,17 @@ import (
 //
 // It never replaces a file that is not its own. It is safe for concurrent use.
 type Writer struct {
-	folder   *folder.Folder
-	settings settings
+	folder *folder.Folder
+	opts   Options
 }
 
 // Open returns a Writer for dir, which it creates if need be.
 func Open(dir string, opts Options) (*Writer, error) {
-	settings, err := newSettings(opts)
+	err := opts.check()
 	if err != nil {
 		return nil, err
 	}
-	w := &Writer{settings: settings}
+	w := &Writer{opts: opts}
 	if w.folder, err = folder.Open(dir); err != nil {
 		return nil, fmt.Errorf("markdown: %w", err)
 	}
@@ -39,7 +39,7 @@ func Open(dir string, opts Options) (*Writer, error) {
 // [Options] leave out. Give it to [crawler.WithHandler]. A page that cannot be
 // converted is a [*crawler.Error], so the crawl goes on without it.
 func (w *Writer) Handle(ctx context.Context, page *crawler.Page) error {
-	data, err := w.settings.convert(ctx, page)
+	data, err := w.opts.convert(ctx, page)
 	if errors.Is(err, ErrPassedOver) {
 		return nil
 	}

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/andybalholm/cascadia"
+	"github.com/crawler/crawler/internal/dom"
 )
 
 // Options say what is kept of a page. The zero value is ready to use.
@@ -73,31 +73,15 @@ func (c *Content) UnmarshalText(text []byte) error {
 	return fmt.Errorf("markdown: unknown content %q: want main, clean or article", text)
 }
 
-// settings are Options that have been checked, with their selectors parsed.
-type settings struct {
-	opts         Options
-	keep, remove cascadia.Matcher // Each is nil if its selector is empty.
-}
-
-func newSettings(opts Options) (s settings, err error) {
-	s.opts = opts
-	if opts.Content < Main || opts.Content > Article {
-		return s, fmt.Errorf("markdown: unknown %v: want Main, Clean or Article", opts.Content)
+// check returns an error for options that no page could be converted with.
+func (o Options) check() error {
+	if o.Content < Main || o.Content > Article {
+		return fmt.Errorf("markdown: unknown %v: want Main, Clean or Article", o.Content)
 	}
-	if s.keep, err = parseSelector(opts.Selector); err != nil {
-		return s, err
+	for _, css := range []string{o.Selector, o.Remove} {
+		if _, err := dom.Compile(css); css != "" && err != nil {
+			return fmt.Errorf("markdown: %w", err)
+		}
 	}
-	s.remove, err = parseSelector(opts.Remove)
-	return s, err
-}
-
-func parseSelector(css string) (cascadia.Matcher, error) {
-	if css == "" {
-		return nil, nil
-	}
-	matcher, err := cascadia.ParseGroup(css)
-	if err != nil {
-		return nil, fmt.Errorf("markdown: selector %q: %w", css, err)
-	}
-	return matcher, nil
+	return nil
 }

@@ -11,8 +11,8 @@ import (
 )
 
 // checkWanted returns ErrPassedOver for a page that the options leave out.
-func (s settings) checkWanted(page *crawler.Page, root crawler.Element) error {
-	if !s.opts.SkipNoIndex && !s.opts.SkipNonCanonical {
+func (o Options) checkWanted(page *crawler.Page, root crawler.Element) error {
+	if !o.SkipNoIndex && !o.SkipNonCanonical {
 		return nil
 	}
 	noIndex, canonical := false, ""
@@ -31,9 +31,9 @@ func (s settings) checkWanted(page *crawler.Page, root crawler.Element) error {
 		return true
 	})
 	switch {
-	case s.opts.SkipNoIndex && noIndex:
+	case o.SkipNoIndex && noIndex:
 		return fmt.Errorf("%w: it is noindex", ErrPassedOver)
-	case s.opts.SkipNonCanonical && canonical != "" && canonical != page.URL:
+	case o.SkipNonCanonical && canonical != "" && canonical != page.URL:
 		return fmt.Errorf("%w: its canonical URL is %q", ErrPassedOver, canonical)
 	}
 	return nil
