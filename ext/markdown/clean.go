@@ -28,7 +28,8 @@ type size struct {
 	text, links int // These count bytes that are not spaces. The text includes the links.
 	headings    int
 	title       bool // It holds an h1.
-	reference   bool // It holds a code block or a table of data.
+	reference   bool // It holds a code block, a table of data or a table of contents.
+	leadsAway   bool // It holds a link to a whole page, and not to a place in one.
 }
 
 func (s size) prose() float64 { return float64(s.text - s.links) }
@@ -95,6 +96,7 @@ func (s *size) add(other size) {
 	s.links += other.links
 	s.headings += other.headings
 	s.title = s.title || other.title
+	s.leadsAway = s.leadsAway || other.leadsAway
 	s.reference = s.reference || other.reference
 }
 
@@ -113,8 +115,8 @@ func (c *cleaner) measure(n *html.Node, inSection bool) (s size) {
 	}
 	switch {
 	case n.DataAtom == atom.A && attr(n, "href") != "":
-		s.links = s.text
-	case n.DataAtom == atom.Pre || isDataTable(n):
+		s.links, s.leadsAway = s.text, !strings.Contains(attr(n, "href"), "#")
+	case n.DataAtom == atom.Pre || isDataTable(n) || isContents(n, s):
 		s.reference = true
 	case isHeading(n):
 		s.headings++
@@ -126,13 +128,18 @@ func (c *cleaner) measure(n *html.Node, inSection bool) (s size) {
 	return s
 }
 
+// isContents reports whether n lists the pages of a chapter, as DocBook and Sphinx mark it.
+func isContents(n *html.Node, s size) bool {
+	return s.leadsAway && hasClass(n, "toc", "toctree-wrapper")
+}
+
 // matching returns the outermost elements for which isClutter is true. It never
 // returns the title, code or a table, nor any part of one.
 func (c *cleaner) matching(isClutter func(*html.Node, size) bool) (found []*html.Node) {
 	for _, part := range c.selection.parts {
 		walk(part, func(n *html.Node) bool {
 			s, shown := c.sizes[n]
-			if !shown || n.DataAtom == atom.Pre || n.DataAtom == atom.Code || n.DataAtom == atom.H1 || isDataTable(n) {
+			if !shown || n.DataAtom == atom.Pre || n.DataAtom == atom.Code || n.DataAtom == atom.H1 || isDataTable(n) || isContents(n, s) {
 				return false
 			}
 			if n != part && !s.title && !s.reference && isClutter(n, s) {

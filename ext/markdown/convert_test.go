@@ -105,6 +105,11 @@ func TestCleanReadsNoscriptOnlyIfItHoldsTheContent(t *testing.T) {
 func TestCleanKeepsATableOfContents(t *testing.T) {
 	html := `<h1>Guide</h1><p>Read these in order.</p><div class=toc><ul>` + strings.Repeat(`<li><a href=/c>A chapter</a>`, 9) + `</ul></div>`
 	assert.Equal(t, 9, strings.Count(body(t, html, markdown.Options{Content: markdown.Clean}), "[A chapter]"))
+
+	html = `<h1>Guide</h1><div class=toc><a href=/c>A chapter</a></div><div class=toc><a href=#s>A section</a></div>` + prose
+	got := body(t, html, markdown.Options{Content: markdown.Clean})
+	assert.Contains(t, got, "[A chapter]", "a long introduction does not make it clutter")
+	assert.NotContains(t, got, "A section")
 }
 
 func TestRemoveAndNoLinkTargets(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 )
 
 func Example() {
-	text, err := markdown.Open("text", markdown.Options{Selector: "article"})
+	text, err := markdown.Open("text", markdown.Options{Content: markdown.Clean})
 	if err != nil {
 		log.Fatal(err)
 	}
