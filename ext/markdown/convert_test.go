@@ -3,6 +3,7 @@ package markdown_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"strings"
@@ -199,4 +200,20 @@ func TestDeepNestingIsBounded(t *testing.T) {
 	_, err = markdown.Convert(t.Context(), page(strings.Repeat("<ul><li>", 16)+"<pre>x"+strings.Repeat("\n", 200_000)), markdown.Options{})
 	require.ErrorAs(t, err, new(*crawler.Error))
 	assert.ErrorContains(t, err, "lines are deeply nested")
+}
+
+func TestPageWithAHugeTreeFailsAlone(t *testing.T) {
+	var html strings.Builder
+	html.WriteString("<p>")
+	for i := range 400 {
+		fmt.Fprintf(&html, "<b id=%d>", i)
+	}
+	html.WriteString(strings.Repeat("<p>x</p>", 60_000))
+	_, err := markdown.Convert(t.Context(), page(html.String()), markdown.Options{Content: markdown.Clean})
+	require.ErrorAs(t, err, new(*crawler.Error))
+	assert.ErrorIs(t, err, crawler.ErrTooLarge)
+}
+
+func TestSelectorsEndOnADeepPage(t *testing.T) {
+	assert.Equal(t, "x", body(t, strings.Repeat("<div>", 400)+"<span>x", markdown.Options{Remove: "nav div div div div div div span"}))
 }
