@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -82,6 +84,7 @@ func (c Change) String() string {
 type parsed struct {
 	base  weburl.Base
 	limit *dom.Limit
+	agent string // The name by which robots directives address the crawler.
 
 	mu  sync.Mutex // It guards the fields below.
 	doc *html.Node
@@ -230,6 +233,65 @@ func (e Element) Attr(name string) string {
 // a mailto: address, comes back as written, and a missing one as "".
 func (e Element) URL(attr string) string { return dom.URL(e.Node, attr, e.base) }
 
+// Meta is what a page says about itself. A field is empty if the page does not say.
+type Meta struct {
+	Title       string // The title element, with white space collapsed.
+	Description string // The content of <meta name="description">.
+	Language    string // The lang of the html element, or else the Content-Language.
+	Canonical   string // The absolute URL of rel="canonical", from a link element or else a Link header.
+
+	// NoIndex says that a robots meta tag or X-Robots-Tag asks this crawler, or
+	// all crawlers, not to index the page.
+	NoIndex bool
+
+	// OpenGraph holds the values of each property that starts with "og:", as in
+	// OpenGraph["og:image"]. They are as written, and in document order.
+	OpenGraph map[string][]string
+
+	// JSONLD holds the text of each application/ld+json script. It is not checked,
+	// so [encoding/json.Unmarshal] can tell you what is wrong with a broken one.
+	JSONLD []string
+}
+
+// Meta returns the page's metadata. For a page that is not HTML, it has only what
+// the headers say. The error is that of [Page.Document].
+func (p *Page) Meta() (Meta, error) {
+	root, err := p.root()
+	if err != nil {
+		return Meta{}, err
+	}
+	found, agent := dom.ReadMetadata(root.Node), ""
+	if p.parsed != nil {
+		agent = p.parsed.agent
+	}
+	m := Meta{Title: found.Title, Language: cmp.Or(found.Language, p.Header.Get("Content-Language")), JSONLD: found.JSONLD}
+	for _, directives := range p.Header.Values("X-Robots-Tag") {
+		m.NoIndex = m.NoIndex || links.Directs(directives, agent, "noindex")
+	}
+	for _, meta := range found.Metas {
+		switch {
+		case meta.Name == "description":
+			m.Description = cmp.Or(m.Description, meta.Value)
+		case links.Addresses(meta.Name, agent):
+			m.NoIndex = m.NoIndex || links.Directs(meta.Value, agent, "noindex")
+		case strings.HasPrefix(meta.Name, "og:"):
+			if m.OpenGraph == nil {
+				m.OpenGraph = map[string][]string{}
+			}
+			m.OpenGraph[meta.Name] = append(m.OpenGraph[meta.Name], meta.Value)
+		}
+	}
+
+	ref, base := links.InHeader(p.Header, "canonical"), weburl.NewBase(p.URL, nil)
+	if i := slices.IndexFunc(found.Links, func(l dom.Pair) bool { return l.Value != "" && links.HasWord(l.Name, "canonical") }); i >= 0 {
+		ref, base = found.Links[i].Value, root.base
+	}
+	if url, err := base.Resolve(ref); ref != "" && err == nil && !weburl.TooLong(url) {
+		m.Canonical = url
+	}
+	return m, nil
+}
+
 // findLinks sets p.Links, and returns the decoded page that they came from. Until
 // p.detach is called, work on the tree of p stops with ctx.
 func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.Duration) (links.Source, error) {
@@ -241,7 +303,7 @@ func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.D
 	if errors.Is(err, links.ErrTooMany) {
 		return source, fmt.Errorf("%w: %w", ErrTooLarge, err)
 	}
-	p.Links, p.parsed = make([]Link, len(targets)), &parsed{base: base, limit: dom.NewLimit(ctx, timeout)}
+	p.Links, p.parsed = make([]Link, len(targets)), &parsed{base: base, limit: dom.NewLimit(ctx, timeout), agent: opts.Agent}
 	for i, t := range targets {
 		p.Links[i] = Link{URL: t.URL, Asset: t.Asset, NoFollow: t.NoFollow}
 	}

@@ -3,6 +3,8 @@ package crawler_test
 import (
 	"context"
 	"fmt"
+	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -234,4 +236,88 @@ func TestSelectorsStopWithTheCrawl(t *testing.T) {
 		require.NoError(r, err, "a page outlives its crawl")
 		assert.Len(r, spans, 1)
 	})
+}
+
+func TestMeta(t *testing.T) {
+	const body = `<html lang=de><base href=/b/><svg><title>No</title></svg><template><meta name=description content=No></template>
+<title> Caf&eacute;
+ menu </title><meta NAME=Description content=" Food "><link rel="alternate,Canonical" href="c#top"><meta name=crawler content="follow;noindex">
+<meta property=og:image content=1.png><meta name=og:image property=og:image content=2.png>
+<script type="application/ld+json"> {"name": "a &amp; b"} </script><script>no</script>`
+	inBubble(t, func(r rig) {
+		o := r.crawl(site{
+			"/":      {Body: body, Links: []string{"/pdf", "/other"}},
+			"/other": {Body: `<meta name=otherbot content=noindex><link rel=canonical href="javascript:x">`},
+			"/pdf": {Body: "%PDF-", Header: header("Content-Type", "application/pdf", "X-Robots-Tag", "none", "Content-Language", "fr",
+				"Link", `</no>; rel=next; title="a, <b>", </a,b>; rel="canonical"`)},
+		})
+		for path, want := range map[string]crawler.Meta{
+			"/": {
+				Title: "Café menu", Description: "Food", Language: "de", Canonical: hostA + "/b/c", NoIndex: true,
+				OpenGraph: map[string][]string{"og:image": {"1.png", "2.png"}}, JSONLD: []string{`{"name": "a &amp; b"}`},
+			},
+			"/pdf":   {Language: "fr", Canonical: hostA + "/a,b", NoIndex: true},
+			"/other": {},
+		} {
+			got, err := r.page(o, path).Meta()
+			require.NoError(r, err)
+			assert.Equal(r, want, got, path)
+		}
+	})
+}
+
+func TestSeveralContentTypesAndModules(t *testing.T) {
+	inBubble(t, func(r rig) {
+		body := "<script type=module src=/app.js>/*" + strings.Repeat("x", 1100) + "*/</script><meta charset=utf-8><a href=menü>"
+		s := site{
+			"/":          {Header: header("Content-Type", "text/plain", "Content-Type", "text/html"), Body: body},
+			"/men%C3%BC": {},
+			"/app.js":    typed("text/javascript", `import {go} from "./lib.js"; import "react"`),
+			"/lib.js":    typed("text/javascript", ""),
+		}
+		r.ends(r.crawl(s, crawler.WithAssets(true)), "read /", "read /men%C3%BC", "read /app.js", "read /lib.js")
+	})
+}
+
+// everyURL is a site that answers every URL with the HTML that body returns for it.
+func everyURL(body func(pathAndQuery string) string) crawler.Fetcher {
+	return crawler.FetcherFunc(func(_ context.Context, req *crawler.Request) (*crawler.Response, error) {
+		return &crawler.Response{Status: 200, Header: header("Content-Type", "text/html"), Body: []byte(body(strings.TrimPrefix(req.URL, hostA)))}, nil
+	})
+}
+
+// escapesTrap asserts that a crawl of an endless site ends soon, and says why.
+func (r rig) escapesTrap(f crawler.Fetcher) outcome {
+	r.Helper()
+	o := r.crawl(f, crawler.WithMaxPages(200))
+	require.NoError(r, o.Err)
+	skipped := crawlertest.Events[*crawler.Skipped](o.Result)
+	require.NotEmpty(r, skipped)
+	assert.ErrorIs(r, skipped[0].Reason, crawler.ErrTrap)
+	r.Log(len(o.Requests()), "requests")
+	return o
+}
+
+func TestAQueryThatNestsItselfEnds(t *testing.T) {
+	inBubble(t, func(r rig) {
+		for _, escape := range []func(string) string{url.QueryEscape, strings.Clone} {
+			for _, starts := range [][]string{{"/login?next="}, {"?back="}, {"/in/?a=1&to=", "/up.php?to="}, {"/a?x=", "/b?y=", "/c?z="}} {
+				r.escapesTrap(everyURL(func(own string) (body string) {
+					for _, start := range starts {
+						body += `<a href="` + start + escape(own) + `">`
+					}
+					return body
+				}))
+			}
+		}
+	})
+}
+
+func TestALongListingIsNoTrap(t *testing.T) {
+	o := rig{t, crawler.Channel}.crawl(everyURL(func(own string) string {
+		n, _ := strconv.Atoi(strings.TrimPrefix(own, "/?page="))
+		return fmt.Sprintf(`<a href="?page=%d">`, min(n+1, 5000))
+	}))
+	require.NoError(t, o.Err)
+	assert.Len(t, o.URLs(), 5001)
 }

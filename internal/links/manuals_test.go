@@ -10,9 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/crawler/crawler/internal/testenv"
+	"github.com/crawler/crawler/internal/weburl"
 )
 
 func TestScannerAgreesWithTokenizerOnRealManuals(t *testing.T) {
@@ -53,4 +55,20 @@ func BenchmarkExtract(b *testing.B) {
 			}
 		})
 	}
+}
+
+func TestRealLinksAreNoTraps(t *testing.T) {
+	checked := 0
+	testenv.EachRealPage(t, func(t *testing.T, url string, body []byte) {
+		page := source("text/html", string(body))
+		page.URL = url
+		for _, link := range both(t, page, true) {
+			if !link.Asset {
+				assert.NoError(t, weburl.CheckTrap(link.URL), link.URL)
+				checked++
+			}
+		}
+		assert.NoError(t, weburl.CheckTrap(url), url)
+	})
+	t.Log(checked, "links")
 }

@@ -14,8 +14,8 @@ import (
 // A Pattern is safe for concurrent use.
 type Pattern struct {
 	re      *regexp.Regexp
-	needles []needle // every match holds one of these; nil if nothing is known
-	oneLine bool     // a line's matches do not depend on the other lines
+	needles []needle // Every match holds one of these. It is nil if nothing is known.
+	oneLine bool     // A line's matches do not depend on the other lines.
 }
 
 // New returns a Pattern that finds exactly what re finds.

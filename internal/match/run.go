@@ -60,7 +60,7 @@ func (r *run) add(re *syntax.Regexp) (length int) {
 }
 
 func (r *run) addRange(lo, hi rune) {
-	if hi >= utf8.RuneSelf { // any byte of a longer character will do
+	if hi >= utf8.RuneSelf { // Allow every byte that a longer character can have.
 		lo, hi = min(lo, utf8.RuneSelf), 0xFF
 	}
 	for c := lo; c <= hi; c++ {

@@ -11,10 +11,11 @@ import (
 // maxNeedles bounds the passes over a page.
 const maxNeedles = 32
 
+// A needle is something that is quick to search for.
 type needle struct {
 	text []byte
-	fold bool // text is lower-case ASCII, and stands for any case
-	run  *run // in place of text
+	fold bool // The text is lower-case ASCII, and stands for any letter case.
+	run  *run // If it is set, it is searched for in place of text.
 }
 
 func (n needle) index(haystack []byte) int {
@@ -26,7 +27,7 @@ func (n needle) index(haystack []byte) int {
 
 // needlesFor returns needles of which every match of re holds one, or nil.
 func needlesFor(re *syntax.Regexp) []needle {
-	const rareEnough = 3 // bytes of a literal
+	const rareEnough = 3 // A literal of this many bytes is worth a search.
 	literals := required(re)
 	if r := bestRun(re); shortest(literals) < min(rareEnough, r.length) {
 		return []needle{{run: r}}

@@ -24,7 +24,7 @@ func encodeQuery(ref string, enc encoding.Encoding) string {
 			continue
 		}
 		encoded, err := encoder.String(string(r))
-		if err != nil || strings.HasPrefix(encoded, "&#") { // the encoding lacks r
+		if err != nil || strings.HasPrefix(encoded, "&#") { // The encoding has no such character.
 			out = fmt.Appendf(out, "%%26%%23%d%%3B", r)
 			continue
 		}

@@ -40,10 +40,10 @@ var parser = whatwg.NewParser(
 
 // A Base resolves the references of one page. It is safe for concurrent use.
 type Base struct {
-	url        string                      // canonical; empty if only absolute references resolve
-	parsed     func() (*whatwg.Url, error) // url, parsed on first use
-	fileOrigin string                      // the page's origin if it is a file, the only one whose files it may name
-	encoding   encoding.Encoding           // of queries; nil for UTF-8
+	url        string                      // It is canonical, or empty if only absolute references resolve.
+	parsed     func() (*whatwg.Url, error) // It parses url on first use.
+	fileOrigin string                      // A local page may name only files of this origin.
+	encoding   encoding.Encoding           // The encoding of queries. It is nil for UTF-8.
 }
 
 // NewBase returns the Base of the page at a canonical URL. enc is the page's
@@ -69,7 +69,7 @@ func (b Base) Rebase(ref string) Base {
 	u, err := b.Resolve(ref)
 	switch scheme := schemeOf(trim(ref)); {
 	case errors.Is(err, ErrInvalid), scheme == "data", scheme == "javascript":
-		return b // a browser ignores these
+		return b // A browser ignores these.
 	case TooLong(u):
 		return b.at("")
 	}
@@ -90,7 +90,7 @@ func (b Base) resolveStandard(ref string) (string, error) {
 	if s := schemeOf(ref); s != "" && s != "http" && s != "https" && s != "file" {
 		return "", ErrScheme
 	}
-	// The parser's cost is superlinear in the length.
+	// The parser's time grows faster than the length, so cut a long reference first.
 	cut := len(ref) > MaxLength
 	ref = encodeQuery(strings.ToValidUTF8(ref[:min(len(ref), MaxLength)], "\uFFFD"), b.encoding)
 	// Space before a fragment is part of the URL, and the parser trims the end.
@@ -112,7 +112,7 @@ func (b Base) parse(ref string) (u *whatwg.Url, err error) {
 		u, err = u.Parse(ref)
 	}
 	if err != nil {
-		return nil, ErrInvalid // the parser's error quotes its input, password and all
+		return nil, ErrInvalid // The parser's own error quotes its input, which may hold a password.
 	}
 	return u, nil
 }
@@ -181,7 +181,7 @@ func capLength(u string, wasCut bool) string {
 	}
 	u = u[:min(len(u), MaxLength)]
 	if i := strings.LastIndexByte(u, '%'); i >= 0 && i > len(u)-3 {
-		u = u[:i] // half an escape would not parse
+		u = u[:i] // Half an escape would not parse.
 	}
 	return u + tooLongMark
 }
