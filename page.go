@@ -310,6 +310,13 @@ func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.D
 	return source, err
 }
 
+// linksAt returns the URLs that p would link to if it were served at url.
+func (p *Page) linksAt(url string) []string {
+	source := p.source()
+	source.URL = url
+	return links.URLs(source)
+}
+
 // detach lets p be parsed and searched after its crawl has ended.
 func (p *Page) detach() { p.parsed.limit.Detach() }
 

@@ -1,6 +1,7 @@
 package crawler_test
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/url"
@@ -294,7 +295,6 @@ func (r rig) escapesTrap(f crawler.Fetcher) outcome {
 	skipped := crawlertest.Events[*crawler.Skipped](o.Result)
 	require.NotEmpty(r, skipped)
 	assert.ErrorIs(r, skipped[0].Reason, crawler.ErrTrap)
-	r.Log(len(o.Requests()), "requests")
 	return o
 }
 
@@ -310,6 +310,40 @@ func TestAQueryThatNestsItselfEnds(t *testing.T) {
 				}))
 			}
 		}
+	})
+}
+
+func TestACatchAllPageEnds(t *testing.T) {
+	inBubble(t, func(r rig) {
+		for folders := 2; folders <= 6; folders++ {
+			for _, format := range []string{"<a href=f%d/>", "<a href=f%d/index.html><a href=x.html>", "<a href=%d/><a href=../up/>"} {
+				menu := strings.Join(numbered(format, folders), "") + "<a href=/f0/real/>"
+				for _, home := range []string{menu, "Home" + menu} {
+					o := r.escapesTrap(everyURL(func(own string) string {
+						return cmp.Or(map[string]string{"/": home, "/f0/real/": "<a href=more>", "/f0/real/more": "More"}[own], menu)
+					}))
+					assert.Contains(r, o.requested(), "/f0/real/more")
+				}
+			}
+		}
+		menu := everyURL(func(string) string { return "<a href=a/><a href=b/>" })
+		assert.ErrorIs(r, r.crawl(menu, crawler.WithTrapGuard(false), crawler.WithMaxPages(50)).Err, crawler.ErrMaxPages)
+	})
+}
+
+func TestRealCopiesAreNoCatchAll(t *testing.T) {
+	inBubble(t, func(r rig) {
+		index := to("/en/", "api/", "guide/")
+		s := site{"/": index, "/en/": index, "/api/": {}, "/guide/": {}, "/en/api/": {}, "/en/guide/": {}}
+		assert.Len(r, r.crawl(s).URLs(), len(s))
+
+		tree := everyURL(func(own string) string {
+			if strings.Count(own, "/") > 3 {
+				return "A leaf"
+			}
+			return own + "<a href=left/><a href=right/>"
+		})
+		assert.Len(r, r.crawl(tree).URLs(), 15)
 	})
 }
 

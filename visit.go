@@ -350,6 +350,7 @@ func (v *visit) edgesFrom(page *Page, kind text.Kind) route.Edges {
 		candidates = append(candidates, route.Edge{URL: link.URL, Data: link.Data, Asset: link.Asset})
 	}
 	source := route.Source{ImportsAssets: kind.ImportsAssets(), ReferrerPolicy: route.ReferrerPolicy(page.Header["Referrer-Policy"])}
+	source.Body, source.LinksAt = page.Body, page.linksAt
 	return v.crawl.router.FromPage(v.goal, source, candidates)
 }
 

@@ -54,6 +54,18 @@ func Base(page Source) weburl.Base {
 	return base
 }
 
+// URLs returns only the URLs of a page's links. Use it for a page that Extract has
+// accepted, because it does not apply the limits again.
+func URLs(page Source) (urls []string) {
+	c, base := collect(page, Options{}, scan)
+	for _, ref := range c.refs {
+		if url, err := base.Resolve(ref.URL); err == nil {
+			urls = append(urls, url)
+		}
+	}
+	return urls
+}
+
 // collect takes the quick way to read HTML as an argument so that tests can
 // compare it with the tokenizer alone.
 func collect(page Source, opts Options, quick func([]byte, *collector) bool) (*collector, weburl.Base) {

@@ -66,6 +66,8 @@ func (r *Router) FromPushed(g Goal) (Goal, Edges, error) {
 type Source struct {
 	ImportsAssets  bool // It is a style sheet or a script, and so is itself an asset.
 	ReferrerPolicy string
+	Body           []byte
+	LinksAt        func(url string) []string // It returns the links that Body would have at another URL.
 }
 
 // FromPage returns the edges from the page of g. It takes one candidate for each
@@ -97,6 +99,9 @@ func (r *Router) FromPage(g Goal, page Source, candidates []Edge) Edges {
 		}
 		edge.Asset = shown[edge.URL]
 		edges.List = append(edges.List, edge)
+	}
+	if r.rules.TrapGuard {
+		r.markCatchAll(g, page, &edges)
 	}
 	return edges
 }

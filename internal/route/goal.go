@@ -27,6 +27,7 @@ const (
 	Fetch        Action = ""
 	FetchAgain   Action = "return "   // A chain of redirects has come back to the URL.
 	OutOfScope   Action = "refused "  // Only report that a redirect led here.
+	Trapped      Action = "trapped "  // Only report that a catch-all page made the URL up.
 	FindSitemaps Action = "discover " // Look for the sitemaps of the URL's origin.
 	ReadSitemap  Action = "sitemap "
 
@@ -54,6 +55,7 @@ type Trail struct {
 	CheckStore     bool   // The store may have a copy, though the task has left the StoreQueue.
 	MovedSeed      string // Where the seed that led here had moved to.
 	ReferrerPolicy string // That of the page that shows this asset.
+	ParentSum      string // A checksum of the linking page, if it links into folders below it.
 }
 
 // Decode returns the Goal of a task. It refuses a task that a later version wrote
@@ -77,7 +79,7 @@ func Decode(task frontier.Task) (Goal, error) {
 func splitKey(key string) (Action, string, error) {
 	i := strings.IndexByte(key, ' ') + 1
 	switch action := Action(key[:i]); action {
-	case Fetch, FetchAgain, OutOfScope, FindSitemaps, ReadSitemap:
+	case Fetch, FetchAgain, OutOfScope, Trapped, FindSitemaps, ReadSitemap:
 		return action, key[i:], nil
 	}
 	return "", "", fmt.Errorf("task %.200q is of a kind that this version does not know", key)

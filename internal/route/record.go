@@ -32,6 +32,7 @@ const (
 	tagCheckStore
 	tagMovedSeed
 	tagReferrerPolicy
+	tagParentSum
 )
 
 // extras returns those of t's extra fields that are set.
@@ -47,6 +48,7 @@ func (t *Trail) extras() (list []extra) {
 	add(t.CheckStore, tagCheckStore, "")
 	add(t.MovedSeed != "", tagMovedSeed, t.MovedSeed)
 	add(t.ReferrerPolicy != "", tagReferrerPolicy, t.ReferrerPolicy)
+	add(t.ParentSum != "", tagParentSum, t.ParentSum)
 	return list
 }
 
@@ -64,6 +66,8 @@ func (t *Trail) setExtra(e extra) error {
 		t.MovedSeed = e.value
 	case tagReferrerPolicy:
 		t.ReferrerPolicy = e.value
+	case tagParentSum:
+		t.ParentSum = e.value
 	default:
 		return fmt.Errorf("it has a field (%d) that this version does not know", e.tag)
 	}

@@ -21,6 +21,8 @@ func (r *Router) Refusal(g Goal) error {
 	switch {
 	case g.Action == OutOfScope:
 		return ErrOutOfScope
+	case g.Action == Trapped:
+		return errCatchAll
 	case weburl.TooLong(g.URL):
 		return weburl.ErrTooLong
 	case g.Trail.Nesting > maxImports && r.rules.TrapGuard:

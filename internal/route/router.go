@@ -123,7 +123,7 @@ func (r *Router) Tasks(edges Edges, depth int) []frontier.Task {
 
 func (r *Router) firstHost(e Edge) string {
 	switch {
-	case e.Action == OutOfScope:
+	case e.Action == OutOfScope || e.Action == Trapped:
 		return noRequest
 	case e.Action == Fetch && r.rules.HasStore:
 		return StoreQueue
