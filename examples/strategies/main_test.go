@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/xml"
+	"flag"
 	"maps"
 	"net/http/httptest"
 	"os"
@@ -17,6 +18,8 @@ import (
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 )
+
+var update = flag.Bool("update", false, "draw docs/timeline.svg again, on a fake clock")
 
 func builtIn(t *testing.T, pages int) target {
 	fetcher := crawlertest.Serve(t, newSite(pages))
@@ -52,6 +55,9 @@ func TestTheThreeDiffer(t *testing.T) {
 		assert.Greater(t, mutex.goroutines, 24)
 		assert.Equal(t, 4+2, channel.goroutines, "the workers, the master, and one that runs the pool")
 
+		if *update {
+			require.NoError(t, os.WriteFile("../../docs/timeline.svg", drawTimeline(trials), 0o666))
+		}
 		drawn := bars(t, drawTimeline(trials))
 		for _, trial := range trials {
 			assert.Equal(t, 48, trial.pages)

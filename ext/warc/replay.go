@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -70,6 +71,8 @@ func (r *Replay) Close() error { return r.file.Close() }
 // reader returns a reader of records. Gowarc keeps a record's block only under
 // ErrWarn, but then it blanks a URL in angle brackets, which is how wget writes them.
 func (r *Replay) reader(offset int64, policy gowarc.ErrorPolicy) (*gowarc.WarcFileReader, error) {
+	builderMu.Lock() // A new reader sets the same global as a new builder.
+	defer builderMu.Unlock()
 	return gowarc.NewWarcFileReaderFromStream(io.NewSectionReader(r.file, 0, math.MaxInt64), offset,
 		gowarc.WithSpecViolationPolicy(policy), gowarc.WithSkipParseBlock(),
 		gowarc.WithAddMissingDigest(false), gowarc.WithFixDigest(false), gowarc.WithFixContentLength(false))
@@ -87,10 +90,10 @@ func (r *Replay) scan() (captures []*capture, err error) {
 	}
 	defer func() { err = errors.Join(err, reader.Close()) }()
 	notGet := map[string]bool{} // This holds the IDs of other requests and of their answers.
-	for end, last := int64(0), int64(-1); end < info.Size() || last < 0; {
+	for end := int64(0); end == 0 || end < info.Size(); {
 		record, err := reader.Next()
-		if err == nil && record.Offset <= last {
-			err = errors.New("its records are not gzipped one by one")
+		if err == nil {
+			err = r.checkMember(record)
 		}
 		var c *capture
 		if err == nil {
@@ -102,7 +105,7 @@ func (r *Replay) scan() (captures []*capture, err error) {
 		if c != nil {
 			captures = append(captures, c)
 		}
-		end, last = record.Offset+record.Size, record.Offset
+		end = record.Offset + record.Size
 	}
 	var gets []*capture
 	for _, c := range captures {
@@ -111,6 +114,26 @@ func (r *Replay) scan() (captures []*capture, err error) {
 		}
 	}
 	return gets, nil
+}
+
+// checkMember refuses a gzip member that holds several records, because gowarc
+// reads only the first. The last four bytes of a member give its plain size.
+func (r *Replay) checkMember(record gowarc.Record) error {
+	var magic [2]byte
+	if _, err := r.file.ReadAt(magic[:], record.Offset); err != nil || string(magic[:]) != "\x1f\x8b" {
+		return err
+	}
+	var size [4]byte
+	if _, err := r.file.ReadAt(size[:], record.Offset+record.Size-int64(len(size))); err != nil {
+		return err
+	}
+	const smallestRecord = 128
+	header := record.WarcRecord.WarcHeader()
+	length, err := header.GetInt64(gowarc.ContentLength)
+	if err == nil && int64(binary.LittleEndian.Uint32(size[:])) > length+int64(len(header.String()))+smallestRecord {
+		return errors.New("the records are not gzipped one by one: gunzip the file first")
+	}
+	return err
 }
 
 // index returns the capture in a record, or nil if the record is no HTTP answer.

@@ -78,18 +78,24 @@ func saveArchive(t *testing.T, text string) string {
 	return path
 }
 
-func TestReplayReadsOtherProgramsArchives(t *testing.T) {
+func gzipText(t *testing.T, text string) string {
+	t.Helper()
 	var zipped bytes.Buffer
 	w := gzip.NewWriter(&zipped)
-	_, err := w.Write([]byte("hello"))
+	_, err := w.Write([]byte(text))
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
+	return zipped.String()
+}
+
+func TestReplayReadsOtherProgramsArchives(t *testing.T) {
+	zipped := gzipText(t, "hello")
 	const (
 		ok     = "HTTP/1.1 200 OK\r\n"
 		same   = "WARC-Profile: http://netpreserve.org/warc/1.0/revisits/identical-payload-digest\r\n"
 		digest = "WARC-Payload-Digest: sha1:VL2MMHO4YXUKFWV63YHTWSBM3GXKSQ2N\r\n"
 	)
-	chunked := fmt.Sprintf("%sContent-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", ok, zipped.Len(), &zipped)
+	chunked := fmt.Sprintf("%sContent-Encoding: gzip\r\nTransfer-Encoding: chunked\r\n\r\n%x\r\n%s\r\n0\r\n\r\n", ok, len(zipped), zipped)
 	archive := plainRecord("response", "1", "/a", digest, chunked) +
 		plainRecord("revisit", "2", "/id", same+"WARC-Refers-To: <urn:x:1>\r\n", "") +
 		plainRecord("revisit", "3", "/digest", same+digest, ok+"X-Later: yes\r\n\r\n") +
@@ -110,7 +116,7 @@ func TestReplayReadsOtherProgramsArchives(t *testing.T) {
 		_, err := replay.Fetch(t.Context(), &crawler.Request{URL: "http://a.test" + path})
 		assert.ErrorContains(t, err, want)
 	}
-	for _, bad := range []string{"", "hello\n", strings.TrimSuffix(archive, "ted\r\n\r\n")} {
+	for _, bad := range []string{"", "hello\n", gzipText(t, archive), strings.TrimSuffix(archive, "ted\r\n\r\n")} {
 		_, err := warc.OpenReplay(saveArchive(t, bad))
 		assert.ErrorContains(t, err, "no whole WARC record", "%.20q", bad)
 	}
