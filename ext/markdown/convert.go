@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"strconv"
+	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
@@ -52,7 +53,7 @@ func (o Options) document(ctx context.Context, page *crawler.Page) ([]byte, erro
 		return nil, fmt.Errorf("%w: it is not HTML", ErrPassedOver)
 	}
 	root := roots.First()
-	if err := o.checkWanted(page, root); err != nil {
+	if err := o.checkWanted(page); err != nil {
 		return nil, err
 	}
 	doc, err := o.content(ctx, root)
@@ -65,6 +66,24 @@ func (o Options) document(ctx context.Context, page *crawler.Page) ([]byte, erro
 	}
 	// Each of Go's escapes for valid UTF-8 means the same in YAML.
 	return fmt.Appendf(nil, "---\ntitle: %s\nurl: %s\n---\n\n%s\n", strconv.Quote(title(root.Node)), strconv.Quote(page.URL), body), nil
+}
+
+// checkWanted returns ErrPassedOver for a page that the options leave out.
+func (o Options) checkWanted(page *crawler.Page) error {
+	if !o.SkipNoIndex && !o.SkipNonCanonical {
+		return nil
+	}
+	meta, err := page.Meta()
+	canonical, _, _ := strings.Cut(meta.Canonical, "#")
+	switch {
+	case err != nil:
+		return err
+	case o.SkipNoIndex && meta.NoIndex:
+		return fmt.Errorf("%w: it is noindex", ErrPassedOver)
+	case o.SkipNonCanonical && canonical != "" && canonical != page.URL:
+		return fmt.Errorf("%w: its canonical URL is %q", ErrPassedOver, canonical)
+	}
+	return nil
 }
 
 // choices returns the ways to select a page's content, from the narrowest to the widest.
