@@ -93,7 +93,7 @@ var mayImport = map[string]string{
 	"ext/warc": ". internal/folder internal/weburl",
 
 	"cmd/crawl":              "cmd/crawl/internal/cli",
-	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/hook internal/httpget internal/text internal/weburl",
+	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/cookies internal/hook internal/httpget internal/lru internal/text internal/weburl",
 
 	// The examples use only what a user can import.
 	"examples/*": ". crawlertest examples/* ext/* frontier frontier/*",

@@ -4,7 +4,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"runtime/debug"
 
@@ -14,10 +13,11 @@ import (
 
 // Exit codes.
 const (
-	exitOK          = 0
-	exitSomeFailed  = 1
-	exitCouldNotRun = 2
-	exitInterrupted = 130
+	exitOK           = 0
+	exitSomeFailed   = 1
+	exitCouldNotRun  = 2
+	exitInterrupted  = 130
+	exitOutputClosed = 141 // A shell shows this for any program that writes to a closed pipe.
 )
 
 const about = `Crawl web sites or local folders, politely, and report what is there.
@@ -27,7 +27,7 @@ is a PATH if it exists, starts with . or /, or stands beside another PATH;
 otherwise it means https.
 
 Exit status: 0 nothing failed, 1 some URL failed, 2 the crawl could not run or
-read no page, 130 interrupted.`
+read no page, 130 interrupted, 141 the output was closed.`
 
 const examples = `  crawl example.com/docs                         that page and those it links to
   crawl example.com --depth -1 --out saved       save a whole site
@@ -38,15 +38,16 @@ const examples = `  crawl example.com/docs                         that page and
 
 // Main runs the command with the process's arguments and returns its exit code.
 func Main() int {
-	// A crawl holds a few megabytes and drops a page's worth at every step, so the
-	// collector would run all the time. This raises its floor and is never
-	// touched, whereas a higher GOGC would multiply a large crawl's memory.
+	// A small crawl keeps little memory but makes much garbage, so the collector
+	// would run all the time. This unused block makes it run less often. A higher
+	// GOGC would do that too, but it would multiply the memory of a large crawl.
 	ballast := make([]byte, 16<<20)
 	defer runtime.KeepAlive(ballast)
 
+	ctx, con := newConsole()
 	code := exitOK
 	cmd, err := newCommand(func(s *settings, args []string) error {
-		failed, err := run(s, args)
+		failed, err := run(ctx, con, s, args)
 		if failed {
 			code = exitSomeFailed
 		}
@@ -55,12 +56,14 @@ func Main() int {
 	if err == nil {
 		err = cmd.Execute()
 	}
-	if err != nil && err != errInterrupted { //nolint:errorlint // anything joined to it is still worth printing
-		fmt.Fprintln(os.Stderr, "crawl:", printable(err.Error()))
+	if err != nil && err != errInterrupted && err != errOutputClosed { //nolint:errorlint // Anything joined to them is still worth printing.
+		con.say("crawl: " + err.Error())
 	}
 	switch {
 	case errors.Is(err, errInterrupted):
 		return exitInterrupted
+	case errors.Is(err, errOutputClosed):
+		return exitOutputClosed
 	case err != nil:
 		return exitCouldNotRun
 	}

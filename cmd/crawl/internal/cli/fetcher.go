@@ -2,13 +2,33 @@ package cli
 
 import (
 	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/ext/chrome"
+	"github.com/crawler/crawler/internal/cookies"
+	"github.com/crawler/crawler/internal/httpget"
+	"github.com/crawler/crawler/internal/text"
 )
 
+const maxCAFile = 16 << 20
+
 func (r *resources) openFetcher(ctx context.Context, s *settings, t *targets) error {
-	web := &crawler.HTTPFetcher{PublicOnly: s.publicOnly}
+	web, err := s.httpFetcher()
+	if err != nil {
+		return err
+	}
 	r.fetcher = web
 	if s.render {
 		browser, err := chrome.New(ctx, chrome.Options{Browser: s.browser, WaitFor: s.renderWait, HTTP: web})
@@ -20,4 +40,64 @@ func (r *resources) openFetcher(ctx context.Context, s *settings, t *targets) er
 	}
 	r.fetcher = t.local.beside(r.fetcher)
 	return nil
+}
+
+func (s *settings) httpFetcher() (_ *crawler.HTTPFetcher, err error) {
+	web := &crawler.HTTPFetcher{PublicOnly: s.publicOnly}
+	if s.insecure || s.caCert != "" {
+		web.TLSConfig = &tls.Config{InsecureSkipVerify: s.insecure}
+	}
+	if s.caCert != "" {
+		if web.TLSConfig.RootCAs, err = readFile(s.caCert, readAuthorities); err != nil {
+			return nil, forFlag("ca-cert", err)
+		}
+	}
+	if s.cookies != "" {
+		web.Client = &http.Client{}
+		if web.Client.Jar, err = readFile(s.cookies, cookies.Load); err != nil {
+			return nil, forFlag("cookies", err)
+		}
+	}
+	if s.proxy != "" {
+		if web.Proxy, err = parseProxy(s.proxy); err != nil {
+			return nil, forFlag("proxy", err)
+		}
+	}
+	return web, nil
+}
+
+func readFile[T any](name string, parse func(io.Reader) (T, error)) (parsed T, err error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return parsed, err
+	}
+	if parsed, err = parse(file); err != nil {
+		err = fmt.Errorf("%s: %w", name, err)
+	}
+	return parsed, errors.Join(err, file.Close())
+}
+
+func readAuthorities(r io.Reader) (*x509.CertPool, error) {
+	data, err := httpget.ReadAll(r, -1, maxCAFile)
+	if err != nil {
+		return nil, err
+	}
+	pool := x509.NewCertPool()
+	if !pool.AppendCertsFromPEM(text.Decode(data, unicode.UTF8)) {
+		return nil, errors.New("it holds no whole PEM certificate, which starts with a line -----BEGIN CERTIFICATE-----")
+	}
+	return pool, nil
+}
+
+// parseProxy takes an address with no scheme for an HTTP proxy, as curl does.
+func parseProxy(address string) (*url.URL, error) {
+	if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	proxy, err := url.Parse(address)
+	if err != nil || proxy.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
+		// The message does not quote the address, because it may hold a password.
+		return nil, errors.New("want a URL such as http://host:3128, with the scheme http, https, socks5 or socks5h")
+	}
+	return proxy, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/crawler/crawler"
 )
 
+// settings holds the values of the flags.
 type settings struct {
 	given func(flag string) bool
 
@@ -17,6 +18,10 @@ type settings struct {
 	depth, maxPages      int
 	include, exclude     []string
 	sitemaps, assets     bool
+	ignoreParams         []string
+	maxVariants          int
+	ignoreTraps          bool
+	ignoreNoFollow       bool
 	matches, selects     []string
 	json, quiet, verbose bool
 	out, mirror, warc    string
@@ -28,11 +33,15 @@ type settings struct {
 	concurrency, retries int
 	perHost              string
 	delay, timeout       time.Duration
+	maxOutage            time.Duration
 	maxBytes             int64
 	userAgent            string
 	headers              []string
 	ignoreRobots         bool
-	publicOnly           bool
+
+	cookies, caCert, proxy string
+	insecure, publicOnly   bool
+	allowPrivate           []string
 
 	state, name string
 	restart     bool
@@ -59,12 +68,18 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.StringVar(&s.seedsFile, "seeds", "", "read more URLs from `FILE`, one a line; - is standard input")
 	f.BoolVar(&s.sitemaps, "sitemaps", false, "also crawl what the sites' sitemaps list")
 	f.BoolVar(&s.assets, "assets", false, "also fetch images, scripts, style sheets and media")
+	f.BoolVar(&s.ignoreNoFollow, "ignore-nofollow", false, "follow nofollow links, and still obey robots.txt")
+
+	f = group("URLs that never end")
+	f.StringArrayVar(&s.ignoreParams, "ignore-param", nil, "drop the parameter `NAME` from every URL; * is a wildcard; repeatable")
+	f.IntVar(&s.maxVariants, "max-variants", 0, "read at most `N` URLs that differ only in their query (default no limit)")
+	f.BoolVar(&s.ignoreTraps, "ignore-traps", false, "also read URLs that look made up, such as /a/a/a/a/")
 
 	f = group("What to report")
 	f.StringArrayVar(&s.matches, "match", nil, "report each match of `REGEXP`; repeatable")
 	f.StringArrayVar(&s.selects, "select", nil, "report the text of each match of `CSS`, or an attribute with CSS@name; repeatable")
 	f.BoolVar(&s.json, "json", false, "print one JSON object for each event")
-	f.BoolVarP(&s.quiet, "quiet", "q", false, "print errors only")
+	f.BoolVarP(&s.quiet, "quiet", "q", false, "print errors and warnings only")
 	f.BoolVarP(&s.verbose, "verbose", "v", false, "log each request and retry on stderr")
 
 	f = group("What to save")
@@ -82,10 +97,18 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.DurationVar(&s.delay, "delay", 0, "wait `D`, such as 500ms, between requests to one host")
 	f.DurationVar(&s.timeout, "timeout", 30*time.Second, "give up on a request after `D`")
 	f.IntVar(&s.retries, "retries", 2, "repeat a failed request up to `N` times")
+	f.DurationVar(&s.maxOutage, "max-outage", 0, "wait up to `D` for a host that stops answering (default 5m)")
 	f.Int64Var(&s.maxBytes, "max-bytes", 64<<20, "refuse a body of more than `N` bytes")
 	f.StringVar(&s.userAgent, "user-agent", "", "send `TEXT` as the User-Agent")
 	f.StringArrayVar(&s.headers, "header", nil, "send `'Name: value'` to the seeds' hosts only; repeatable")
 	f.BoolVar(&s.ignoreRobots, "ignore-robots", false, "disregard robots.txt and nofollow")
+
+	f = group("Logins and private networks")
+	f.StringVar(&s.cookies, "cookies", "", "start with the cookies in `FILE`, a Netscape cookies.txt")
+	f.StringVar(&s.caCert, "ca-cert", "", "trust only the certificate authorities in the PEM `FILE`")
+	f.BoolVar(&s.insecure, "insecure", false, "do not check servers' certificates")
+	f.StringVar(&s.proxy, "proxy", "", "send every request through the http, https or socks5 proxy at `URL`")
+	f.StringArrayVar(&s.allowPrivate, "allow-private", nil, "let links reach `HOST` even if its address is private; repeatable")
 	f.BoolVar(&s.publicOnly, "public-only", false, "refuse private and loopback addresses, even as seeds")
 
 	f = group("Resuming and sharing")
@@ -116,12 +139,18 @@ func (s *settings) checkCombination() error {
 	}
 	for _, flag := range [][2]string{
 		{"out", s.out}, {"mirror", s.mirror}, {"markdown", s.markdown}, {"warc", s.warc}, {"state", s.state}, {"seeds", s.seedsFile},
+		{"cookies", s.cookies}, {"ca-cert", s.caCert}, {"proxy", s.proxy},
 	} {
-		if s.given(flag[0]) && flag[1] == "" { // as from a shell variable that is not set
+		if s.given(flag[0]) && flag[1] == "" { // A shell variable that is not set gives this.
 			return fmt.Errorf("--%s is empty", flag[0])
 		}
 		if strings.HasPrefix(flag[1], "--") {
 			return fmt.Errorf("--%s needs a path, and %s looks like a flag", flag[0], flag[1])
+		}
+	}
+	for _, flag := range []string{"allow-private", "proxy"} {
+		if s.publicOnly && s.given(flag) {
+			return fmt.Errorf("--public-only cannot be used with --%s", flag)
 		}
 	}
 	if s.given("name") && !isRedis(s.state) {

@@ -26,7 +26,7 @@ func (l *localSites) mount(paths []string) (urls []string, err error) {
 		}
 		info, err := os.Stat(p)
 		switch {
-		case err != nil: // beside others, it is one URL that fails
+		case err != nil: // If other paths exist, this one is only a URL that fails.
 			files, missing = append(files, abs), append(missing, err)
 		case !info.IsDir():
 			files = append(files, abs)

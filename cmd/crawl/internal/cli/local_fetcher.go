@@ -38,9 +38,9 @@ func (l localSites) beside(web crawler.Fetcher) crawler.Fetcher {
 
 func (l localSites) roots() []string { return slices.Sorted(maps.Values(l)) }
 
-// hooks keep one folder from being taken for another, or for its older self. A
-// file URL does not say which folder it is in, so the store and the frontier
-// could not tell.
+// hooks returns the settings that local files need. A file URL does not say which
+// folder it is in. Without them, the store and the frontier could mistake one
+// folder for another, or miss that a file has changed.
 func (l localSites) hooks() hook.Hooks {
 	if len(l) == 0 {
 		return hook.Hooks{}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"log/slog"
-	"os"
 	"regexp"
 	"strconv"
 	"strings"
@@ -14,7 +12,7 @@ import (
 	"github.com/crawler/crawler/internal/hook"
 )
 
-// An optionList gathers options, and the first fault in the words of its flag.
+// An optionList gathers options. It keeps the first error, with the name of its flag.
 type optionList struct {
 	options []crawler.Option
 	err     error
@@ -43,11 +41,12 @@ func (l *optionList) compile(flag string, patterns []string) (compiled []*regexp
 	return compiled
 }
 
-// options returns those that open nothing. They are checked before anything is
+// options returns the options that open no file. They are checked before anything is
 // created or reset, so that a mistyped command loses nothing.
-func (s *settings) options(t *targets) ([]crawler.Option, error) {
+func (s *settings) options(t *targets) ([]crawler.Option, *reach, error) {
 	l := &optionList{}
-	s.addReach(l, t)
+	s.addLimits(l, t)
+	reach := s.newReach(l, t.seeds)
 	s.addRequests(l)
 	for _, re := range l.compile("match", s.matches) {
 		l.add("match", crawler.WithPattern(re))
@@ -58,13 +57,10 @@ func (s *settings) options(t *targets) ([]crawler.Option, error) {
 	if s.given("max-age") {
 		l.add("max-age", crawler.WithMaxAge(s.maxAge))
 	}
-	if s.verbose {
-		l.add("verbose", crawler.WithLogger(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))))
-	}
-	return l.options, l.err
+	return l.options, reach, l.err
 }
 
-func (s *settings) addReach(l *optionList, t *targets) {
+func (s *settings) addLimits(l *optionList, t *targets) {
 	if !s.given("depth") {
 		if s.depth = -1; t.hasURL {
 			s.depth = 1
@@ -75,12 +71,15 @@ func (s *settings) addReach(l *optionList, t *targets) {
 	} else if s.depth >= 0 {
 		l.add("depth", crawler.WithMaxDepth(s.depth))
 	}
-	if s.maxPages != 0 && s.maxPages != -1 { // as for --depth, -1 is no limit
+	if s.maxPages != 0 && s.maxPages != -1 { // As with --depth, -1 is no limit.
 		l.add("max-pages", crawler.WithMaxPages(s.maxPages))
 	}
 	l.add("sitemaps", crawler.WithSitemaps(s.sitemaps))
 	l.add("assets", crawler.WithAssets(s.assets || s.mirror != ""))
-	s.addScope(l, t.seeds)
+	if s.given("max-variants") && s.maxVariants != -1 {
+		l.add("max-variants", crawler.WithMaxVariants(s.maxVariants))
+	}
+	l.add("ignore-traps", crawler.WithTrapGuard(!s.ignoreTraps))
 }
 
 func (s *settings) addRequests(l *optionList) {
@@ -103,6 +102,10 @@ func (s *settings) addRequests(l *optionList) {
 	l.add("delay", crawler.WithDelay(s.delay))
 	l.add("timeout", crawler.WithTimeout(s.timeout))
 	l.add("retries", crawler.WithRetries(s.retries))
+	if s.given("max-outage") { // The default depends on --retries.
+		l.add("max-outage", crawler.WithMaxOutage(s.maxOutage))
+	}
+	l.add("allow-private", crawler.WithPrivateHosts(s.allowPrivate...))
 	l.add("max-bytes", crawler.WithMaxBytes(s.maxBytes))
 	l.add("ignore-robots", crawler.WithRobots(!s.ignoreRobots))
 	if s.given("user-agent") {
@@ -110,7 +113,7 @@ func (s *settings) addRequests(l *optionList) {
 	}
 	for _, header := range s.headers {
 		name, value, ok := strings.Cut(header, ":")
-		if !ok { // not quoted: it may be a secret
+		if !ok { // The message does not quote the header, because it may be a secret.
 			l.fail("header", errors.New("want 'Name: value', with a colon"))
 		}
 		l.add("header", crawler.WithHeader(strings.TrimSpace(name), strings.TrimSpace(value)))

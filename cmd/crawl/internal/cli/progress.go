@@ -14,13 +14,14 @@ import (
 // progress is the live line on a terminal. A nil progress shows nothing.
 type progress struct {
 	crawler          *crawler.Crawler
+	stderr           *stream
 	bar              *progressbar.ProgressBar
 	start            time.Time
 	visible          bool
 	stdoutIsTerminal bool
 }
 
-func newProgress(c *crawler.Crawler) *progress {
+func newProgress(c *crawler.Crawler, con *console) *progress {
 	// What is at the other end of a pipe may write to the terminal too.
 	stdout, err := os.Stdout.Stat()
 	if err != nil || stdout.Mode()&os.ModeNamedPipe != 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
@@ -28,11 +29,11 @@ func newProgress(c *crawler.Crawler) *progress {
 	}
 	const unknownTotal = -1
 	bar := progressbar.NewOptions(unknownTotal,
-		progressbar.OptionSetWriter(os.Stderr),
+		progressbar.OptionSetWriter(con.stderr),
 		progressbar.OptionSpinnerType(9),
-		progressbar.OptionSetSpinnerChangeInterval(0), // or it starts a goroutine
+		progressbar.OptionSetSpinnerChangeInterval(0), // Otherwise the bar starts a goroutine.
 	)
-	return &progress{crawler: c, bar: bar, start: time.Now(), stdoutIsTerminal: term.IsTerminal(int(os.Stdout.Fd()))}
+	return &progress{crawler: c, stderr: con.stderr, bar: bar, start: time.Now(), stdoutIsTerminal: term.IsTerminal(int(os.Stdout.Fd()))}
 }
 
 func (p *progress) ticks() <-chan time.Time {
@@ -46,9 +47,9 @@ func (p *progress) show() error {
 	s := p.crawler.Stats()
 	line := fmt.Sprintf("%d read, %d queued, %d failed, %.1f pages/s",
 		s.Read, s.Queued, s.Failed, float64(s.Read)/time.Since(p.start).Seconds())
-	const decoration = len("|  [99h59m59s] ") // the bar's spinner and clock
+	const decoration = len("|  [99h59m59s] ") // The bar adds a spinner and a clock.
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
-		line = line[:max(min(len(line), width-decoration), 0)] // a line that wraps cannot be erased
+		line = line[:max(min(len(line), width-decoration), 0)] // A line that wraps cannot be erased.
 	}
 	p.bar.Describe(line)
 	p.visible = true
@@ -56,8 +57,8 @@ func (p *progress) show() error {
 }
 
 // printAbove writes a line to out, and keeps the progress below it.
-func (p *progress) printAbove(out *os.File, line string) error {
-	inTheWay := p != nil && p.visible && (out == os.Stderr || p.stdoutIsTerminal)
+func (p *progress) printAbove(out *stream, line string) error {
+	inTheWay := p != nil && p.visible && (out == p.stderr || p.stdoutIsTerminal)
 	if inTheWay {
 		if err := p.hide(); err != nil {
 			return err

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/signal"
 	"syscall"
 	"time"
 
@@ -16,11 +14,15 @@ import (
 	"github.com/crawler/crawler/internal/hook"
 )
 
-// errInterrupted needs no message: the summary has said it.
-var errInterrupted = errors.New("interrupted")
+// These errors need no message, because the summary has said it.
+var (
+	errInterrupted  = errors.New("interrupted")
+	errOutputClosed = errors.New("stopped, because the output was closed")
+)
 
-// run does the crawl that the settings describe, and reports whether any URL failed.
-func run(s *settings, args []string) (failed bool, err error) {
+// run does the crawl that the settings describe. It reports whether any URL
+// failed, or is still parked after failing in an earlier run.
+func run(ctx context.Context, con *console, s *settings, args []string) (failed bool, err error) {
 	if err := s.checkCombination(); err != nil {
 		return false, err
 	}
@@ -28,15 +30,13 @@ func run(s *settings, args []string) (failed bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	options, err := s.options(t)
+	options, reach, err := s.options(t)
 	if err != nil {
 		return false, err
 	}
 
 	// Until here Ctrl-C ends the process, even while it waits for --seeds.
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	defer stop()
-	defer context.AfterFunc(ctx, stop)() // a second one does not wait for the clean stop
+	defer con.catchSignals()()
 	r := &resources{}
 	defer func() {
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) && !errors.Is(err, errInterrupted) {
@@ -49,46 +49,89 @@ func run(s *settings, args []string) (failed bool, err error) {
 	if err := r.open(ctx, s, t); err != nil {
 		return false, err
 	}
-	c, err := crawler.New(append(options, r.options...)...)
+	if s.render {
+		for _, route := range t.routes() {
+			con.say("crawl: " + route + ": the route after # is dropped, so --render shows the page's first view")
+		}
+	}
+
+	w := warnings{queue: make(chan warning), stopping: ctx.Done()}
+	options = append(options, r.options...)
+	options = append(options, crawler.WithLogger(newLogger(w, con.stderr, s.verbose)))
+	if !s.given("max-variants") {
+		options = append(options, crawler.WithFetcher(newVariantWatch(r.fetcher, w)))
+	}
+	c, err := crawler.New(options...)
 	if err != nil {
 		return false, err
 	}
+	p := &printer{
+		settings: s, console: con, crawler: c, store: r.store, warnings: w, leftOut: newLeftOut(reach, w),
+		stalls: stallWatch{delay: s.delay, patience: firstStall}, loneSeed: len(t.seeds) == 1,
+	}
+	if !s.quiet && !s.verbose {
+		p.progress = newProgress(c, con)
+	}
+	hooks := t.local.hooks()
+	hooks.RepeatUnannounced, hooks.FollowNoFollow = true, s.ignoreNoFollow
+	hooks.MovedSeedScope, hooks.Dropped = reach.movedSeedScope(), p.leftOut.add
 
 	start := time.Now()
-	err = crawl(hook.With(ctx, t.local.hooks()), c, t.given(), s, r.store)
+	err = crawl(hook.With(ctx, hooks), p, t.given())
+	return conclude(p, time.Since(start), err)
+}
+
+// crawl runs the crawler beside the goroutine that prints its events.
+//
+// It is the printer that stops the crawl, when ctx ends or a write fails. The
+// stop then falls between two lines, so the next run neither repeats nor lacks one.
+func crawl(ctx context.Context, p *printer, seeds []string) error {
+	follow := subscribe[crawler.Event]
+	if p.settings.quiet {
+		follow = subscribe[*crawler.Error]
+	}
+	printAll := follow(p)
+	crawlCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
+	defer stop()
+	var printing errgroup.Group
+	var interrupted bool
+	printing.Go(func() error {
+		defer stop()
+		err := printAll(ctx)
+		if interrupted = ctx.Err() != nil; err != nil {
+			p.console.interrupt() // No worker may wait for the printer any more.
+		}
+		return err
+	})
+	runErr := p.crawler.Run(crawlCtx, seeds...)
+	printErr := errors.Join(printing.Wait(), p.finish(runErr))
+	switch {
+	case runErr != context.Canceled && printErr == nil: //nolint:errorlint // Anything joined to it must still be reported.
+		return runErr
+	case runErr != nil && runErr != context.Canceled && runErr != crawler.ErrMaxPages: //nolint:errorlint // The same holds here.
+		return runErr
+	case interrupted, errors.Is(printErr, errNobodyReads):
+		return errInterrupted
+	case errors.Is(printErr, syscall.EPIPE):
+		return errOutputClosed
+	}
+	return printErr
+}
+
+// conclude prints the summary of a crawl that ended with err, and returns the results of run.
+func conclude(p *printer, took time.Duration, err error) (failed bool, _ error) {
 	if mismatch, ok := errors.AsType[*frontier.SettingsError](err); ok {
 		return false, fmt.Errorf("--state: %w; give the same as before, or --restart", mismatch)
 	}
-	if err == context.Canceled { //nolint:errorlint // anything joined to it must still be reported
-		err = errInterrupted
+	stats := p.crawler.Stats()
+	if !p.settings.quiet {
+		p.console.say(p.settings.summary(stats, p.leftOut.summary(stats.Read), took, err))
 	}
-	if !s.quiet {
-		fmt.Fprintln(os.Stderr, s.summary(c.Stats(), time.Since(start), err))
+	if stats.Parked > 0 {
+		p.console.say(fmt.Sprintf("crawl: %s failed for a reason that may pass; the same command tries again", plural(stats.Parked, "URL")))
 	}
-	if err == crawler.ErrMaxPages { //nolint:errorlint // as above
+	if err == crawler.ErrMaxPages { //nolint:errorlint // Anything joined to it must still be reported.
 		err = nil
 	}
-	if errors.Is(err, crawler.ErrOutOfScope) {
-		err = fmt.Errorf("%w; start from there, or widen --scope", err)
-	}
-	return c.Stats().Failed > 0, err
-}
-
-// crawl runs c beside the goroutine that prints its events. If printing fails,
-// the crawl stops with that error.
-func crawl(ctx context.Context, c *crawler.Crawler, seeds []string, s *settings, store *crawler.DirStore) error {
-	printer, ctx := errgroup.WithContext(ctx)
-	out := newReport(c, s, store)
-	if s.quiet {
-		failures, _ := crawler.On[*crawler.Error](c)
-		printer.Go(func() error { return follow(failures, out) })
-	} else {
-		events, _ := c.Subscribe()
-		printer.Go(func() error { return follow(events, out) })
-	}
-	runErr := c.Run(ctx, seeds...)
-	if err := printer.Wait(); err != nil {
-		return err
-	}
-	return runErr
+	return stats.Failed > 0 || stats.Parked > 0, p.lastWord(err)
 }

@@ -15,32 +15,92 @@ import (
 
 type scope = func(from, to *url.URL) bool
 
-func (s *settings) addScope(l *optionList, seeds []seed) {
-	include, exclude := l.compile("include", s.include), l.compile("exclude", s.exclude)
+// A reach holds the rules that say which links the crawl follows.
+type reach struct {
+	scope            string // It is the value of --scope, in lower case.
+	seedSites        map[string]bool
+	include, exclude []*regexp.Regexp
+	skipLogout       bool
+	normalize        weburl.Normalizer
+}
+
+// newReach reads the rules from the flags, and adds their options to l.
+func (s *settings) newReach(l *optionList, seeds []seed) *reach {
+	r := &reach{
+		scope: strings.ToLower(s.scope), seedSites: map[string]bool{}, skipLogout: s.hasLogin(seeds),
+		include: l.compile("include", s.include), exclude: l.compile("exclude", s.exclude),
+	}
+	if s.ignoreParams != nil {
+		var err error
+		if r.normalize, err = dropParams(s.ignoreParams); err != nil {
+			l.fail("ignore-param", err)
+		}
+		l.add("ignore-param", crawler.WithNormalize(r.normalize))
+	}
+	for _, seed := range seeds {
+		r.seedSites[r.site(seed.url)] = true
+	}
 	var within scope
-	switch strings.ToLower(s.scope) {
+	switch r.scope {
 	case "host":
-		if include == nil && exclude == nil {
-			return // the default, which is quicker unwrapped
+		if r.include == nil && r.exclude == nil && !r.skipLogout {
+			return r // This is the library's default scope, which it checks more quickly.
 		}
 		within = crawler.SameHost
 	case "domain":
 		within = crawler.SameDomain
 	case "prefix":
-		within = underSeeds(seeds)
+		within = underSeeds(seeds, r.normalize)
 	case "any":
 		within = func(_, _ *url.URL) bool { return true }
 	default:
 		l.fail("scope", fmt.Errorf("unknown scope %q: want host, domain, prefix or any", s.scope))
 	}
-	l.add("scope", crawler.WithScope(func(from, to *url.URL) bool {
-		return within(from, to) && (include == nil || matchAny(include, to.String())) && (exclude == nil || !matchAny(exclude, to.String()))
-	}))
-	if exclude != nil { // no scope applies to assets
+	l.add("scope", crawler.WithScope(func(from, to *url.URL) bool { return within(from, to) && r.filter(to) == followed }))
+	if r.exclude != nil { // The scope does not apply to assets, so a handler removes them.
 		l.add("exclude", crawler.WithHandler(func(_ context.Context, page *crawler.Page) error {
-			page.Links = slices.DeleteFunc(page.Links, func(link crawler.Link) bool { return link.Asset && matchAny(exclude, link.URL) })
+			page.Links = slices.DeleteFunc(page.Links, func(link crawler.Link) bool { return link.Asset && matchAny(r.exclude, link.URL) })
 			return nil
 		}))
+	}
+	return r
+}
+
+// filter returns the rule, other than the scope, that keeps u out of the crawl.
+func (r *reach) filter(u *url.URL) rule {
+	switch {
+	case r.skipLogout && logsOut(u):
+		return byLogout
+	case r.exclude != nil && matchAny(r.exclude, u.String()):
+		return byExclude
+	case r.include != nil && !matchAny(r.include, u.String()):
+		return byInclude
+	}
+	return followed
+}
+
+// site returns what a URL must share with a seed to have a chance of being in scope.
+func (r *reach) site(u string) string {
+	host := weburl.Host(u)
+	if r.scope == "any" {
+		return ""
+	}
+	if r.scope == "domain" {
+		if domain := weburl.Domain((&url.URL{Host: host}).Hostname()); domain != "" {
+			return domain
+		}
+	}
+	return weburl.Site(host)
+}
+
+// movedSeedScope lets --scope prefix follow a seed that redirects to another
+// folder, as /docs/latest/ does. It returns nil for the other scopes.
+func (r *reach) movedSeedScope() scope {
+	if r.scope != "prefix" {
+		return nil
+	}
+	return func(seed, to *url.URL) bool {
+		return underFolderOf(seed.EscapedPath())(seed, to) && r.filter(to) == followed
 	}
 }
 
@@ -48,19 +108,24 @@ func matchAny(patterns []*regexp.Regexp, s string) bool {
 	return slices.ContainsFunc(patterns, func(re *regexp.Regexp) bool { return re.MatchString(s) })
 }
 
-// underSeeds keeps each site to its seeds' folders. Both /docs and
-// /docs/intro.html stand for the folder /docs/.
-func underSeeds(seeds []seed) scope {
+// underSeeds keeps each site to its seeds' folders.
+func underSeeds(seeds []seed, normalize weburl.Normalizer) scope {
 	bySite := map[string][]scope{}
 	for _, seed := range seeds {
-		folder, _, _ := strings.Cut(weburl.PathAndQuery(seed.url), "?")
-		if ext := path.Ext(folder); strings.Trim(ext, ".0123456789") != "" { // /3.11 is a folder
-			folder = path.Dir(folder)
-		}
+		seedPath, _, _ := strings.Cut(weburl.PathAndQuery(normalize.Apply(seed.url)), "?")
 		site := weburl.Site(weburl.Host(seed.url))
-		bySite[site] = append(bySite[site], crawler.PathPrefix(folder))
+		bySite[site] = append(bySite[site], underFolderOf(seedPath))
 	}
 	return func(from, to *url.URL) bool {
 		return slices.ContainsFunc(bySite[weburl.Site(to.Host)], func(under scope) bool { return under(from, to) })
 	}
+}
+
+// underFolderOf returns the scope of a seed's folder. Both /docs and
+// /docs/intro.html stand for the folder /docs/.
+func underFolderOf(seedPath string) scope {
+	if ext := path.Ext(seedPath); strings.Trim(ext, ".0123456789") != "" { // A name such as /3.11 is a folder.
+		seedPath = path.Dir(seedPath)
+	}
+	return crawler.PathPrefix(seedPath)
 }

@@ -9,9 +9,9 @@ import (
 )
 
 // summary is the one line that ends a crawl.
-func (s *settings) summary(n crawler.Stats, took time.Duration, err error) string {
+func (s *settings) summary(n crawler.Stats, leftOut string, took time.Duration, err error) string {
 	if err == nil && s.state != "" && n == (crawler.Stats{Unfollowed: n.Unfollowed}) {
-		return "this crawl is already finished, and any URL that failed is not tried again; --restart begins it afresh"
+		return "this crawl is already finished, and no URL is left to try again; --restart begins it afresh"
 	}
 	line := plural(n.Read, "page") + " read"
 	if n.FromStore > 0 {
@@ -20,16 +20,21 @@ func (s *settings) summary(n crawler.Stats, took time.Duration, err error) strin
 	line += fmt.Sprintf(", %d failed, %d skipped, %s in %v", n.Failed, n.Skipped, byteCount(n.Bytes), took.Round(time.Millisecond))
 	if n.Unfollowed > 0 {
 		links := plural(n.Unfollowed, "link")
-		if s.state != "" { // another run may have read some
+		if s.state != "" { // Another run may have read some of them.
 			links = "about " + links
 		}
 		line += fmt.Sprintf("; the depth limit of %d left %s unfollowed (--depth -1 is no limit)", s.depth, links)
+	}
+	if leftOut != "" {
+		line += "; left out: " + leftOut
 	}
 	switch {
 	case errors.Is(err, crawler.ErrMaxPages):
 		line += fmt.Sprintf("; stopped at the limit of --max-pages %d", s.maxPages)
 	case errors.Is(err, errInterrupted):
 		line += "; interrupted"
+	case errors.Is(err, errOutputClosed):
+		line += "; " + errOutputClosed.Error()
 	default:
 		return line
 	}

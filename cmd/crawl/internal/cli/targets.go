@@ -25,11 +25,12 @@ type targets struct {
 }
 
 type seed struct {
-	given string // as the crawler gets it, credentials included
-	url   string // canonical
+	given          string // The crawler gets this spelling, which may hold credentials.
+	url            string // This is the canonical spelling.
+	hasCredentials bool
 }
 
-// "localhost:8080" and "user:secret@host" have no scheme, though they look it.
+// "localhost:8080" and "user:secret@host" seem to start with a scheme, but they do not.
 var schemePrefix = regexp.MustCompile(`(?i)^([a-z][a-z0-9+.-]*://|(https?|file|ftp|mailto|javascript|data|about):)`)
 
 func parseTargets(args []string, seedsFile string) (*targets, error) {
@@ -55,7 +56,7 @@ func parseTargets(args []string, seedsFile string) (*targets, error) {
 		return nil, err
 	}
 	for _, url := range urls {
-		t.seeds = append(t.seeds, seed{url, url})
+		t.seeds = append(t.seeds, seed{given: url, url: url})
 	}
 	if seedsFile != "" {
 		if err := t.addSeedsFile(seedsFile); err != nil {
@@ -80,14 +81,14 @@ func (t *targets) addURL(given string) error {
 	if given = strings.TrimSpace(given); !schemePrefix.MatchString(given) {
 		given = "https://" + given
 	}
-	url, _, err := weburl.ParseSeed(given)
+	url, user, err := weburl.ParseSeed(given)
 	if err != nil {
 		return err
 	}
 	if weburl.IsFile(url) {
 		return fmt.Errorf("%s: give a local file or folder as a PATH, not as a URL", url)
 	}
-	t.seeds, t.hasURL = append(t.seeds, seed{given, url}), true
+	t.seeds, t.hasURL = append(t.seeds, seed{given, url, user != nil}), true
 	return nil
 }
 
@@ -123,6 +124,16 @@ func (t *targets) addSeedsFile(name string) (err error) {
 		return fmt.Errorf("%s lists no URL", name)
 	}
 	return nil
+}
+
+// routes returns the seeds that name a view of a script's own, as in /app#/users.
+func (t *targets) routes() (urls []string) {
+	for _, s := range t.seeds {
+		if _, fragment, _ := strings.Cut(s.given, "#"); strings.HasPrefix(strings.TrimPrefix(fragment, "!"), "/") {
+			urls = append(urls, s.url+"#"+fragment)
+		}
+	}
+	return urls
 }
 
 func (t *targets) given() (seeds []string) {

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 	"unicode"
@@ -11,58 +9,7 @@ import (
 	"github.com/crawler/crawler"
 )
 
-// A report prints a crawl's events. One goroutine owns it.
-type report struct {
-	json     bool
-	store    *crawler.DirStore
-	progress *progress
-}
-
-func newReport(c *crawler.Crawler, s *settings, store *crawler.DirStore) *report {
-	r := &report{json: s.json, store: store}
-	if !s.quiet && !s.verbose {
-		r.progress = newProgress(c)
-	}
-	return r
-}
-
-func follow[E crawler.Event](events <-chan E, r *report) (err error) {
-	defer func() { err = errors.Join(err, r.progress.hide()) }()
-	ticks := r.progress.ticks()
-	for err == nil {
-		select {
-		case e, ok := <-events:
-			if !ok {
-				return nil
-			}
-			err = r.print(e)
-		case <-ticks:
-			err = r.progress.show()
-		}
-	}
-	return err
-}
-
-// print writes each line at once, with no buffer, so a crash can lose only the
-// line in hand.
-func (r *report) print(e crawler.Event) (err error) {
-	var line string
-	out := os.Stdout
-	if r.json {
-		if line, err = jsonLine(e, r.store); err != nil {
-			return err
-		}
-	} else {
-		if line = printable(plainLine(e)); line == "" {
-			return nil
-		}
-		if _, failure := e.(*crawler.Error); failure {
-			out = os.Stderr
-		}
-	}
-	return r.progress.printAbove(out, line)
-}
-
+// plainLine returns the line for an event, or "" if it has none.
 func plainLine(e crawler.Event) string {
 	switch e := e.(type) {
 	case *crawler.FileRead:

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/hook"
+)
+
+// A rule is what keeps a URL out of the crawl.
+type rule uint8
+
+const (
+	followed rule = iota // No rule does.
+	byNoFollow
+	byScope
+	byInclude
+	byExclude
+	byLogout
+	byTrap
+	ruleCount
+)
+
+const (
+	maxCountedURLs = 100_000
+
+	// A crawl that read this many pages did not stop short. Its summary names only
+	// the rules that left out more URLs than it read.
+	manyPages = 100
+)
+
+// leftOut counts the distinct URLs that each rule kept out, so that the summary
+// can say why a crawl read little. It is safe for concurrent use.
+type leftOut struct {
+	reach        *reach
+	warnings     warnings
+	seed         maphash.Seed
+	toldOfLogout atomic.Bool
+
+	mu    sync.Mutex
+	rules map[uint64]rule // The key is the hash of a URL.
+}
+
+func newLeftOut(r *reach, w warnings) *leftOut {
+	return &leftOut{reach: r, warnings: w, seed: maphash.MakeSeed(), rules: map[uint64]rule{}}
+}
+
+// add notes a link that the crawl did not follow.
+func (l *leftOut) add(why hook.Reason, link string) {
+	if why == hook.NoFollow { // The library has normalized only the other links.
+		link = l.reach.normalize.Apply(link)
+	}
+	key := maphash.String(l.seed, link)
+	l.mu.Lock()
+	_, known := l.rules[key]
+	full := len(l.rules) >= maxCountedURLs
+	l.mu.Unlock()
+	if known || full && (!l.reach.skipLogout || l.toldOfLogout.Load()) {
+		return
+	}
+	by := l.blame(why, link)
+	l.note(key, by, false)
+	if by == byLogout && !l.toldOfLogout.Swap(true) {
+		l.warnings.send(warning{message: "to keep your login, links that log out are skipped, such as " + link})
+	}
+}
+
+// blame returns the first rule that the user would have to change to reach link.
+func (l *leftOut) blame(why hook.Reason, link string) rule {
+	if !l.reach.seedSites[l.reach.site(link)] {
+		return byScope
+	}
+	u, err := url.Parse(link)
+	if err != nil {
+		return byScope
+	}
+	switch by := l.reach.filter(u); {
+	case by != followed:
+		return by
+	case why == hook.NoFollow:
+		return byNoFollow
+	}
+	return byScope
+}
+
+// hear notes the URL of an event. A URL that one page marks as nofollow is not
+// left out if the crawl reaches it from another.
+func (l *leftOut) hear(e crawler.Event) {
+	link, by := "", followed
+	switch e := e.(type) {
+	case *crawler.FileRead:
+		link = e.Page.URL
+	case *crawler.Redirected:
+		link = e.URL
+	case *crawler.Error:
+		link = e.URL
+	case *crawler.Skipped:
+		if link = e.URL; errors.Is(e.Reason, crawler.ErrTrap) {
+			by = byTrap
+		} else if errors.Is(e.Reason, crawler.ErrOutOfScope) {
+			by = l.blame(hook.OutOfScope, link)
+		}
+	default:
+		return
+	}
+	l.note(maphash.String(l.seed, link), by, true)
+}
+
+func (l *leftOut) note(key uint64, by rule, replace bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if _, known := l.rules[key]; known && replace || !known && len(l.rules) < maxCountedURLs {
+		l.rules[key] = by
+	}
+}
+
+// summary gives the counts, each with the flag that changes it, or returns "".
+func (l *leftOut) summary(read int) string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	var counts [ruleCount]int
+	for _, by := range l.rules {
+		counts[by]++
+	}
+	var parts []string
+	for by, reason := range [ruleCount]string{
+		byNoFollow: "marked nofollow (--ignore-nofollow)",
+		byScope:    "out of scope (--scope)",
+		byInclude:  "not matching --include",
+		byExclude:  "matching --exclude",
+		byLogout:   "that would log out",
+		byTrap:     "that may never end (--ignore-traps, --max-variants)",
+	} {
+		if n := counts[by]; reason != "" && n > 0 && (read < manyPages || n >= read) {
+			parts = append(parts, fmt.Sprintf("%s %s", plural(n, "URL"), reason))
+		}
+	}
+	if parts != nil && len(l.rules) >= maxCountedURLs {
+		return "at least " + strings.Join(parts, ", ")
+	}
+	return strings.Join(parts, ", ")
+}

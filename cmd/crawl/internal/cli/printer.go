@@ -1,0 +1,144 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/crawler/crawler"
+)
+
+// A printer prints a crawl's events and warnings. One goroutine owns it.
+type printer struct {
+	settings *settings
+	console  *console
+	crawler  *crawler.Crawler
+	store    *crawler.DirStore
+	warnings warnings
+	leftOut  *leftOut
+	progress *progress
+	repeats  repeats
+	stalls   stallWatch
+
+	// If the only seed is skipped, the final error is likely to say so. The
+	// warning is kept until then, so that the user does not read it twice.
+	loneSeed    bool
+	skippedSeed *warning
+}
+
+// subscribe returns the function that prints events of type E, until the crawl
+// ends, ctx ends or a write fails.
+//
+// It subscribes twice. A worker hands its event to the subscribers in turn, and
+// the second takes it only when the line is written. So a page whose line could
+// not be written does not count as done, and the next run prints it.
+func subscribe[E crawler.Event](p *printer) func(ctx context.Context) error {
+	events, _ := crawler.On[E](p.crawler)
+	written, _ := crawler.On[E](p.crawler)
+	return func(ctx context.Context) (err error) {
+		redraws, checks := p.progress.ticks(), time.Tick(stallCheck)
+		for err == nil && ctx.Err() == nil {
+			select {
+			case e, ok := <-events:
+				if !ok {
+					return nil
+				}
+				if err = p.print(e); err == nil {
+					select {
+					case <-written:
+					case <-checks: // The crawl may have stopped that worker, so the wait must end.
+					}
+				}
+			case <-written: // The worker came late.
+			case w := <-p.warnings.queue:
+				err = p.warn(w)
+			case <-checks:
+				err = p.say(p.stalls.check(p.crawler.Stats()))
+			case <-redraws:
+				err = p.progress.show()
+			case <-ctx.Done():
+			}
+		}
+		return err
+	}
+}
+
+// print writes each line at once, with no buffer.
+func (p *printer) print(e crawler.Event) error {
+	p.leftOut.hear(e)
+	failure, failed := e.(*crawler.Error)
+	if failed {
+		e = p.settings.explain(failure)
+	}
+	switch {
+	case p.settings.json:
+		line, err := jsonLine(e, p.store)
+		if err != nil {
+			return err
+		}
+		return p.write(p.console.stdout, line)
+	case failed:
+		show, lines := p.repeats.add(failure)
+		if show {
+			lines = append(lines, plainLine(e))
+		}
+		return p.say(lines...)
+	}
+	return p.write(p.console.stdout, printable(plainLine(e)))
+}
+
+func (p *printer) warn(w warning) error {
+	p.stalls.hear(w)
+	if p.loneSeed && p.skippedSeed == nil && w.message == "a seed is skipped" {
+		p.skippedSeed = &w
+		return nil
+	}
+	var cause string
+	if w.cause != nil {
+		cause = p.settings.explainSkip(w.cause).Error()
+	}
+	return p.say(w.text(cause))
+}
+
+// say writes lines on standard error.
+func (p *printer) say(lines ...string) error {
+	for _, line := range lines {
+		if err := p.write(p.console.stderr, printable(line)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *printer) write(out *stream, line string) error {
+	if line == "" {
+		return nil
+	}
+	return p.progress.printAbove(out, line)
+}
+
+// finish prints what was kept for the end. runErr is the crawl's result.
+func (p *printer) finish(runErr error) error {
+	err := p.say(p.repeats.flush()...)
+	if w := p.skippedSeed; w != nil && !errors.Is(runErr, w.cause) {
+		err = errors.Join(err, p.warn(*w))
+	}
+	return errors.Join(err, p.progress.hide())
+}
+
+// lastWord returns the error that the command ends with. It leaves out a cause
+// that is already on standard error.
+func (p *printer) lastWord(err error) error {
+	if !errors.Is(err, crawler.ErrNoPages) {
+		return err
+	}
+	failure, failed := errors.AsType[*crawler.Error](err)
+	switch {
+	case failed && p.settings.json:
+		return fmt.Errorf("%w: %w", crawler.ErrNoPages, p.settings.explain(failure))
+	case failed, !p.loneSeed && p.crawler.Stats().Skipped > 0:
+		return crawler.ErrNoPages
+	}
+	return p.settings.explainSkip(err)
+}

@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/crawler/crawler"
+)
+
+const (
+	stallCheck = time.Second      // The printer calls check this often.
+	firstStall = 10 * time.Second // This is the shortest stall that is announced.
+)
+
+// A stallWatch notices when no URL has ended for a long time, and no warning has
+// said why. It counts checks and does not read the clock, so the time that the
+// printer spends waiting for a slow reader is not taken for a stall.
+type stallWatch struct {
+	delay     time.Duration // A pause of this length is expected after every request.
+	announced time.Duration // This much is left of the waits that were announced.
+	patience  time.Duration
+	idle      time.Duration
+	ended     int
+}
+
+// hear takes note of the wait that a warning announces.
+func (s *stallWatch) hear(w warning) {
+	switch {
+	case strings.Contains(w.message, "Crawl-delay"):
+		s.delay = max(s.delay, w.wait)
+	case w.wait > 0:
+		s.announced = max(s.announced, w.wait)
+	case w.host != "": // The host is back.
+		s.announced = 0
+	}
+}
+
+// check returns the line to print, or "".
+func (s *stallWatch) check(n crawler.Stats) string {
+	ended := n.Read + n.Redirected + n.Skipped + n.Failed
+	if s.idle += stallCheck; ended != s.ended || s.announced > 0 {
+		s.ended, s.idle, s.announced = ended, 0, max(s.announced-stallCheck, 0)
+	}
+	if s.idle < s.delay+s.patience {
+		return ""
+	}
+	s.patience *= 6 // The line comes after 10 seconds, a minute, 6 minutes and so on.
+	return fmt.Sprintf("crawl: still waiting after %v with no progress, and %s to go: a host is slow, "+
+		"or asked for a pause earlier, or another process has the work (--verbose shows each request)", s.idle, plural(n.Queued, "URL"))
+}

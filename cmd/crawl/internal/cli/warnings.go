@@ -1,0 +1,85 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"time"
+)
+
+// A warning is something that the user must hear at once, even under --quiet.
+type warning struct {
+	host, message string
+	wait          time.Duration // It is how long the crawl may have to wait for host.
+	cause         error
+}
+
+// warnings carries warnings from the crawl's workers to the printer.
+type warnings struct {
+	queue    chan warning
+	stopping <-chan struct{}
+}
+
+// send waits for the printer, unless the crawl is stopping.
+func (w warnings) send(message warning) {
+	select {
+	case w.queue <- message:
+	case <-w.stopping:
+	}
+}
+
+func (w warning) text(cause string) string {
+	text := w.message
+	if w.host != "" {
+		text = w.host + ": " + text
+	}
+	if cause != "" {
+		text += ": " + cause
+	}
+	if w.wait > 0 {
+		text += fmt.Sprintf("; waiting up to %v", w.wait)
+	}
+	return "crawl: " + text
+}
+
+// A logHandler turns the library's Warn records into warnings. The embedded
+// Handler gets the records of lower levels.
+type logHandler struct {
+	slog.Handler
+	warnings warnings
+}
+
+func newLogger(w warnings, stderr *stream, verbose bool) *slog.Logger {
+	rest := slog.DiscardHandler
+	if verbose {
+		rest = slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelDebug})
+	}
+	return slog.New(logHandler{rest, w})
+}
+
+func (h logHandler) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn || h.Handler.Enabled(ctx, level)
+}
+
+func (h logHandler) Handle(ctx context.Context, record slog.Record) error {
+	if record.Level < slog.LevelWarn {
+		return h.Handler.Handle(ctx, record)
+	}
+	w := warning{message: record.Message}
+	for attr := range record.Attrs {
+		switch value := attr.Value.Any().(type) {
+		case time.Duration:
+			w.wait = value
+		case error:
+			w.cause = value
+		default:
+			if attr.Key == "host" {
+				w.host = attr.Value.String()
+			} else {
+				w.message += " (" + attr.String() + ")"
+			}
+		}
+	}
+	h.warnings.send(w)
+	return nil
+}
