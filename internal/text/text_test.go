@@ -1,7 +1,6 @@
 package text
 
 import (
-	"bytes"
 	"strings"
 	"testing"
 
@@ -47,7 +46,7 @@ func TestDeclarations(t *testing.T) {
 
 func TestIndexCharsetAtEveryOffset(t *testing.T) {
 	for n := range 30 {
-		page := append(bytes.Repeat([]byte("tesrahc"), 5)[:n], "CharSET"...)
+		page := []byte(strings.Repeat("tesrahc", 5)[:n] + "CharSET")
 		require.Equal(t, n, indexCharset(page, 0))
 		require.Equal(t, n, indexCharset(page, n))
 		require.Equal(t, -1, indexCharset(page, n+1))
