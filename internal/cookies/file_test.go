@@ -41,7 +41,7 @@ func TestLoadTakesAFileAsItIsSaved(t *testing.T) {
 	require.NoError(t, err)
 	for name, text := range map[string]string{
 		"clean": file, "CRLF": crlf, "UTF-16": utf16, "CR": strings.ReplaceAll(file, "\n", "\r"),
-		"BOM":         "\ufeff" + file[strings.Index(file, "#HttpOnly_"):],
+		"BOM":         "\ufeff" + strings.TrimPrefix(file, "# Netscape HTTP Cookie File\n\n"),
 		"blanks":      strings.ReplaceAll(file, "\n", " \n \t\n"),
 		"no last end": strings.TrimSpace(file),
 	} {

@@ -143,6 +143,6 @@ func IsNetwork(err error) bool {
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
 	netErr, network := errors.AsType[net.Error](err)
 	// A system call's error has the methods of a net.Error, even for a missing file.
-	_, errno := netErr.(syscall.Errno) //nolint:errorlint // AsType has unwrapped it already.
+	_, errno := netErr.(syscall.Errno)
 	return (certificate || notTLS || network && !errno) && !errors.Is(err, netguard.ErrPrivate)
 }

@@ -143,11 +143,13 @@ func TestProxyFailuresNameTheProxy(t *testing.T) {
 func TestHandWrittenRoundTripperIsTreatedAsByHTTPClient(t *testing.T) {
 	body := func() io.ReadCloser { return io.NopCloser(strings.NewReader("a whole body")) }
 	for name, respond := range map[string]func() *http.Response{
-		"no response":        func() *http.Response { return nil },
-		"no body":            func() *http.Response { return &http.Response{StatusCode: 200} },
-		"a length, no body":  func() *http.Response { return &http.Response{StatusCode: 200, ContentLength: 5} },
-		"no length":          func() *http.Response { return &http.Response{StatusCode: 200, Body: body()} },
-		"too small a length": func() *http.Response { return &http.Response{StatusCode: 200, Body: body(), ContentLength: 5} },
+		"no response":       func() *http.Response { return nil },
+		"no body":           func() *http.Response { return &http.Response{StatusCode: http.StatusOK} },
+		"a length, no body": func() *http.Response { return &http.Response{StatusCode: http.StatusOK, ContentLength: 5} },
+		"no length":         func() *http.Response { return &http.Response{StatusCode: http.StatusOK, Body: body()} },
+		"too small a length": func() *http.Response {
+			return &http.Response{StatusCode: http.StatusOK, Body: body(), ContentLength: 5}
+		},
 	} {
 		client := &http.Client{Transport: roundTripFunc(func(*http.Request) (*http.Response, error) { return respond(), nil })}
 		got, err := get(t, &crawler.HTTPFetcher{Client: client}, "http://a.test/")
