@@ -92,7 +92,8 @@ func (l *leftOut) blame(why hook.Reason, link string) rule {
 // hear notes the URL of an event. A URL that one page marks as nofollow is not
 // left out if the crawl reaches it from another.
 func (l *leftOut) hear(e crawler.Event) {
-	link, by := "", followed
+	var link string
+	by := followed
 	switch e := e.(type) {
 	case *crawler.FileRead:
 		link = e.Page.URL
