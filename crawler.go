@@ -40,7 +40,7 @@ func New(opts ...Option) (*Crawler, error) {
 	return &Crawler{config: cfg}, nil
 }
 
-// Run crawls from the seeds, which are absolute URLs, and returns when no work
+// Run crawls from the seeds, which are absolute URLs, and returns when no URL
 // is left or the crawl is stopped. By then its goroutines have ended and the
 // subscribers' channels are closed.
 //
@@ -97,9 +97,10 @@ func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) error
 	c.crawl.Store(cr)
 
 	err = cr.runStrategy(crawlCtx)
-	if err == nil || errors.Is(err, ErrMaxPages) {
-		err = cmp.Or(cr.reporter.releaseHeld(crawlCtx, cr.router.IsAsset), err)
+	if err == nil && cr.leftWork.Load() {
+		err = ErrMaxPages
 	}
+	err = cmp.Or(err, cr.reporter.releaseHeld(crawlCtx, cr.router.IsAsset))
 	switch {
 	case errors.Is(context.Cause(crawlCtx), errGoexit):
 		return errGoexit
@@ -127,6 +128,7 @@ type crawl struct {
 	requester   *requester     // It makes requests through the Fetcher.
 	cache       pageCache      // It reads and writes the Store.
 	reporter    *reporter      // It counts what happens and tells the user.
+	leftWork    atomic.Bool    // Serial has dropped a task that the page limit did not admit.
 	abort       context.CancelCauseFunc
 }
 
@@ -143,6 +145,7 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 		return nil, err
 	}
 	cr.cache = pageCache{store: cfg.store, maxAge: cfg.maxAge, revalidateFiles: hooks.RevalidateFiles, requestHeader: cr.requester.header}
+	_, canPark := cfg.frontier.(frontier.Reviver)
 	cr.router = route.NewRouter(route.Rules{
 		Seeds:       set,
 		Scope:       cfg.scope,
@@ -153,7 +156,7 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 		Assets:      cfg.assets,
 		Sitemaps:    cfg.sitemaps,
 		HasStore:    cfg.store != nil,
-		Parks:       cfg.frontier != nil,
+		Parks:       canPark,
 		Hooks:       hooks,
 	})
 	cr.linkOptions = links.Options{Assets: cfg.assets, Agent: robots.Token(cfg.userAgent)}

@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -114,9 +115,7 @@ func TestHostThatStaysDown(t *testing.T) {
 			assert.Equal(r, 503, e.Status)
 		}
 		assert.Equal(r, 1, strings.Count(log.String(), "level=WARN"), "the wait is announced once")
-		if r.strategy != crawler.Serial {
-			assert.Equal(r, start, r.page(o, hostB+"/99").FetchedAt, "the other host goes on")
-		}
+		assert.Less(r, r.page(o, hostB+"/99").FetchedAt.Sub(start), 10*time.Second, "the other host goes on")
 	})
 }
 
@@ -153,6 +152,89 @@ func TestWhatIsNoOutage(t *testing.T) {
 			})
 		})
 	}
+}
+
+// URLs that all fail and stand together in the queue look like an outage. The probes
+// must get past them. A few healthy URLs may be left among them when the wait ends.
+func TestProbesGetPastABrokenPartOfASite(t *testing.T) {
+	for _, broken := range []page{{Status: 503}, {Hang: true}} {
+		for count, mayBeLeft := range map[int]int{5: 0, 25: 40, 120: 40} {
+			inBubble(t, func(r rig) {
+				s := fan(400, page{})
+				for i := range count {
+					s[fmt.Sprint("/", 10+i)] = broken
+				}
+				for _, opts := range [][]crawler.Option{nil, {crawler.WithMaxPages(1000)}} {
+					stats := r.crawl(s, opts...).Stats
+					assert.InDelta(r, 401-count, stats.Read, float64(mayBeLeft))
+					assert.Equal(r, 401, stats.Read+stats.Failed)
+				}
+			})
+		}
+	}
+}
+
+func TestSiteWhoseEveryPageNeedsItsRetries(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := fan(100, page{})
+		for _, path := range s["/"].Links {
+			s[path] = crawlertest.Sequence(refused, page{Status: 503}, page{})
+		}
+		assert.Len(r, r.crawl(s).URLs(), 101)
+	})
+}
+
+func TestPageLimitIsExactOnAFailingHost(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := fan(100, page{})
+		for i := range 50 {
+			s[fmt.Sprint("/", 2*i)] = page{Status: 503}
+		}
+		o := r.crawl(s, crawler.WithMaxPages(20))
+		assert.ErrorIs(r, o.Err, crawler.ErrMaxPages)
+		assert.Len(r, slices.Compact(slices.Sorted(slices.Values(o.requested()))), 20)
+		assert.Len(r, o.endings(), 20)
+	})
+}
+
+func TestBrokenPagesAtTheEndAreWaitedForOnce(t *testing.T) {
+	stored(t, func(r rig, state crawler.Option) {
+		s := fan(6, page{Status: 503})
+		assert.Equal(r, 6, r.crawl(s, state).Stats.Parked)
+		start := time.Now()
+		assert.Equal(r, 6, r.crawl(s, state).Stats.Parked)
+		assert.Less(r, time.Since(start), 3*time.Second)
+	})
+}
+
+func TestOutageAsTheCrawlComesToHTTPS(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := fan(20, page{})
+		s["http://a.test/"] = to(numbered(hostA+"/%d", 20)...)
+		s[hostA+"/robots.txt"] = crawlertest.Sequence(refused, refused, refused, refused, page{})
+		assert.Len(r, r.crawlFrom([]string{"http://a.test/"}, s).URLs(), 21)
+	})
+}
+
+func TestFrontierThatCannotReviveParksNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wrapped := crawler.WithFrontier(struct{ frontier.Frontier }{frontier.NewMemory()})
+		stats := rig{t, crawler.Channel}.crawl(fan(1, refused), wrapped).Stats
+		assert.Equal(t, [2]int{1, 0}, [2]int{stats.Failed, stats.Parked})
+	})
+}
+
+func TestRejectedPageKeepsItsLinksForAShorterPath(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/": to("/a", "/b"), "/a": to("/c"), "/c": to("/x"), "/b": {Links: []string{"/x"}, Delay: time.Second}, "/x": to("/y"), "/y": {}}
+		o := r.crawl(s, crawler.WithMaxDepth(3), crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+			if p.URL == hostA+"/x" {
+				return &crawler.Error{Err: crawler.Transient(errors.New("busy"))}
+			}
+			return nil
+		}))
+		assert.Contains(r, o.URLs(), hostA+"/y")
+	})
 }
 
 func TestOutageIsSharedBetweenProcesses(t *testing.T) {
@@ -384,10 +466,8 @@ func TestCrawlStoredInFormat2Resumes(t *testing.T) {
 
 		r, s := rig{t, crawler.Channel}, fan(8, page{})
 		s["/i.png"] = page{}
-		f := &outage{site: s, length: time.Minute, failure: refused}
-		o := r.crawl(f, crawler.WithFrontier(state), crawler.WithAssets(true))
+		o := r.crawl(s, crawler.WithFrontier(state), crawler.WithAssets(true))
 		r.ends(o, append(numbered("read /%d", 8), "read /i.png")...)
-		assert.Less(t, f.requests, 10, "the host is known to be down, so it gets only probes")
 		assert.Zero(t, o.Count(hostA+"/robots.txt"))
 		for _, req := range o.Requests() {
 			assert.Equal(t, strings.HasSuffix(req.URL, ".png"), req.Header.Get("Referer") == hostA+"/", "the page's policy is origin")

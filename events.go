@@ -128,8 +128,8 @@ type reporter struct {
 	mu               sync.Mutex
 	firstSeedFailure error
 	seedFailures     int
-	newSeedFailed    bool         // A seed failed that no earlier run had given up on.
-	held             []route.Goal // See hold.
+	newSeedFailed    bool       // A seed failed that no earlier run had given up on.
+	held             []heldSkip // See hold.
 }
 
 // hasAudience reports whether a loop or a subscriber hears of each page.
@@ -173,25 +173,30 @@ func (r *reporter) skipped(ctx context.Context, goal route.Goal, reason error) e
 // maxHeld bounds the events that wait for the end of the crawl.
 const maxHeld = 10_000
 
-// hold keeps back the Skipped event of a redirect's target that is out of scope,
-// if there is room. A later page may show that URL as an asset. It is then read
-// after all, and must not have two final events.
-func (r *reporter) hold(goal route.Goal) (held bool) {
+type heldSkip struct {
+	goal   route.Goal
+	reason error
+}
+
+// hold keeps back the Skipped event of a URL that would be read if it were an asset,
+// if there is room. A later page may show that URL. It is then read after all, and
+// must not have two final events.
+func (r *reporter) hold(goal route.Goal, reason error) (held bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if held = len(r.held) < maxHeld; held {
-		r.held = append(r.held, goal)
+		r.held = append(r.held, heldSkip{goal, reason})
 	}
 	return held
 }
 
 // releaseHeld sends the events that were held. All visits have ended by then.
 func (r *reporter) releaseHeld(ctx context.Context, isAsset func(url string) bool) error {
-	for _, goal := range r.held {
-		if isAsset(goal.URL) {
+	for _, skip := range r.held {
+		if isAsset(skip.goal.URL) {
 			continue
 		}
-		if err := r.skipped(ctx, goal, ErrOutOfScope); err != nil {
+		if err := r.skipped(ctx, skip.goal, skip.reason); err != nil {
 			return err
 		}
 	}
@@ -225,7 +230,8 @@ func (r *reporter) noteSeedFailure(goal route.Goal, failure error) {
 
 // noPages returns ErrNoPages for a finished run that should have read a page and
 // did not. A run with a stored frontier may rightly read none, because other runs
-// have done the work. It may also try one dead seed again, whose fellows were read.
+// have done the work. It may also be trying one dead seed again, after an earlier run
+// read the others.
 func (r *reporter) noPages(seeds int, storedFrontier bool) error {
 	switch {
 	case r.counts.read.Load() > 0:

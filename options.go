@@ -251,7 +251,8 @@ func WithSitemaps(follow bool) Option {
 }
 
 // WithAssets also fetches what each page needs to display: images, scripts,
-// style sheets, media, and what CSS names. Neither the scope nor the depth limit
+// style sheets, media, and what CSS and modules import.
+// Neither the scope nor the depth limit
 // applies to assets; robots.txt does. Each is delivered as a [Page].
 func WithAssets(fetch bool) Option {
 	return set(func(c *config) { c.assets = fetch })
@@ -322,7 +323,8 @@ func WithMaxOutage(d time.Duration) Option {
 	return setIf(d >= 0, "WithMaxOutage", fmt.Sprintf("%v is negative", d), func(c *config) { c.maxOutage = d })
 }
 
-// WithTimeout limits each request, its body included. The default is 30 seconds.
+// WithTimeout limits each request, its body included. It also limits the parsing of
+// a page for [Page.Document], and each search with a selector. The default is 30 seconds.
 func WithTimeout(d time.Duration) Option {
 	return setIf(d > 0, "WithTimeout", fmt.Sprintf("%v is not positive", d), func(c *config) { c.timeout = d })
 }

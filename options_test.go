@@ -299,6 +299,9 @@ func TestTrapGuard(t *testing.T) {
 		r.ends(r.crawl(s, crawler.WithAssets(true)), "read /", "read "+image, "skipped /a/a/a/a/a")
 		r.ends(r.crawl(s, crawler.WithTrapGuard(false)), "read /", "read /a/a/a/a/a")
 
+		s["/"], s["/shows"] = to(image, "/shows"), page{Body: "<img src=" + image + ">", Delay: time.Second}
+		r.ends(r.crawl(s, crawler.WithAssets(true)), "read /", "read /shows", "read "+image)
+
 		showsItself := crawler.FetcherFunc(func(context.Context, *crawler.Request) (*crawler.Response, error) {
 			return &crawler.Response{Body: []byte("<a href=x/></a><img src=x/>")}, nil
 		})
@@ -354,5 +357,24 @@ func TestSeedThatIsASitemap(t *testing.T) {
 		r.ends(r.crawlFrom(seed, s), "read /docs/sitemap.xml")
 		s["/docs/sitemap.xml"] = page{Body: entry + "<url><lo"}
 		r.ends(r.crawlFrom(seed, s, crawler.WithSitemaps(true)), "failed /docs/sitemap.xml", "read /docs/a")
+	})
+}
+
+func TestSitemapEntryThatIsNoURLIsReported(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/": {}, "/a": {}, "/sitemap.xml": {Body: "<urlset><url><loc>htps://a.test/b</loc></url><url><loc>/a</loc></url></urlset>"}}
+		o := r.crawl(s, crawler.WithSitemaps(true))
+		r.ends(o, "read /", "read /a", "failed /sitemap.xml")
+		assert.ErrorContains(r, r.failure(o, "/sitemap.xml"), "htps://a.test/b")
+	})
+}
+
+func TestLongChainOfModules(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/": {Body: "<script type=module src=/0.js></script>"}, "/100.js": {}}
+		for i := range 100 {
+			s[fmt.Sprintf("/%d.js", i)] = typed("text/javascript", fmt.Sprintf(`import "./%d.js"`, i+1))
+		}
+		assert.Equal(r, 102, r.crawl(s, crawler.WithAssets(true)).Stats.Read)
 	})
 }

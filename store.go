@@ -183,10 +183,10 @@ func (c pageCache) isFresh(url string, stored *storedCopy) bool {
 	return cache.IsFresh(stored.response.FetchedAt, c.maxAge)
 }
 
-// save puts what a request brought in the store. With willBeHeard, someone is
+// save puts what a request brought in the store. With hasListener, someone is
 // about to be told how the page has changed. The page is then marked until they
-// have been, so that a run which stops first leaves the news for the next.
-func (c pageCache) save(ctx context.Context, goal route.Goal, page *Page, old *storedCopy, willBeHeard bool) (marked bool, err error) {
+// have been, so that if this run stops first, the next one reports the change.
+func (c pageCache) save(ctx context.Context, goal route.Goal, page *Page, old *storedCopy, hasListener bool) (marked bool, err error) {
 	switch gone := page.Status == http.StatusNotFound || page.Status == http.StatusGone; {
 	case c.store == nil || goal.Action == route.ReadSitemap:
 		return false, nil
@@ -197,7 +197,7 @@ func (c pageCache) save(ctx context.Context, goal route.Goal, page *Page, old *s
 		return false, nil
 	}
 	var mark cache.Mark
-	if willBeHeard && status.IsPage(page.Status) {
+	if hasListener && status.IsPage(page.Status) {
 		// Other people's stores lose a mark only by a second Put. That is worth it
 		// for the few pages that change, but not for every new one.
 		mark = cache.Mark{New: page.Change == Added && c.quickUnmark() != nil, Changed: page.Change == Changed}

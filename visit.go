@@ -53,7 +53,7 @@ func (cr *crawl) step(ctx context.Context, lease frontier.Lease, freeHost func(f
 	}
 
 	result := cr.router.Result(lease, v.goal, outcome, v.host.Update())
-	cr.budget.EndVisit(lease.Key, result.Retry && err == nil, max(result.After, result.HostDelay))
+	cr.budget.EndVisit(lease.Key, result.Retry && err == nil, max(result.After, result.HostDelay), result.Host)
 	return result, err
 }
 
@@ -114,17 +114,19 @@ func (v *visit) run(ctx context.Context) (route.Outcome, error) {
 	case plan.Wait:
 		return route.ComeBack(route.LimitChanged, 0), nil
 	case v.goal.Action == route.FindSitemaps:
-		return v.findSitemaps(), nil
+		return v.findSitemaps(ctx), nil
 	case errors.Is(plan.Refusal, ErrDisallowed):
 		return v.skip(ctx, plan.Refusal)
 	case plan.Refusal != nil:
 		return v.park(ctx, Error{Status: plan.Status, Err: plan.Refusal})
-	case v.shouldPutOff():
-		v.goal.Trail.PutOff = true
+	case !v.goal.Trail.SavedAttempt && v.host.MayBeGoingDown(v.goal.Trail.Attempts):
+		v.goal.Trail.SavedAttempt = true
+		return route.ComeBack(route.HostFailing, 0), nil
+	case v.host.ShouldPassOver(v.goal.URL, v.goal.Trail.Attempts > 0 || v.goal.Trail.FailedBefore):
 		return route.ComeBack(route.HostFailing, 0), nil
 	}
 	if wait, err := v.admit(ctx); wait > 0 || err != nil {
-		return route.ComeBack(route.PageLimit, wait), err
+		return v.pastPageLimit(wait), err
 	}
 
 	// 5. Fetch it, and 6. deliver what came.
@@ -142,16 +144,28 @@ func (v *visit) admit(ctx context.Context) (wait time.Duration, err error) {
 	return v.crawl.budget.Admit(ctx, v.lease.Key)
 }
 
-// shouldPutOff reports whether the task saves its last attempt until the host's
-// other tasks have had theirs. It does that once.
-func (v *visit) shouldPutOff() bool {
-	return !v.goal.Trail.PutOff && v.host.MayBeGoingDown(v.goal.Trail.Attempts) && v.crawl.budget.GiveBack(v.lease.Key)
+// pastPageLimit ends a visit that the page limit did not admit. Tasks that it did
+// admit have yet to come back, and this one must not stand in their way.
+func (v *visit) pastPageLimit(wait time.Duration) route.Outcome {
+	switch {
+	case v.crawl.config.strategy == Serial: // It would wait for this task, and reach no other.
+		v.crawl.leftWork.Store(true)
+		return route.Outcome{Ending: route.Done}
+	case v.crawl.budget.WaitsAtBackOf(v.lease.Host):
+		return route.ComeBack(route.HostFailing, 0)
+	}
+	return route.ComeBack(route.PageLimit, wait)
 }
 
 // findSitemaps ends a task whose URL is the root of a seed's origin.
-func (v *visit) findSitemaps() route.Outcome {
+func (v *visit) findSitemaps(ctx context.Context) route.Outcome {
 	listed, known := v.host.Sitemaps(v.goal.URL)
-	outcome := route.Finish(route.ToSitemaps(v.goal.URL, listed))
+	edges, err := route.ToSitemaps(v.goal.URL, listed)
+	if err != nil {
+		v.crawl.config.logger.LogAttrs(ctx, slog.LevelWarn, "robots.txt lists a sitemap that cannot be requested",
+			slog.String("host", v.lease.Host), slog.Any("cause", err))
+	}
+	outcome := route.Finish(edges)
 	if !known { // The next run may be able to read robots.txt.
 		if outcome.Ending = route.Parked; v.crawl.config.obeyRobots {
 			outcome.Edges = route.Edges{} // Until then nothing is allowed, and the seed has failed for that.
@@ -163,7 +177,7 @@ func (v *visit) findSitemaps() route.Outcome {
 // replay delivers the store's copy with no request.
 func (v *visit) replay(ctx context.Context, stored *storedCopy) (route.Outcome, error) {
 	if wait, err := v.admit(ctx); wait > 0 || err != nil {
-		return route.ComeBack(route.PageLimit, wait), err
+		return v.pastPageLimit(wait), err
 	}
 	v.marked = stored.mark != cache.Mark{}
 	return v.deliver(ctx, stored.page())
@@ -192,10 +206,10 @@ func (v *visit) fetch(ctx context.Context, stored *storedCopy) (route.Outcome, e
 	v.crawl.reporter.counts.bytes.Add(int64(len(answer.Body)))
 
 	trail := &v.goal.Trail
-	verdict := v.host.Judge(answer, polite.Try{Attempts: trail.Attempts + 1, IsFirst: trail.Attempts == 0 && !trail.FailedBefore})
+	verdict := v.host.Judge(answer, polite.Try{URL: v.goal.URL, Attempts: trail.Attempts + 1, IsFirst: trail.Attempts == 0 && !trail.FailedBefore})
 	if verdict.HostDown {
 		v.noteRetry(ctx, v.goal.URL, answer, verdict.After)
-		return v.waitForHost(verdict.After), nil
+		return v.waitForHost(verdict), nil
 	}
 	if trail.Attempts++; verdict.Retry {
 		v.noteRetry(ctx, v.goal.URL, answer, verdict.After)
@@ -211,19 +225,20 @@ func (v *visit) fetch(ctx context.Context, stored *storedCopy) (route.Outcome, e
 		return v.fail(ctx, e)
 	}
 	page := compare(resp, stored)
-	willBeHeard := len(v.crawl.config.handlers) > 0 || v.crawl.reporter.hasAudience()
+	hasListener := len(v.crawl.config.handlers) > 0 || v.crawl.reporter.hasAudience()
 	var err error
-	if v.marked, err = v.crawl.cache.save(ctx, v.goal, page, stored, willBeHeard); err != nil {
+	if v.marked, err = v.crawl.cache.save(ctx, v.goal, page, stored, hasListener); err != nil {
 		return stop(err)
 	}
 	return v.deliver(ctx, page)
 }
 
-// waitForHost ends a visit whose probe has failed. The next probe should be for
-// another URL, in case only this one is broken.
-func (v *visit) waitForHost(pause time.Duration) route.Outcome {
-	if v.crawl.budget != nil { // The page limit has counted the task, and may never reach the back of the queue.
-		return route.ComeBack(route.TryAgain, 2*pause)
+// waitForHost ends a visit whose probe has failed.
+func (v *visit) waitForHost(verdict polite.Verdict) route.Outcome {
+	v.goal.Trail.FailedBefore = true
+	// Serial must not stay with this task, or it would hold up the other hosts.
+	if verdict.Retry && v.crawl.config.strategy != Serial {
+		return route.ComeBack(route.TryAgain, 0)
 	}
 	return route.ComeBack(route.HostFailing, 0)
 }
@@ -349,8 +364,11 @@ func (v *visit) edgesFrom(page *Page, kind text.Kind) route.Edges {
 		}
 		candidates = append(candidates, route.Edge{URL: link.URL, Data: link.Data, Asset: link.Asset})
 	}
-	source := route.Source{ImportsAssets: kind.ImportsAssets(), ReferrerPolicy: route.ReferrerPolicy(page.Header["Referrer-Policy"])}
-	source.Body, source.LinksAt = page.Body, page.linksAt
+	source := route.Source{
+		IsStyleSheet: kind == text.CSS, IsScript: kind == text.JavaScript,
+		ReferrerPolicy: route.ReferrerPolicy(page.Header["Referrer-Policy"]),
+		Body:           page.Body, LinksAt: page.linksAt,
+	}
 	return v.crawl.router.FromPage(v.goal, source, candidates)
 }
 
@@ -395,8 +413,8 @@ func (v *visit) logDroppedLinks(ctx context.Context, page *Page, found map[strin
 
 // skip ends the task with a Skipped event.
 func (v *visit) skip(ctx context.Context, reason error) (route.Outcome, error) {
-	mayBeAsset := v.goal.Action == route.OutOfScope && v.crawl.config.assets
-	if v.goal.Trail.Guessed || mayBeAsset && v.crawl.reporter.hold(v.goal) {
+	mayBeAsset := v.crawl.config.assets && !v.goal.Trail.Asset && (v.goal.Action == route.OutOfScope || errors.Is(reason, ErrTrap))
+	if v.goal.Trail.Guessed || mayBeAsset && v.crawl.reporter.hold(v.goal, reason) {
 		return route.Outcome{Ending: route.Done}, nil
 	}
 	return route.Outcome{Ending: route.Done}, v.crawl.reporter.skipped(ctx, v.goal, reason)

@@ -30,13 +30,14 @@ type Budget struct {
 	// Together these hold at most as many keys as the limit.
 	visiting map[string]bool      // Admitted tasks that are being visited.
 	retrying map[string]time.Time // Admitted tasks that will come back, and when.
+	atBack   map[string]string    // Those of them that wait at the back of a host's queue, and that host.
 	changed  chan struct{}        // It is closed and replaced when a visit ends.
 }
 
 // New returns a Budget of n URLs. shared says that other processes may work on
 // the same crawl.
 func New(n int, shared bool) *Budget {
-	return &Budget{left: n, shared: shared, visiting: map[string]bool{}, retrying: map[string]time.Time{}, changed: make(chan struct{})}
+	return &Budget{left: n, shared: shared, visiting: map[string]bool{}, retrying: map[string]time.Time{}, atBack: map[string]string{}, changed: make(chan struct{})}
 }
 
 // Admit counts the task with this key, unless it is counted already, and returns
@@ -68,6 +69,7 @@ func (b *Budget) try(key string) (time.Duration, <-chan struct{}, error) {
 			b.left--
 		}
 		delete(b.retrying, key)
+		delete(b.atBack, key)
 		b.visiting[key] = true
 		return 0, nil, nil
 	}
@@ -83,8 +85,8 @@ func (b *Budget) try(key string) (time.Duration, <-chan struct{}, error) {
 }
 
 // EndVisit notes that a visit to a task is over. With retry, the task will come
-// back after the given time.
-func (b *Budget) EndVisit(key string, retry bool, after time.Duration) {
+// back after the given time, or from the back of the queue of backOf if that is set.
+func (b *Budget) EndVisit(key string, retry bool, after time.Duration, backOf string) {
 	if b == nil {
 		return
 	}
@@ -95,28 +97,26 @@ func (b *Budget) EndVisit(key string, retry bool, after time.Duration) {
 	}
 	delete(b.visiting, key)
 	delete(b.retrying, key)
+	delete(b.atBack, key)
 	if retry {
 		b.retrying[key] = time.Now().Add(after)
+	}
+	if retry && backOf != "" {
+		b.atBack[key] = backOf
 	}
 	close(b.changed)
 	b.changed = make(chan struct{})
 }
 
-// GiveBack takes back the admission of a task that goes to the back of the queue,
-// where the limit may never reach it. It refuses once the limit has been reached,
-// because then nothing would go before the task.
-func (b *Budget) GiveBack(key string) (ok bool) {
-	if b == nil {
-		return true
-	}
+// WaitsAtBackOf reports whether an admitted task is at the back of host's queue.
+// The tasks before it must then go behind it, or it would never come up.
+func (b *Budget) WaitsAtBackOf(host string) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.left == 0 {
-		return false
+	for _, other := range b.atBack {
+		if other == host {
+			return true
+		}
 	}
-	if _, counted := b.retrying[key]; counted {
-		delete(b.retrying, key)
-		b.left++
-	}
-	return true
+	return false
 }

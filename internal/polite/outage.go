@@ -27,6 +27,7 @@ type outage struct {
 	since        time.Time // It is zero if the host is up.
 	givenUpUntil time.Time
 	probes       int
+	probeURL     string // The URL of the next probe, or "" if another is to be chosen.
 	status       int    // The status of the last probe, or 0.
 	cause        string // Why the last probe failed.
 }
@@ -53,7 +54,7 @@ func (h *Host) MayBeGoingDown(attempts int) bool {
 // that it gets if the host turns out to be up.
 func (h *Host) judgeOutage(a Answer, try Try, ordinary Verdict) Verdict {
 	if h.IsDown() {
-		return h.probeFailed(a)
+		return h.probeFailed(a, try.URL)
 	}
 	// An adaptive limit draws refusals on purpose. They count once it is down to one.
 	tooMany := h.policy.adaptive != nil && a.overloaded() && h.leasedLimit > 1
@@ -67,19 +68,7 @@ func (h *Host) judgeOutage(a Answer, try Try, ordinary Verdict) Verdict {
 		h.policy.warn("the host has stopped answering, so the crawl waits for it", h.name, h.policy.settings.MaxOutage, a.cause())
 	}
 	h.state.outage = outage{since: since}
-	return h.probeFailed(a)
-}
-
-func (h *Host) probeFailed(a Answer) Verdict {
-	o := &h.state.outage
-	o.probes, o.status, o.cause, h.changed = o.probes+1, a.Status, a.cause().Error(), true
-	left := h.policy.settings.MaxOutage - time.Since(o.since)
-	if left <= 0 {
-		o.givenUpUntil = time.Now().Add(givenUpFor)
-		return Verdict{Err: h.downError(a.cause())}
-	}
-	h.pause = max(h.pause, min(backoff(o.probes), left))
-	return Verdict{HostDown: true, After: h.pause}
+	return h.probeFailed(a, try.URL)
 }
 
 func (h *Host) downError(cause error) error {
@@ -88,7 +77,7 @@ func (h *Host) downError(cause error) error {
 
 // noteAlive takes an answer that shows the host to be up.
 func (h *Host) noteAlive(a Answer) {
-	h.policy.streaks.end(h.name)
+	h.policy.streaks.end(h.name, a.Took)
 	if h.state.outage.isOn() {
 		h.policy.warn("the host answers again", h.name, 0, nil)
 		h.state.outage, h.changed = outage{}, true
@@ -109,7 +98,10 @@ type streaks struct {
 
 type streak struct {
 	failures int
+	began    time.Time // When the first of the failed requests was sent.
 	downAt   time.Time // When the count last reached failuresForOutage.
+
+	passed, afterProbe int // How many URLs have been passed over since which probe.
 }
 
 // add notes a failed request that took so long. If the host is down, it returns
@@ -121,11 +113,14 @@ func (s *streaks) add(host string, counts bool, took time.Duration) (since time.
 	if !st.downAt.IsZero() && !now.Add(-took).After(st.downAt) { // It was in flight at that moment.
 		return st.downAt, false
 	}
+	if st.began.IsZero() {
+		st.began = now.Add(-took)
+	}
 	if counts {
 		st.failures++
 	}
 	if st.failures == failuresForOutage {
-		st, since = streak{downAt: now}, now
+		st, since = streak{began: st.began, downAt: now}, now
 	}
 	s.byHost[host] = st
 	return since, !since.IsZero()
@@ -138,8 +133,12 @@ func (s *streaks) isOpen(host string) bool {
 	return open
 }
 
-func (s *streaks) end(host string) {
+// end notes a good answer that took so long. If its request was sent before those
+// that failed, it does not show that the host is still up.
+func (s *streaks) end(host string, took time.Duration) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.byHost, host)
+	if st, open := s.byHost[host]; open && !time.Now().Add(-took).Before(st.began) {
+		delete(s.byHost, host)
+	}
 }

@@ -44,7 +44,7 @@ type Policy struct {
 	run          run       // This run, and when it began.
 	adaptive     *Adaptive // It is nil unless the settings ask for it.
 	streaks      streaks
-	closures     closures
+	longPauses   longPauses
 	slow         slowHosts
 	robotsErrors robotsErrors
 }
@@ -55,7 +55,7 @@ func New(s Settings) *Policy {
 		settings:     s,
 		run:          run{rand.Int64(), time.Now()},
 		streaks:      streaks{byHost: map[string]streak{}},
-		closures:     closures{until: map[string]time.Time{}},
+		longPauses:   longPauses{until: map[string]time.Time{}},
 		slow:         slowHosts{workers: s.Workers, slow: map[string]slowHost{}},
 		robotsErrors: robotsErrors{byText: map[string]error{}},
 	}
@@ -78,6 +78,9 @@ func (p *Policy) warn(message, host string, wait time.Duration, cause error) {
 
 // A Host is what one visit knows of its host. Its methods return verdicts, and
 // [Host.Update] returns what the frontier should remember afterwards.
+//
+// Its fields belong to that visit. What visits share within a run, such as the count
+// of failures in a row, is in the Policy, and is reached through h.policy.
 type Host struct {
 	policy      *Policy
 	name        string
@@ -125,7 +128,7 @@ func (h *Host) Update() (u Update) {
 		u.Limit = h.limit
 	}
 	if h.changed {
-		h.recallClosure()
+		h.recallLongPause()
 		h.state.writer = run{h.policy.run.id, time.Now()}
 		u.Data, u.Disposable = h.state.encode(), !h.state.outage.isOn() && time.Until(h.state.closedUntil) <= 0
 	}
@@ -149,7 +152,7 @@ func (h *Host) Plan(url string, needRobots bool) Plan {
 	if weburl.IsFile(url) {
 		return Plan{}
 	}
-	h.recallClosure()
+	h.recallLongPause()
 	if wait := time.Until(h.state.closedUntil); wait > 0 {
 		return Plan{Refusal: tooLong("what is left of its Retry-After", wait)}
 	}
@@ -191,7 +194,7 @@ func (h *Host) BeginRequest() {
 
 // A Verdict says what to do about an answer. The zero value accepts it as final.
 type Verdict struct {
-	Retry    bool          // Make the request again.
+	Retry    bool          // Make the request again. With HostDown, it is the next probe too.
 	HostDown bool          // The request was a probe that failed. It costs the URL no attempt.
 	After    time.Duration // The wait before the retry, or before the next probe.
 	Err      error         // The crawl will not wait for the host, so the URL fails.
@@ -199,6 +202,7 @@ type Verdict struct {
 
 // A Try says which request for a page an answer belongs to.
 type Try struct {
+	URL      string
 	Attempts int  // The requests for the page, this one included.
 	IsFirst  bool // The page has never failed, not even in an earlier run.
 }
@@ -230,8 +234,8 @@ func (h *Host) judge(a Answer, attempts int) Verdict {
 	pause, asked := a.retryAfter()
 	switch {
 	case pause > MaxWait:
-		h.policy.closures.add(h.name, time.Now().Add(pause))
-		h.recallClosure()
+		h.policy.longPauses.add(h.name, time.Now().Add(pause))
+		h.recallLongPause()
 		return Verdict{Err: tooLong("Retry-After", pause)}
 	case !asked && a.tooManyRequests() && (h.policy.adaptive == nil || h.leasedLimit == 1):
 		// Going on to the next URL at full speed is how a crawler gets banned.

@@ -19,9 +19,10 @@ const (
 	// is parsed, because nothing is kept of a body that passes the limit.
 	MaxRobotsBytes = 8 << 20
 
-	maxRobotsRedirects = 5
-	rulesLifetime      = 24 * time.Hour
-	failureLifetime    = 10 * time.Minute
+	patientRobotsRetries = 6 // They take about half a minute.
+	maxRobotsRedirects   = 5
+	rulesLifetime        = 24 * time.Hour
+	failureLifetime      = 10 * time.Minute
 )
 
 // Why robots.txt stands in a URL's way.
@@ -56,9 +57,13 @@ func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
 	o := h.state.origin(page)
 	verdict := h.judge(a, o.attempts+1)
 	if h.IsDown() && a.looksLikeOutage() && verdict.Err == nil { // It was a probe, and costs no attempt.
-		return h.probeFailed(a).HostDown
+		return h.probeFailed(a, "").HostDown
 	}
-	if verdict.Retry {
+	// A host that has given pages over http may be having a short outage just as the
+	// crawl comes to https, or the other way round. Every URL there depends on this answer.
+	isNew := !o.known && o.failure == ""
+	patient := h.waitsOutOutages() && isNew && a.looksLikeOutage() && a.worthRetrying() && o.attempts < patientRobotsRetries
+	if verdict.Retry || patient && verdict.Err == nil {
 		// The whole host waits, or its other tasks would ask again at once.
 		o.attempts++
 		h.pause = max(h.pause, verdict.After)

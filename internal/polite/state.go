@@ -53,8 +53,10 @@ func (s *hostState) forgetFailures() {
 			s.origins[i] = origin{redirect: o.redirect, hops: o.hops}
 		}
 	}
-	if s.outage.isOn() {
-		s.outage = outage{since: time.Now()}
+	// If that run was still waiting for the host, this one waits afresh.
+	stillWaiting := s.outage.isOn() && s.outage.givenUpUntil.IsZero()
+	if s.outage = (outage{}); stillWaiting {
+		s.outage.since = time.Now()
 	}
 }
 
@@ -76,6 +78,7 @@ func (s *hostState) encode() []byte {
 	b = appendTime(appendTime(b, s.outage.since), s.outage.givenUpUntil)
 	b = wire.AppendInt(wire.AppendInt(b, s.outage.probes), s.outage.status)
 	b = wire.AppendString(b, s.outage.cause)
+	b = wire.AppendString(b, s.outage.probeURL)
 	return wire.AppendInt(wire.AppendInt(b, s.writer.id), s.writer.at.UnixNano())
 }
 
@@ -109,7 +112,7 @@ func decodeHost(data []byte) (s hostState, err error) {
 		return s, r.Err()
 	}
 	s.origins[0].known, s.origins[1].known, s.gavePage = r.Bool(), r.Bool(), r.Bool()
-	s.outage = outage{since: readTime(r), givenUpUntil: readTime(r), probes: r.Int(), status: r.Int(), cause: r.Text()}
+	s.outage = outage{since: readTime(r), givenUpUntil: readTime(r), probes: r.Int(), status: r.Int(), cause: r.Text(), probeURL: r.Text()}
 	s.writer = run{r.Int64(), time.Unix(0, r.Int64())}
 	return s, r.Err()
 }

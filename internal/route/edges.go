@@ -64,10 +64,10 @@ func (r *Router) FromPushed(g Goal) (Goal, Edges, error) {
 
 // A Source is what the router needs to know of a page beside its links.
 type Source struct {
-	ImportsAssets  bool // It is a style sheet or a script, and so is itself an asset.
-	ReferrerPolicy string
-	Body           []byte
-	LinksAt        func(url string) []string // It returns the links that Body would have at another URL.
+	IsStyleSheet, IsScript bool // These are assets that may load more assets.
+	ReferrerPolicy         string
+	Body                   []byte
+	LinksAt                func(url string) []string // It returns the links that Body would have at another URL.
 }
 
 // FromPage returns the edges from the page of g. It takes one candidate for each
@@ -87,8 +87,10 @@ func (r *Router) FromPage(g Goal, page Source, candidates []Edge) Edges {
 	inTrap := r.rules.Assets && r.checkTrap(g) != nil
 	for _, edge := range candidates {
 		switch {
-		case edge.Asset && page.ImportsAssets:
-			edge.Cost, edges.Trail.Nesting = AssetOfAsset, g.Trail.Nesting+1
+		case edge.Asset && page.IsScript && !inTrap:
+			edge.Cost, edges.Trail.Nesting = AssetOfAsset, g.Trail.Nesting+scriptNesting
+		case edge.Asset && (page.IsScript || page.IsStyleSheet):
+			edge.Cost, edges.Trail.Nesting = AssetOfAsset, g.Trail.Nesting+styleSheetNesting
 		case edge.Asset:
 			edge.Cost = AssetOfPage
 		case inTrap:

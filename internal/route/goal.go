@@ -25,7 +25,7 @@ type Action string
 // The actions. They are stored, so their values are fixed.
 const (
 	Fetch        Action = ""
-	FetchAgain   Action = "return "   // A chain of redirects has come back to the URL.
+	FetchAgain   Action = "return "   // Redirects have come back to the URL, or it has turned out to be an asset.
 	OutOfScope   Action = "refused "  // Only report that a redirect led here.
 	Trapped      Action = "trapped "  // Only report that a catch-all page made the URL up.
 	FindSitemaps Action = "discover " // Look for the sitemaps of the URL's origin.
@@ -43,15 +43,15 @@ type Trail struct {
 	Chain    []string // The URLs that redirected here, from first to last.
 	Returned bool     // Chain has come back to one of its URLs already.
 	Asset    bool     // A page shows the URL, so it may redirect out of scope.
-	Nesting  int      // How many sitemap indexes, or style sheets, lead here.
+	Nesting  int      // How many sitemap indexes lead here or, for an asset, see maxNesting.
 	Guessed  bool     // Nothing named this sitemap, so it need not exist.
 	Attempts int      // The requests made for the URL so far.
 	Data     string   // The user's data, from the link.
 
 	// These are the extra fields of the stored form.
-	PutOff         bool   // The task has gone to the back of the queue to save its last attempt.
+	SavedAttempt   bool   // The task has gone to the back of the queue to save its last attempt.
 	WasParked      bool   // An earlier run gave up on the task.
-	FailedBefore   bool   // In that run the URL itself failed, and not only its host.
+	FailedBefore   bool   // The URL has failed in an earlier run, or as a probe of its host.
 	CheckStore     bool   // The store may have a copy, though the task has left the StoreQueue.
 	MovedSeed      string // Where the seed that led here had moved to.
 	ReferrerPolicy string // That of the page that shows this asset.

@@ -5,21 +5,22 @@ import (
 	"sync"
 )
 
-// maxRemembered bounds each of a history's two sets.
+// maxRemembered bounds each of a history's sets.
 const maxRemembered = 200_000
 
 // A history remembers this run's redirects and assets. The crawl visits each URL
 // once, so a visit cannot see by itself that its redirect closes a loop, or that
 // another page shows its URL as an image.
 type history struct {
-	mu    sync.Mutex
-	seed  maphash.Seed
-	moved map[string]string   // Where each URL redirects to.
-	shown map[uint64]struct{} // The assets, and the URLs that they redirect to.
+	mu      sync.Mutex
+	seed    maphash.Seed
+	moved   map[string]string   // Where each URL redirects to.
+	refused map[uint64]struct{} // The links that the trap rule has refused.
+	shown   map[uint64]struct{} // The assets, and the URLs that they redirect to.
 }
 
 func newHistory() *history {
-	return &history{seed: maphash.MakeSeed(), moved: map[string]string{}, shown: map[uint64]struct{}{}}
+	return &history{seed: maphash.MakeSeed(), moved: map[string]string{}, shown: map[uint64]struct{}{}, refused: map[uint64]struct{}{}}
 }
 
 // noteRedirect reports whether known redirects lead back from to to from, and
@@ -38,8 +39,8 @@ func (h *history) noteRedirect(from, to string) (loops, isShown bool) {
 }
 
 // noteShown notes that url is an asset. It returns where the known redirects from
-// url end, which is url itself if there are none.
-func (h *history) noteShown(url string) (end string) {
+// url end, which is url itself if there are none, and whether that URL was refused.
+func (h *history) noteShown(url string) (end string, wasRefused bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for hops := 0; url != "" && hops <= maxRedirects; hops++ {
@@ -48,7 +49,21 @@ func (h *history) noteShown(url string) (end string) {
 		}
 		end, url = url, h.moved[url]
 	}
-	return end
+	_, wasRefused = h.refused[maphash.String(h.seed, end)]
+	return end, wasRefused
+}
+
+// refuseUnlessShown reports whether url is not known to be an asset, and if so
+// notes that it was refused.
+func (h *history) refuseUnlessShown(url string) (refused bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	hash := maphash.String(h.seed, url)
+	_, isShown := h.shown[hash]
+	if !isShown && len(h.refused) < maxRemembered {
+		h.refused[hash] = struct{}{}
+	}
+	return !isShown
 }
 
 // IsAsset reports whether some page of this run shows url, directly or through redirects.

@@ -18,7 +18,7 @@ type Outcome struct {
 // An Ending says that a task is done, or why it has to come back.
 type Ending int
 
-// The endings. After each but Done and Parked, the task is visited again in this run.
+// The endings. After the first three, this run does not visit the task again.
 const (
 	Stopped        Ending = iota // The crawl is stopping, so the task is left for the next run.
 	Done                         // The task has had its final event.
@@ -61,8 +61,9 @@ func (r *Router) Result(lease frontier.Lease, g Goal, o Outcome, host polite.Upd
 		}
 	case Parked:
 		g.Trail.FailedBefore = g.Trail.FailedBefore || g.Trail.Attempts > 0
-		g.Trail.WasParked, g.Trail.Attempts, g.Trail.PutOff = true, 0, false
+		g.Trail.WasParked, g.Trail.Attempts, g.Trail.SavedAttempt = true, 0, false
 		result.Children, result.Park, result.Data = r.Tasks(o.Edges, lease.Depth), r.rules.Parks, g.Trail.encode()
+		result.Memo = r.memo(o.Edges, lease.Depth) // It is needed if the task is finished and not parked.
 	case NotInStore, HostFailing:
 		result.Host, result.Data = Host(g.URL), g.Trail.encode()
 	case TryAgain:

@@ -26,7 +26,7 @@ type extra struct {
 // The tags of the extra fields. To add a field, give it a tag here, and a line in
 // extras and in setExtra.
 const (
-	tagPutOff = iota + 1
+	tagSavedAttempt = iota + 1
 	tagWasParked
 	tagFailedBefore
 	tagCheckStore
@@ -42,7 +42,7 @@ func (t *Trail) extras() (list []extra) {
 			list = append(list, extra{tag, value})
 		}
 	}
-	add(t.PutOff, tagPutOff, "")
+	add(t.SavedAttempt, tagSavedAttempt, "")
 	add(t.WasParked, tagWasParked, "")
 	add(t.FailedBefore, tagFailedBefore, "")
 	add(t.CheckStore, tagCheckStore, "")
@@ -54,8 +54,8 @@ func (t *Trail) extras() (list []extra) {
 
 func (t *Trail) setExtra(e extra) error {
 	switch e.tag {
-	case tagPutOff:
-		t.PutOff = true
+	case tagSavedAttempt:
+		t.SavedAttempt = true
 	case tagWasParked:
 		t.WasParked = true
 	case tagFailedBefore:

@@ -27,7 +27,7 @@ func (r *Router) FromRedirect(g Goal, location string) (to string, _ Edges, err 
 
 	trail := g.Trail
 	trail.Chain = append(slices.Clip(trail.Chain), g.URL)
-	trail.Attempts, trail.PutOff, trail.WasParked, trail.FailedBefore, trail.CheckStore = 0, false, false, false, false
+	trail.Attempts, trail.SavedAttempt, trail.WasParked, trail.FailedBefore, trail.CheckStore = 0, false, false, false, false
 	if len(trail.Chain) > maxRedirects {
 		return "", Edges{}, fmt.Errorf("%w: more than %d from %s", ErrRedirects, maxRedirects, trail.Chain[0])
 	}

@@ -13,8 +13,13 @@ import (
 // ErrOutOfScope reports a redirect to a URL outside the crawl's scope.
 var ErrOutOfScope = errors.New("out of scope")
 
-// maxImports limits a chain of assets, which the depth limit does not.
-const maxImports = 16
+// The depth limit does not apply to assets, so a chain of imports has its own. It is
+// 16 style sheets, or 1,024 scripts, because real programs have long chains of modules.
+const (
+	maxNesting        = 1024
+	styleSheetNesting = maxNesting / 16
+	scriptNesting     = 1
+)
 
 // Refusal says why g is not worth a request, whatever its host would say.
 func (r *Router) Refusal(g Goal) error {
@@ -25,16 +30,17 @@ func (r *Router) Refusal(g Goal) error {
 		return errCatchAll
 	case weburl.TooLong(g.URL):
 		return weburl.ErrTooLong
-	case g.Trail.Nesting > maxImports && r.rules.TrapGuard:
-		return fmt.Errorf("%w: assets import each other more than %d deep", weburl.ErrTrap, maxImports)
-	case g.Trail.Asset: // Image services repeat segments and vary queries in earnest.
+	case g.Trail.Nesting > maxNesting && r.rules.TrapGuard:
+		return fmt.Errorf("%w: assets import each other without end", weburl.ErrTrap)
+	case g.Trail.Asset: // Real image URLs often repeat a segment, or differ only in their query.
 		return nil
 	}
-	if err := r.checkTrap(g); err != nil && !r.IsAsset(g.URL) {
-		return err
+	err := r.checkTrap(g)
+	if err == nil && g.Action == Fetch && !r.variants.admit(g.URL) && !r.isGiven(g) {
+		err = fmt.Errorf("%w: more than %d URLs differ from it only in their query", weburl.ErrTrap, r.rules.MaxVariants)
 	}
-	if g.Action == Fetch && !r.variants.admit(g.URL) && !r.isGiven(g) {
-		return fmt.Errorf("%w: more than %d URLs differ from it only in their query", weburl.ErrTrap, r.rules.MaxVariants)
+	if err != nil && r.history.refuseUnlessShown(g.URL) {
+		return err
 	}
 	return nil
 }

@@ -23,7 +23,7 @@ const (
 // these reasons.
 const (
 	StoreQueue = "" // The store may have its page. On a miss it moves to its own host.
-	localFiles = "" // Its URL is a local file, which has no server to spare.
+	localFiles = "" // Its URL is a local file, so no server needs protecting.
 	noRequest  = "" // It only reports a URL.
 )
 
@@ -50,7 +50,8 @@ type Rules struct {
 	Hooks       hook.Hooks
 }
 
-// A Router makes the tasks of one crawl. It is safe for concurrent use.
+// A Router makes the tasks of one crawl. Its verdicts depend on its rules, and on a
+// little that it remembers of the run. All visits share it, and it is safe for concurrent use.
 type Router struct {
 	rules      Rules
 	history    *history
@@ -112,9 +113,14 @@ func (r *Router) Tasks(edges Edges, depth int) []frontier.Task {
 		if !edge.Asset || edge.Action != Fetch {
 			continue
 		}
-		// The asset may have been visited as a plain link, whose redirect could not leave the scope.
-		if end := r.history.noteShown(edge.URL); end != edge.URL {
-			tasks = append(tasks, frontier.Task{Key: end, Host: r.firstHost(Edge{URL: end}), Depth: assetOnly, Data: data})
+		// The asset may have been visited as a plain link. Its redirect could then not
+		// leave the scope, and the trap rule applied to it.
+		if end, wasRefused := r.history.noteShown(edge.URL); end != edge.URL || wasRefused {
+			again := Edge{URL: end}
+			if wasRefused {
+				again.Action = FetchAgain
+			}
+			tasks = append(tasks, frontier.Task{Key: string(again.Action) + end, Host: r.firstHost(again), Depth: assetOnly, Data: data})
 		}
 	}
 	r.unfollowed.note(tasks, tooDeep)

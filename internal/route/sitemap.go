@@ -1,7 +1,10 @@
 package route
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/sitemap"
@@ -10,12 +13,13 @@ import (
 
 // ToSitemaps returns the edges from the root of a seed's origin to the sitemaps
 // that its robots.txt lists or, if it lists none, to /sitemap.xml.
-func ToSitemaps(root string, listed []string) Edges {
+func ToSitemaps(root string, listed []string) (Edges, error) {
 	trail := Trail{Parent: root + "robots.txt", From: root}
 	if len(listed) == 0 {
 		trail.Parent, trail.Guessed, listed = root, true, []string{"/sitemap.xml"}
 	}
-	return Edges{Trail: trail, List: resolveEntries(root, ReadSitemap, listed)}
+	list, err := resolveEntries(root, ReadSitemap, listed)
+	return Edges{Trail: trail, List: list}, err
 }
 
 // FromSitemap returns the edges to the entries of the sitemap of g. With an
@@ -23,15 +27,18 @@ func ToSitemaps(root string, listed []string) Edges {
 func (r *Router) FromSitemap(g Goal, body []byte) (Edges, error) {
 	s, err := sitemap.Parse(body)
 	edges := Edges{Trail: Trail{Parent: g.URL, From: g.Trail.From}}
+	var badEntries error
 	switch {
 	case !s.IsIndex:
-		edges.List = r.inSeedsScope(g.Trail.From, resolveEntries(g.URL, Fetch, s.Refs))
+		edges.List, badEntries = resolveEntries(g.URL, Fetch, s.Refs)
+		edges.List = r.inSeedsScope(g.Trail.From, edges.List)
 	case g.Trail.Nesting == sitemap.MaxNesting:
 		err = sitemap.ErrTooDeep
 	default:
-		edges.Trail.Nesting, edges.List = g.Trail.Nesting+1, resolveEntries(g.URL, ReadSitemap, s.Refs)
+		edges.Trail.Nesting = g.Trail.Nesting + 1
+		edges.List, badEntries = resolveEntries(g.URL, ReadSitemap, s.Refs)
 	}
-	return edges, err
+	return edges, cmp.Or(err, badEntries)
 }
 
 // FromSeedSitemap is FromSitemap for a seed that turns out to be a sitemap. It keeps
@@ -43,16 +50,29 @@ func (r *Router) FromSeedSitemap(g Goal, body []byte, asPage Edges) (Edges, erro
 	return edges, err
 }
 
-func resolveEntries(sitemapURL string, action Action, refs []string) (edges []Edge) {
+func resolveEntries(sitemapURL string, action Action, refs []string) (edges []Edge, _ error) {
 	// Entries must be absolute. A relative one is forgiven, but it starts from the
 	// root. Otherwise a long sitemap URL would be copied into every entry.
 	base := weburl.NewBase(weburl.Origin(sitemapURL)+"/", nil)
+	var bad []string
 	for _, ref := range refs {
 		if url, err := base.Resolve(ref); err == nil {
 			edges = append(edges, Edge{Action: action, URL: url, Cost: SameDepth})
+		} else if !namesNoPage(ref) {
+			bad = append(bad, ref)
 		}
 	}
-	return edges
+	if bad != nil {
+		return edges, fmt.Errorf("the entry %.200q is not an http or https URL (%d of %d are not)", weburl.Redact(bad[0]), len(bad), len(refs))
+	}
+	return edges, nil
+}
+
+// namesNoPage reports whether ref is plainly not meant as a web page, so that
+// nothing is lost by passing over it.
+func namesNoPage(ref string) bool {
+	scheme, _, _ := strings.Cut(strings.ToLower(ref), ":")
+	return slices.Contains([]string{"file", "ftp", "mailto", "tel", "javascript"}, scheme)
 }
 
 // inSeedsScope keeps the entries that a seed could link to. That seed is on the

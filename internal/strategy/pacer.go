@@ -18,7 +18,9 @@ type Pacer struct {
 	slots  chan struct{} // A semaphore, with one token for each visit under way.
 	queued *atomic.Int64
 
-	putOff []Task // Only Serial uses it, so it needs no lock.
+	// Only Serial uses these, so they need no lock.
+	putOff []Task
+	down   map[string]bool // Hosts whose tasks are put off at once, until NextPutOff is called.
 
 	mu    sync.Mutex // It guards hosts and their fields, and idle.
 	hosts map[string]*host
@@ -48,7 +50,7 @@ const unpaced = ""
 // NewPacer returns a Pacer that runs at most concurrency visits at once. It keeps
 // queued at the number of unfinished tasks, and holds a small record for each host.
 func NewPacer(step Step, concurrency int, queued *atomic.Int64) *Pacer {
-	p := &Pacer{step: step, slots: make(chan struct{}, concurrency), queued: queued, hosts: map[string]*host{}}
+	p := &Pacer{step: step, slots: make(chan struct{}, concurrency), queued: queued, hosts: map[string]*host{}, down: map[string]bool{}}
 	p.idle = lru.New(maxIdleData, func(name string) { p.hosts[name].data, p.hosts[name].limit = nil, 1 })
 	return p
 }
@@ -72,12 +74,17 @@ func (p *Pacer) NextPutOff() (task Task, ok bool) {
 	}
 	task, p.putOff = p.putOff[0], p.putOff[1:]
 	p.queued.Add(-1)
+	clear(p.down)
 	return task, true
 }
 
 func (p *Pacer) complete(ctx context.Context, task Task, mayPutOff bool) (links []Task, memo []byte, err error) {
 	p.queued.Add(1)
 	for {
+		if mayPutOff && p.down[task.Host] {
+			p.putOff = append(p.putOff, task)
+			return nil, nil, nil
+		}
 		r, err := p.visit(ctx, task)
 		if err != nil {
 			return nil, nil, err
@@ -91,7 +98,7 @@ func (p *Pacer) complete(ctx context.Context, task Task, mayPutOff bool) (links 
 		}
 		switch toBackOfQueue := r.Host != ""; {
 		case toBackOfQueue && r.Host == task.Host && mayPutOff:
-			p.putOff = append(p.putOff, task)
+			p.putOff, p.down[task.Host] = append(p.putOff, task), r.HostDelay > 0
 			return nil, nil, nil
 		case toBackOfQueue:
 			task.Host = r.Host

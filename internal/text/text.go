@@ -54,9 +54,6 @@ func KindOf(contentType string, body []byte) Kind {
 // IsHTML reports whether k is HTML in either syntax.
 func (k Kind) IsHTML() bool { return k == HTML || k == XHTML }
 
-// ImportsAssets reports whether such a file, itself an asset, may load more assets.
-func (k Kind) ImportsAssets() bool { return k == CSS || k == JavaScript }
-
 // A Format is a body's kind and character encoding.
 type Format struct {
 	Kind     Kind

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"sync"
 	"testing"
@@ -281,7 +283,9 @@ func (s *simulation) checkEvents(events []crawler.Event, f faults, resumes bool)
 	}
 	// It takes five URLs to show that a host is down, so a short outage costs at most four.
 	isShort := f.outage.afterPages > 0 && f.outage.length < s.plan.maxOutage
-	if isShort && !resumes && f.flakyOneIn == 0 && lostToOutage > 4 {
+	// A probe for a page that always answers 503 looks like more of the outage.
+	misleads := slices.ContainsFunc(s.site.nodes, func(n *node) bool { return n.status == http.StatusServiceUnavailable })
+	if isShort && (!misleads || f.outage.length < 10*time.Second) && !resumes && f.flakyOneIn == 0 && lostToOutage > 4 {
 		s.journal.fault("an outage of %v cost %d URLs", f.outage.length, lostToOutage)
 	}
 }
