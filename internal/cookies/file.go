@@ -12,8 +12,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"golang.org/x/text/encoding"
+
+	"github.com/crawler/crawler/internal/text"
 )
 
 // maxFileBytes is more than a browser's whole jar takes in a file.
@@ -21,10 +22,10 @@ const maxFileBytes = 4 << 20
 
 // Load returns a [Jar] that starts with the cookies in a Netscape cookies.txt,
 // the format that curl, wget and browser add-ons write. It leaves out cookies
-// that have expired, and fails if all have. An error names the faulty line, but
+// that have expired, and fails if none is left. An error names the faulty line, but
 // never shows a cookie's value.
 func Load(r io.Reader) (http.CookieJar, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
 	if err != nil {
 		return nil, err
 	}
@@ -33,7 +34,7 @@ func Load(r io.Reader) (http.CookieJar, error) {
 	}
 	jar, now := NewJar(), time.Now()
 	live, expired, size := 0, 0, 0
-	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
+	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text.Decode(data, encoding.Nop))), "\n") {
 		line = strings.TrimPrefix(strings.TrimLeft(line, blanks+"\ufeff"), "#HttpOnly_")
 		if line == "" || line[0] == '#' {
 			continue
@@ -58,6 +59,9 @@ func Load(r io.Reader) (http.CookieJar, error) {
 	}
 	if live == 0 && expired > 0 {
 		return nil, errors.New("every cookie in the file has expired: log in and save it again")
+	}
+	if live == 0 {
+		return nil, errors.New("the file holds no cookie")
 	}
 	return jar, nil
 }

@@ -79,3 +79,10 @@ func TestLoadNamesTheFault(t *testing.T) {
 		assert.NotContains(t, err.Error(), "s3cret")
 	}
 }
+
+func TestFileWithNoCookieIsRefused(t *testing.T) {
+	for _, text := range []string{"", "# Netscape HTTP Cookie File\n\n"} {
+		_, err := cookies.Load(strings.NewReader(text))
+		assert.ErrorContains(t, err, "no cookie")
+	}
+}

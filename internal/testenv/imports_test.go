@@ -51,7 +51,7 @@ var mayImport = map[string]string{
 
 	"internal/budget":   "",
 	"internal/cache":    "internal/status internal/weburl",
-	"internal/cookies":  "internal/lru",
+	"internal/cookies":  "internal/lru internal/text",
 	"internal/dirstore": "internal/filename internal/folder internal/text internal/wire",
 	"internal/dom":      "internal/weburl",
 	"internal/fanout":   "",
@@ -94,6 +94,10 @@ var mayImport = map[string]string{
 
 	"cmd/crawl":              "cmd/crawl/internal/cli",
 	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/cookies internal/hook internal/httpget internal/lru internal/text internal/weburl",
+
+	"cmd/crawllab":   "lab",
+	"lab":            "lab/internal/rewrite lab/internal/trial",
+	"lab/internal/*": "lab/internal/trial",
 
 	// The examples use only what a user can import.
 	"examples/*": ". crawlertest examples/* ext/* frontier frontier/*",

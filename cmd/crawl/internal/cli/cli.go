@@ -106,6 +106,7 @@ func newCommand(run func(*settings, []string) error) (*cobra.Command, error) {
 	return cmd, errors.Join(
 		complete("strategy", "channel", "mutex", "serial"),
 		complete("scope", "host", "domain", "prefix", "any"),
+		complete("markdown-content", "main", "clean", "article"),
 		complete("per-host", "auto"),
 		cmd.MarkFlagDirname("out"), cmd.MarkFlagDirname("mirror"), cmd.MarkFlagDirname("markdown"),
 	)

@@ -27,6 +27,7 @@ type settings struct {
 	out, mirror, warc    string
 	markdown             string
 	markdownSelect       string
+	markdownContent      string
 	maxAge               time.Duration
 
 	strategy             string
@@ -87,6 +88,7 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.DurationVar(&s.maxAge, "max-age", 0, "with --out, revalidate saved pages older than `D`; 0 means all (default never)")
 	f.StringVar(&s.mirror, "mirror", "", "write a copy that opens from disk, assets included, in `DIR`")
 	f.StringVar(&s.markdown, "markdown", "", "write each HTML page as Markdown in `DIR`")
+	f.StringVar(&s.markdownContent, "markdown-content", "main", "with --markdown, the `KIND` of content: main, clean or article")
 	f.StringVar(&s.markdownSelect, "markdown-select", "", "with --markdown, the `CSS` selector of the main content")
 	f.StringVar(&s.warc, "warc", "", "write a gzipped WARC archive at `PATH`")
 
@@ -130,7 +132,8 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 // checkCombination refuses a flag that would silently do nothing.
 func (s *settings) checkCombination() error {
 	for _, pair := range [][2]string{
-		{"max-age", "out"}, {"markdown-select", "markdown"}, {"restart", "state"}, {"name", "state"},
+		{"max-age", "out"}, {"markdown-select", "markdown"}, {"markdown-content", "markdown"},
+		{"restart", "state"}, {"name", "state"},
 		{"render-wait", "render"}, {"browser", "render"},
 	} {
 		if s.given(pair[0]) && !s.given(pair[1]) {

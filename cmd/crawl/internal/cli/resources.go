@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
@@ -22,6 +21,7 @@ type handler = func(context.Context, *crawler.Page) error
 
 // resources holds the fetcher, the outputs and the state that a crawl has open.
 type resources struct {
+	console *console
 	options []crawler.Option
 	fetcher crawler.Fetcher
 	writers []handler
@@ -99,7 +99,11 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 
 func (r *resources) openOutputs(s *settings, t *targets) (err error) {
 	if s.markdown != "" {
-		w, err := markdown.Open(s.markdown, markdown.Options{Selector: s.markdownSelect})
+		opts := markdown.Options{Selector: s.markdownSelect}
+		if err := opts.Content.UnmarshalText([]byte(s.markdownContent)); err != nil {
+			return forFlag("markdown-content", err)
+		}
+		w, err := markdown.Open(s.markdown, opts)
 		if err != nil {
 			return forFlag("markdown", err)
 		}
@@ -121,7 +125,7 @@ func (r *resources) openOutputs(s *settings, t *targets) (err error) {
 		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(w.HandleRedirect))
 		r.addOutput("mirror", w)
 		if !s.quiet {
-			r.onClose("mirror", func() error { return printEntryPages(w, t.seeds) })
+			r.onClose("mirror", func() error { return r.printEntryPages(w, t.seeds) })
 		}
 	}
 	if s.warc != "" {
@@ -138,7 +142,7 @@ func (r *resources) openOutputs(s *settings, t *targets) (err error) {
 
 // printEntryPages names the file to open for each seed that redirects, because
 // nobody can guess it from the seed. It looks at the first few seeds only.
-func printEntryPages(site *mirror.Writer, seeds []seed) error {
+func (r *resources) printEntryPages(site *mirror.Writer, seeds []seed) error {
 	const maxSeeds = 10
 	for _, seed := range seeds[:min(len(seeds), maxSeeds)] {
 		file, target, err := site.Find(seed.url)
@@ -146,7 +150,7 @@ func printEntryPages(site *mirror.Writer, seeds []seed) error {
 			return err
 		}
 		if err == nil && target != seed.url {
-			fmt.Fprintln(os.Stderr, printable(seed.url+" redirects; to browse the mirror, open "+file))
+			r.console.say(seed.url + " redirects; to browse the mirror, open " + file)
 		}
 	}
 	return nil

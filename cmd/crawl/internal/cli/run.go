@@ -37,7 +37,7 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 
 	// Until here Ctrl-C ends the process, even while it waits for --seeds.
 	defer con.catchSignals()()
-	r := &resources{}
+	r := &resources{console: con}
 	defer func() {
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) && !errors.Is(err, errInterrupted) {
 			err = fmt.Errorf("%w: %w", errInterrupted, err)
