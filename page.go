@@ -86,6 +86,8 @@ type parsed struct {
 	limit *dom.Limit
 	agent string // The name by which robots directives address the crawler.
 
+	referrerPolicy string // What the page's meta element asks of requests for its assets.
+
 	mu  sync.Mutex // It guards the fields below.
 	doc *html.Node
 	err error
@@ -306,6 +308,7 @@ func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.D
 	p.Links, p.parsed = make([]Link, len(targets)), &parsed{base: base, limit: dom.NewLimit(ctx, timeout), agent: opts.Agent}
 	for i, t := range targets {
 		p.Links[i] = Link{URL: t.URL, Asset: t.Asset, NoFollow: t.NoFollow}
+		p.parsed.referrerPolicy = cmp.Or(p.parsed.referrerPolicy, t.ReferrerPolicy)
 	}
 	return source, err
 }

@@ -366,7 +366,7 @@ func (v *visit) edgesFrom(page *Page, kind text.Kind) route.Edges {
 	}
 	source := route.Source{
 		IsStyleSheet: kind == text.CSS, IsScript: kind == text.JavaScript,
-		ReferrerPolicy: route.ReferrerPolicy(page.Header["Referrer-Policy"]),
+		ReferrerPolicy: route.ReferrerPolicy(page.Header["Referrer-Policy"], page.parsed.referrerPolicy),
 		Body:           page.Body, LinksAt: page.linksAt,
 	}
 	return v.crawl.router.FromPage(v.goal, source, candidates)

@@ -340,13 +340,18 @@ func TestAssetsCarryABrowsersReferer(t *testing.T) {
 	for policy, want := range map[string][3]string{
 		"":                    {from, hostA + "/", ""},
 		"no-referrer":         {},
+		"meta no-referrer":    {},
 		"same-origin":         {from},
 		"origin, a-later-one": {hostA + "/", hostA + "/", hostA + "/"},
 	} {
+		inHeader, meta := policy, ""
+		if content, ok := strings.CutPrefix(policy, "meta "); ok {
+			inHeader, meta = "unsafe-url", "<meta name=Referrer content="+content+">"
+		}
 		inBubble(t, func(r rig) {
 			o := r.crawlFrom([]string{from}, site{from: {
-				Header: header("Referrer-Policy", policy), Links: []string{"/link"},
-				Body: `<img src=/0><img src=https://b.test/1><img src=http://b.test/2>`,
+				Header: header("Referrer-Policy", inHeader), Links: []string{"/link"},
+				Body: meta + `<img src=/0><img src=https://b.test/1><img src=http://b.test/2>`,
 			}}, crawler.WithAssets(true))
 			var got [3]string
 			for _, req := range o.pageRequests() {

@@ -49,6 +49,8 @@ type collector struct {
 	base       string
 	hasBase    bool
 	noFollow   bool
+
+	referrerPolicy string
 }
 
 func newCollector(page Source, opts Options) *collector {
@@ -110,6 +112,9 @@ func (c *collector) start(t *tag) {
 	case atom.Meta:
 		if strings.EqualFold(t.text("http-equiv"), "refresh") {
 			c.addRefresh(t.text("content"))
+		}
+		if c.Assets && strings.EqualFold(t.text("name"), "referrer") {
+			c.referrerPolicy = t.text("content")
 		}
 		if Addresses(t.text("name"), c.Agent) {
 			c.noFollow = c.noFollow || Directs(t.text("content"), c.Agent, "nofollow")

@@ -26,6 +26,9 @@ type Target struct {
 	URL      string
 	Asset    bool // The page loads it, and does not link to it.
 	NoFollow bool // The page asks crawlers not to follow the link.
+
+	// ReferrerPolicy is, for an asset, what the page's meta element asks for.
+	ReferrerPolicy string
 }
 
 // Options say which links are wanted, and by whom.
@@ -100,6 +103,9 @@ func extract(ctx context.Context, page Source, opts Options, quick func([]byte, 
 			continue
 		}
 		ref.NoFollow = !ref.Asset && (ref.NoFollow || c.noFollow)
+		if ref.Asset {
+			ref.ReferrerPolicy = c.referrerPolicy
+		}
 		list.resolve(base, ref)
 		if list.bytes > maxTotalBytes {
 			return nil, base, ErrTooMany

@@ -1,15 +1,16 @@
 package route
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/crawler/crawler/internal/weburl"
 )
 
-// ReferrerPolicy returns the policy that a page's header values ask for, or "" for
-// a browser's default. As in a browser, the last one that is known wins.
-func ReferrerPolicy(values []string) (policy string) {
-	for _, value := range values {
+// ReferrerPolicy returns the policy that a page's header and then its meta element
+// ask for, or "" for a browser's default. As in a browser, the last known one wins.
+func ReferrerPolicy(header []string, meta string) (policy string) {
+	for _, value := range append(slices.Clip(header), meta) {
 		for word := range strings.SplitSeq(strings.ToLower(value), ",") {
 			switch word = strings.TrimSpace(word); word {
 			case "strict-origin-when-cross-origin":
