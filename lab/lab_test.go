@@ -80,7 +80,7 @@ func TestSolutions(t *testing.T) {
 	names, err := filepath.Glob("testdata/solutions/*.go")
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, len(names), 25)
-	quick := []string{"generics_aliases", "tour_plain_set", "quiet_second", "racy_counter", "monitor"}
+	quick := []string{"generics_aliases", "tour_plain_set", "quiet_second", "racy_counter", "monitor", "reflect_select"}
 	for _, name := range names {
 		style := strings.TrimSuffix(filepath.Base(name), ".go")
 		if thorough() || slices.Contains(quick, style) {
@@ -128,6 +128,39 @@ func TestAScheduleIsShortAndReplays(t *testing.T) {
 	var text strings.Builder
 	require.NoError(t, replay.WriteText(&text))
 	assert.Equal(t, 2, strings.Count(text.String(), "calls Fetch for /c"), text.String())
+}
+
+func TestAVerdictPointsToTheCause(t *testing.T) {
+	for _, c := range []struct{ style, schedule, want string }{
+		{"tour_one_level_short", "shortcut", "Depth 1 means the first page alone"},
+		{"tour_plain_set", "shortcut+slow3", "first reached by a long path"},
+		{"setup_in_main", "diamond", "Your main is not run"},
+		{"semaphore_held", "wide", "to send on a full channel"},
+		{"tour_done_in_crawl", "diamond", "Deferred calls run here"},
+	} {
+		t.Run(c.style, func(t *testing.T) {
+			t.Parallel()
+			var text strings.Builder
+			report := grade(t, "testdata/solutions/"+c.style+".go", lab.Options{Replay: c.schedule})
+			require.NoError(t, report.WriteText(&text))
+			_, verdict, _ := strings.Cut(text.String(), "\n\n") // The steps come first.
+			assert.Contains(t, verdict, c.want)
+		})
+	}
+}
+
+func TestItSaysWhenAWaitCannotBeScheduled(t *testing.T) {
+	t.Parallel()
+	name := save(t, `package main
+import "io"
+type Fetcher interface{ Fetch(string) ([]string, error) }
+func Crawl(url string, fetcher Fetcher) {
+	r, w := io.Pipe()
+	go func() { fetcher.Fetch(url); w.Close() }()
+	io.ReadAll(r)
+}
+func main() {}`)
+	assert.Contains(t, strings.Join(grade(t, name, lab.Options{Replay: "single"}).Notes, " "), "cannot schedule")
 }
 
 func TestItSaysWhenRacesCannotBeFound(t *testing.T) {

@@ -57,7 +57,11 @@ func (r *Report) addFault(f trial.Finding) {
 	f.Lines = slices.Compact(f.Lines)
 	message := f.Text
 	for _, line := range f.Lines {
-		message += fmt.Sprintf("\n    %s:%d: %.160s", r.name, line, strings.TrimSpace(r.source[line-1]))
+		code := strings.TrimSpace(r.source[line-1])
+		if code == "return" || code == "}" || code == "}()" { // Go gives a deferred call the line where its function ends.
+			code += " // Deferred calls run here."
+		}
+		message += fmt.Sprintf("\n    %s:%d: %.160s", r.name, line, code)
 	}
 	r.findings = append(r.findings, f)
 	r.Faults = append(r.Faults, Fault{Kind: f.Kind, Message: printable(message), Schedule: f.Schedule})

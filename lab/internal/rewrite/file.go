@@ -34,6 +34,9 @@ type File struct {
 
 const wanted = "func Crawl(url string, fetcher Fetcher) or func Crawl(url string, depth int, fetcher Fetcher)"
 
+// wrapHint is for the many solutions that pass a map, a channel or a WaitGroup along.
+const wrapHint = ".\nIf your crawler has another name or more parameters, call it from a small Crawl that makes what it needs and waits for it"
+
 // Load parses and checks a file. The function exports returns, for each of some
 // standard packages, the file that holds its compiled types.
 func Load(name string, source []byte, exports func(paths []string) (map[string]string, error)) (*File, error) {
@@ -98,9 +101,9 @@ func importPath(spec *ast.ImportSpec) string {
 func (f *File) checkCrawl() error {
 	crawl := f.pkg.Scope().Lookup("Crawl")
 	if crawl == nil {
-		return errors.New("there is no Crawl: write " + wanted)
+		return errors.New("there is no Crawl: write " + wanted + wrapHint)
 	}
-	wrong := fmt.Errorf("found %s, but need %s", types.ObjectString(crawl, types.RelativeTo(f.pkg)), wanted)
+	wrong := fmt.Errorf("found %s, but need %s", types.ObjectString(crawl, types.RelativeTo(f.pkg)), wanted+wrapHint)
 	signature, ok := crawl.Type().Underlying().(*types.Signature)
 	if !ok {
 		return wrong
@@ -152,6 +155,9 @@ func (f *File) mainDoesMore() (more bool) {
 			more = more || n.Op == token.ARROW
 		case *ast.SelectorExpr:
 			more = more || n.Sel.Name == "Wait" || n.Sel.Name == "Sleep"
+		case *ast.Ident: // Another function of the student's may set things up or wait.
+			function, ok := f.info.Uses[n].(*types.Func)
+			more = more || ok && function.Pkg() == f.pkg && n.Name != "Crawl"
 		}
 		return true
 	})

@@ -90,7 +90,7 @@ func (r *rewriter) reset() string {
 func (r *rewriter) keepImports() (text string) {
 	uses := map[string]string{
 		"sync": "%sLocker", "time": "%sDuration", "context": "%sContext", "runtime": "%sError", "os": "%sSignal",
-		"log": "*%sLogger", "math/rand": "%sSource", "math/rand/v2": "%sSource", "maps": "= %sClone[map[int]int]",
+		"reflect": "%sKind", "log": "*%sLogger", "math/rand": "%sSource", "math/rand/v2": "%sSource", "maps": "= %sClone[map[int]int]",
 	}
 	for _, spec := range r.syntax.Imports {
 		if prefix, used := qualifier(spec); used && uses[importPath(spec)] != "" {

@@ -293,6 +293,8 @@ func standIn(object types.Object) string {
 		return "_lab." + name
 	case full == "log.Fatalln":
 		return "_lab.Fatal"
+	case full == "reflect.Select":
+		return "_lab.ReflectSelect"
 	case full == "context.AfterFunc":
 		return "_lab.AfterContext"
 	case path == "math/rand" && isFunction && !strings.HasPrefix(name, "New"):

@@ -121,6 +121,23 @@ func (g *goroutine) finish(c selectCase, value reflect.Value, ok bool) {
 	c.deliver(value, ok)
 }
 
+// ReflectSelect stands in for reflect.Select.
+func ReflectSelect(all []reflect.SelectCase) (chosen int, value reflect.Value, ok bool) {
+	chosen = slices.IndexFunc(all, func(c reflect.SelectCase) bool { return c.Dir == reflect.SelectDefault })
+	hasDefault := chosen >= 0
+	var cases []selectCase
+	for i, c := range all {
+		if c.Dir != reflect.SelectDefault && c.Chan.IsValid() { // Package reflect ignores a case with no channel.
+			cases = append(cases, selectCase{c, func(v reflect.Value, received bool) { chosen, value, ok = i, v, received }})
+		}
+	}
+	if len(cases) == 0 && !hasDefault {
+		Forever()
+	}
+	here().communicate(cases, hasDefault)
+	return chosen, value, ok
+}
+
 // Recv receives from ch, and returns a proxy that holds the outcome.
 func Recv[T any](line int, ch <-chan T) <-chan T {
 	return RecvCase(Select{Line: line, Cases: 1, Last: true}, ch)

@@ -191,7 +191,7 @@ func (e *explorer) judgeOverlap(r *run, s trial.Schedule) {
 func (e *explorer) inTime() bool {
 	if !e.late && cpuTime() > searchTime {
 		e.late = true
-		e.send(trial.Message{Note: "The crawler uses much processor time, so fewer schedules were tried than usual."})
+		e.send(trial.Message{Note: "The search ran out of time, so fewer schedules were tried than usual."})
 	}
 	return !e.late
 }

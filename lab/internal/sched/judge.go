@@ -28,7 +28,8 @@ type observations struct {
 
 type pageRecord struct {
 	trial.Fetches
-	first hold
+	first   hold
+	longWay bool // A page off its shortest route had linked to it before it was fetched.
 }
 
 // A clause is a part of a verdict, with the lines that it names.
@@ -72,6 +73,7 @@ func (r *run) fetch(url string) (string, []string, error) {
 	g.did("calls Fetch for", path)
 	if page.Started == 1 {
 		page.first = r.lone
+		page.longWay = index >= 0 && r.seenByLongWay(index)
 	} else {
 		r.report(trial.Duplicate, []int{page.first.line, g.line}, "%s was fetched twice: by %v at line %d, and again by %v at line %d.",
 			path, page.first.g, page.first.line, g, g.line)
@@ -99,6 +101,21 @@ func (r *run) fetch(url string) (string, []string, error) {
 		g.did("gets", path+", which links to", strings.Join(r.site.Pages[index].Links, " "))
 	}
 	return body, links, err
+}
+
+// seenByLongWay reports whether the crawler has been given a link to a page from
+// another page that is too deep to be on its shortest route. Only a limit makes that matter.
+func (r *run) seenByLongWay(page int) bool {
+	if r.site.Limit == 0 {
+		return false
+	}
+	routes := r.site.Routes()
+	for i, from := range r.site.Pages {
+		if r.pages[i].Ended > 0 && len(routes[i]) >= len(routes[page]) && slices.Contains(from.Links, r.site.Pages[page].Path) {
+			return true
+		}
+	}
+	return false
 }
 
 // latency returns what a fetch waits for. Only the slow page takes any time.
@@ -205,34 +222,41 @@ func (r *run) reportMissed(route []string) {
 		return
 	}
 	path, parent := route[len(route)-1], route[len(route)-2]
-	by := r.pages[r.site.Index(trial.Origin+parent)].first
+	record := r.pages[r.site.Index(trial.Origin+parent)]
+	by := record.first
 	if by.g == nil {
 		return // The parent was missed too, and is the better example.
 	}
 	text := fmt.Sprintf("%s was never fetched, though %s links to it, and %v fetched %s at line %d.", path, parent, by.g, parent, by.line)
 	if r.site.Limit > 0 {
-		text += fmt.Sprintf(" It is within depth %d, by way of %s. A page that is first reached by a long path may be reached by a shorter one later.",
-			r.site.Limit, strings.Join(route, " -> "))
+		hint := "Depth 1 means the first page alone."
+		if record.longWay || r.seenByLongWay(r.site.Index(trial.Origin+path)) {
+			hint = "A page that is first reached by a long path may be reached by a shorter one later."
+		}
+		text += fmt.Sprintf(" It is within depth %d, by way of %s. %s", r.site.Limit, strings.Join(route, " -> "), hint)
 	}
 	r.report(trial.Missed, []int{by.line}, "%s", text)
 }
 
 // survivors says where the goroutines that have not ended are, one to a line.
+// If there are many, it names one for each place, so that a crowd cannot hide the cause.
 func (r *run) survivors() (all clause) {
 	const most = 6
-	count := 0
-	for _, g := range r.goroutines {
-		if !g.alive() || g.background && r.returned {
+	left := slices.DeleteFunc(slices.Clone(r.goroutines), func(g *goroutine) bool { return !g.alive() || g.background && r.returned })
+	var shown []string
+	for _, g := range left {
+		state := g.describe()
+		if len(left) > most && slices.Contains(shown, state.text) {
 			continue
 		}
-		if count++; count <= most {
-			state := g.describe()
-			all.text += fmt.Sprintf("\n- %v %s", g, state.text)
-			all.lines = append(all.lines, state.lines...)
+		all.text += fmt.Sprintf("\n- %v %s", g, state.text)
+		all.lines = append(all.lines, state.lines...)
+		if shown = append(shown, state.text); len(shown) == most {
+			break
 		}
 	}
-	if count > most {
-		all.text += fmt.Sprintf("\n- and %d more", count-most)
+	if len(left) > len(shown) {
+		all.text += fmt.Sprintf("\n- and %d more", len(left)-len(shown))
 	}
 	return all
 }

@@ -90,6 +90,9 @@ func (r *run) execute() {
 		if r.over {
 			return
 		}
+		if r.current != nil && r.current.phase == running { // It has stopped, but not in a stand-in.
+			r.note = "A goroutine waits in a library call that the grader cannot schedule, so the verdict may be wrong."
+		}
 		if len(r.goroutines) > maxGoroutines || r.quietSteps > maxQuietSteps || r.returned && r.quietSteps > maxLateSteps {
 			r.judgeEndless()
 			return
