@@ -56,9 +56,9 @@ func (h *Host) judgeOutage(a Answer, try Try, ordinary Verdict) Verdict {
 	if h.IsDown() {
 		return h.probeFailed(a, try.URL)
 	}
-	// An adaptive limit draws refusals on purpose. They count once it is down to one.
+	// An adaptive limit draws refusals on purpose. They show an outage only once it is down to one.
 	tooMany := h.policy.adaptive != nil && a.overloaded() && h.leasedLimit > 1
-	since, first := h.policy.streaks.add(h.name, try.IsFirst && !tooMany, a.Took)
+	since, first := h.policy.streaks.add(h.name, try.IsFirst, !tooMany, a.Took)
 	if since.IsZero() {
 		// Even with no retries, the URLs that fail as an outage begins are not lost.
 		ordinary.Retry = ordinary.Retry || a.worthRetrying() && try.Attempts == 1
@@ -104,9 +104,10 @@ type streak struct {
 	passed, afterProbe int // How many URLs have been passed over since which probe.
 }
 
-// add notes a failed request that took so long. If the host is down, it returns
-// since when, and whether this request was the one to show it.
-func (s *streaks) add(host string, counts bool, took time.Duration) (since time.Time, first bool) {
+// add notes a failed request that took so long. Only a first attempt adds to the
+// count, and only a request with mayDecide can show an outage. If the host is down,
+// add returns since when, and whether this request was the one to show it.
+func (s *streaks) add(host string, isFirst, mayDecide bool, took time.Duration) (since time.Time, first bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	now, st := time.Now(), s.byHost[host]
@@ -116,10 +117,10 @@ func (s *streaks) add(host string, counts bool, took time.Duration) (since time.
 	if st.began.IsZero() {
 		st.began = now.Add(-took)
 	}
-	if counts {
+	if isFirst {
 		st.failures++
 	}
-	if st.failures == failuresForOutage {
+	if mayDecide && st.failures >= failuresForOutage {
 		st, since = streak{began: st.began, downAt: now}, now
 	}
 	s.byHost[host] = st

@@ -29,7 +29,9 @@ func (l *Ledger) visit(ctx context.Context, step Step, job frontier.Lease) (fron
 		}
 	}()
 	return step(ctx, job, func(r frontier.Result) {
-		if r.HostDelay > 0 && job.HostLimit > 1 { // The host's other slots must hear of its pause at once.
+		// The host's other slots must hear of a pause at once. New data must not wait
+		// either, or it would replace what they write meanwhile.
+		if job.HostLimit > 1 && (r.HostDelay > 0 || len(r.HostData) > 0) {
 			l.freed <- r
 			return
 		}

@@ -38,6 +38,13 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+// TestSeedsThatOnceFailed keeps the rarest finds, which 400 seeds would not make again.
+func TestSeedsThatOnceFailed(t *testing.T) {
+	for _, seed := range []uint64{467, 2279, 4854, 13809, 25792, 152200, 154902} {
+		simulate(t, seed)
+	}
+}
+
 func simulate(t *testing.T, seed uint64) {
 	defer func() {
 		if p := recover(); p != nil { // synctest panics on a deadlock, and if a goroutine is left.
