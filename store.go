@@ -169,7 +169,7 @@ func (c pageCache) get(ctx context.Context, goal route.Goal, host string) (*stor
 		return nil, nil
 	}
 	resp := withDefaults(got)
-	mark, suits := cache.TakeNotes(resp.Header, goal.URL, func() http.Header { return c.requestHeader(goal.URL) })
+	mark, suits := cache.TakeNotes(resp.Header, goal.URL, c.requestHeader)
 	if !suits || !cache.IsStorable(resp.Status, resp.Header) {
 		return nil, nil
 	}
@@ -212,7 +212,7 @@ func (c pageCache) put(ctx context.Context, url string, r Response, mark cache.M
 			return nil
 		}
 	}
-	cache.AddNotes(entry.Header, mark, url, r.Header["Vary"], c.requestHeader(url))
+	cache.AddNotes(entry.Header, mark, url, r.Header["Vary"], c.requestHeader)
 	if err := c.store.Put(ctx, url, entry); err != nil {
 		return userError(ctx, "store: saving "+url, err)
 	}

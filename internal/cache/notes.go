@@ -27,28 +27,32 @@ type Mark struct {
 }
 
 // AddNotes replaces the notes in the header of the page at url. vary is the
-// response's Vary header, and request is the header that asked for it.
-func AddNotes(header http.Header, mark Mark, url string, vary []string, request http.Header) {
+// response's Vary header, and request returns the header that asked for it.
+func AddNotes(header http.Header, mark Mark, url string, vary []string, request func(url string) http.Header) {
 	header.Del(MarkHeader)
 	header.Del(varyHeader)
-	for word, isSet := range map[string]bool{"new": mark.New, "changed": mark.Changed, "gone": mark.Gone} {
-		if isSet {
-			header.Add(MarkHeader, word)
-		}
+	if mark.New {
+		header.Add(MarkHeader, "new")
+	}
+	if mark.Changed {
+		header.Add(MarkHeader, "changed")
+	}
+	if mark.Gone {
+		header.Add(MarkHeader, "gone")
 	}
 	if names := varyNames(vary); names != nil {
-		header[varyHeader] = append([]string{fingerprint(url, names, request)}, names...)
+		header[varyHeader] = append([]string{fingerprint(url, names, request(url))}, names...)
 	}
 }
 
 // TakeNotes removes the notes from the header of the stored page at url. It reports
 // whether the page suits the request that the crawl would make for it now.
-func TakeNotes(header http.Header, url string, request func() http.Header) (_ Mark, suits bool) {
+func TakeNotes(header http.Header, url string, request func(url string) http.Header) (_ Mark, suits bool) {
 	words, vary := header[MarkHeader], header[varyHeader]
 	header.Del(MarkHeader)
 	header.Del(varyHeader)
 	mark := Mark{New: slices.Contains(words, "new"), Changed: slices.Contains(words, "changed"), Gone: slices.Contains(words, "gone")}
-	return mark, len(vary) == 0 || vary[0] == fingerprint(url, vary[1:], request())
+	return mark, len(vary) == 0 || vary[0] == fingerprint(url, vary[1:], request(url))
 }
 
 // varyNames returns the request headers that a response depends on. Bodies are

@@ -58,9 +58,9 @@ type Trail struct {
 	ParentSum      string // A checksum of the linking page, if it links into folders below it.
 }
 
-// Decode returns the Goal of a task. It refuses a task that a later version wrote
+// decodeGoal returns the Goal of a task. It refuses a task that a later version wrote
 // with an action or a field that this one does not know.
-func Decode(task frontier.Task) (Goal, error) {
+func decodeGoal(task frontier.Task) (Goal, error) {
 	if len(task.Data) == 0 { // A user pushed a plain URL to the frontier.
 		return Goal{Action: AddSeed, URL: task.Key}, nil
 	}

@@ -149,7 +149,7 @@ func (r *Router) memo(edges Edges, depth int) []byte {
 // Open returns the Goal of a task, which may come from an earlier run.
 func (r *Router) Open(task frontier.Task) (Goal, error) {
 	r.unfollowed.note([]frontier.Task{task}, nil)
-	g, err := Decode(task)
+	g, err := decodeGoal(task)
 	if g.Trail.Asset && g.Action == Fetch {
 		r.history.noteShown(g.URL)
 	}
