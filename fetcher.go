@@ -1,11 +1,13 @@
 package crawler
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"net/http"
@@ -25,7 +27,7 @@ import (
 	"github.com/crawler/crawler/internal/weburl"
 )
 
-// A Fetcher makes one GET: it follows no redirect and makes no retry, since the
+// A Fetcher makes one request: it follows no redirect and makes no retry, since the
 // crawler applies its scope, robots.txt and pacing to each.
 //
 // Fetch is called concurrently. It returns promptly, with the context's error,
@@ -61,6 +63,45 @@ type Request struct {
 	// PublicOnly refuses private, loopback and link-local addresses. The crawler
 	// sets it for every host that neither a seed nor [WithPrivateHosts] names.
 	PublicOnly bool
+
+	// Method is "" for GET. A Fetcher that sends another method confirms it in
+	// [Response.Method]. One that does not know these fields sends a GET, and the
+	// crawler then fails the URL.
+	Method string `json:",omitempty"`
+	Body   []byte `json:"-"` // It may hold a password, so do not log or save it.
+
+	Purpose Purpose `json:",omitempty"`
+
+	// TakeBody, if it is set, wants to see a 2xx response before its body is read.
+	// A Fetcher that can stream calls it before Fetch returns, with the status and
+	// header, and with a reader of the decoded body to which MaxBytes does not apply.
+	//
+	// If TakeBody returns an error, Fetch returns that error. If it returns true,
+	// the Fetcher reads no more, and returns the response with no Body. If it
+	// returns false, it has read nothing, and the Fetcher goes on as usual.
+	//
+	// A Fetcher may ignore TakeBody, and the crawler then calls it on the whole body.
+	// A wrapper that needs every body sets it to nil in its copy of the request.
+	TakeBody func(resp *Response, body io.Reader) (taken bool, err error) `json:"-"`
+}
+
+// A Purpose says what a request is for. The zero value says that it is unknown.
+type Purpose int
+
+// The purposes.
+const (
+	ForPage    Purpose = iota + 1 // A seed or a link leads to the URL.
+	ForAsset                      // A page loads the URL in order to be shown, and none has linked to it.
+	ForRobots                     // The URL is a robots.txt, or one redirects to it.
+	ForSitemap                    // The URL is a sitemap or a sitemap index.
+)
+
+// String returns "page", "asset", "robots.txt", "sitemap" or "unknown".
+func (p Purpose) String() string {
+	if p < ForPage || p > ForSitemap {
+		return "unknown"
+	}
+	return [...]string{ForPage: "page", ForAsset: "asset", ForRobots: "robots.txt", ForSitemap: "sitemap"}[p]
 }
 
 // A Response is a server's whole answer.
@@ -69,6 +110,7 @@ type Response struct {
 	Header    http.Header
 	Body      []byte    // Any content encoding is removed. The charset is as it was sent.
 	FetchedAt time.Time // The crawler fills it in if it is zero.
+	Method    string    `json:",omitempty"` // The [Request.Method] that was sent.
 }
 
 // An HTTPFetcher is the default [Fetcher]. It keeps connections alive, speaks
@@ -76,8 +118,9 @@ type Response struct {
 // default takes its proxy from the environment. It opens at most 1,024 sockets,
 // or half of the files that the process may open if that is fewer.
 //
-// If a connection drops a request without an answer, as an idle one may, the
-// fetcher sends the request on a new connection, at most three times in all.
+// If a connection drops a GET without an answer, as an idle one may, the fetcher
+// sends it on a new connection, at most three times in all. It sends any other
+// method again only if the server says that it has not acted on the request.
 //
 // The zero value is ready to use. Do not change or copy it after the first use.
 type HTTPFetcher struct {
@@ -126,21 +169,31 @@ func (f *HTTPFetcher) Fetch(ctx context.Context, req *Request) (*Response, error
 	if err != nil {
 		return nil, err
 	}
-	httpReq, err := http.NewRequestWithContext(ctx, http.MethodGet, req.URL, nil)
+	var sent io.Reader
+	if len(req.Body) > 0 {
+		sent = bytes.NewReader(req.Body)
+	}
+	httpReq, err := http.NewRequestWithContext(ctx, req.Method, req.URL, sent)
 	if err != nil {
 		return nil, err
 	}
 	for name, values := range req.Header {
 		httpReq.Header[name] = slices.Clip(values) // An append then cannot write to the caller's slice.
 	}
-	resp, body, err := client.Do(httpReq, httpget.Limits{MaxBytes: req.MaxBytes, PublicOnly: req.PublicOnly})
+	limits := httpget.Limits{MaxBytes: req.MaxBytes, PublicOnly: req.PublicOnly}
+	if req.TakeBody != nil {
+		limits.TakeBody = func(resp *http.Response, body io.Reader) (bool, error) {
+			return req.TakeBody(&Response{Status: resp.StatusCode, Header: resp.Header, Method: req.Method}, body)
+		}
+	}
+	resp, body, err := client.Do(httpReq, limits)
 	if network, ok := errors.AsType[*httpget.NetworkError](err); ok && !network.Permanent {
 		err = Transient(err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return &Response{Status: resp.StatusCode, Header: resp.Header, Body: body, FetchedAt: time.Now()}, nil
+	return &Response{Status: resp.StatusCode, Header: resp.Header, Body: body, FetchedAt: time.Now(), Method: req.Method}, nil
 }
 
 // CloseIdleConnections closes the connections that f opened and is not using.
@@ -162,6 +215,9 @@ type fsFetcher struct{ fsys fs.FS }
 func (f fsFetcher) Fetch(ctx context.Context, req *Request) (*Response, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if req.Method != "" && req.Method != http.MethodGet {
+		return nil, fmt.Errorf("the file fetcher cannot send %s", req.Method)
 	}
 	code, header, body, err := fsget.Get(f.fsys, req.URL, req.MaxBytes)
 	if err != nil {

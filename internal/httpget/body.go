@@ -60,32 +60,63 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 }
 
 // readBody reads, decodes and closes the body, and makes the header match it.
-func readBody(ctx context.Context, resp *http.Response, limit int64) (body []byte, err error) {
+func readBody(ctx context.Context, resp *http.Response, limits Limits) (body []byte, err error) {
 	defer func() { err = errors.Join(err, resp.Body.Close()) }()
 	if resp.StatusCode < http.StatusOK { // After a 101, Body is the raw connection, and ctx could not end a read.
 		return nil, nil
 	}
-	encodings := contentEncodings(resp.Header)
-	if len(encodings) == 0 {
-		return ReadAll(resp.Body, resp.ContentLength, limit)
-	}
-	if len(encodings) > maxEncodings {
+	r, size := io.Reader(resp.Body), resp.ContentLength
+	if encodings := contentEncodings(resp.Header); len(encodings) > maxEncodings {
 		return nil, fmt.Errorf("the body has more than %d content encodings", maxEncodings)
+	} else if len(encodings) > 0 {
+		resp.Header.Del("Content-Encoding")
+		resp.Header.Del("Content-Length")
+		r, size = &decodedBody{ctx: ctx, encoded: resp.Body, encodings: encodings}, -1
 	}
-	resp.Header.Del("Content-Encoding")
-	resp.Header.Del("Content-Length")
+	if limits.TakeBody != nil && resp.StatusCode/100 == 2 {
+		if taken, err := limits.TakeBody(resp, r); err != nil {
+			return nil, takerError{err}
+		} else if taken {
+			return nil, nil
+		}
+	}
+	return ReadAll(r, size, limits.MaxBytes)
+}
 
-	buffered := bufio.NewReader(resp.Body)
-	if _, err := buffered.Peek(1); errors.Is(err, io.EOF) {
-		return nil, nil // Servers often label an empty body as encoded.
-	} else if err != nil {
-		return nil, err
+// A takerError came from Limits.TakeBody, and goes back to the caller as it is.
+type takerError struct{ error }
+
+// A decodedBody sets up its decoders at the first Read. A decoder reads as it
+// starts, and a body that is declined must not be waited for.
+type decodedBody struct {
+	ctx       context.Context
+	encoded   io.Reader
+	encodings []string
+
+	decoded io.Reader
+	err     error
+}
+
+func (b *decodedBody) Read(p []byte) (int, error) {
+	if b.decoded == nil && b.err == nil {
+		b.decoded, b.err = b.start()
 	}
-	var r io.Reader = buffered
-	for _, name := range slices.Backward(encodings) {
-		if r, err = newDecoder(name, contextReader{ctx, r}); err != nil {
+	if b.err != nil {
+		return 0, b.err
+	}
+	return b.decoded.Read(p)
+}
+
+func (b *decodedBody) start() (r io.Reader, err error) {
+	buffered := bufio.NewReader(b.encoded)
+	if _, err := buffered.Peek(1); err != nil {
+		return nil, err // This may be io.EOF: servers often label an empty body as encoded.
+	}
+	r = buffered
+	for _, name := range slices.Backward(b.encodings) {
+		if r, err = newDecoder(name, contextReader{b.ctx, r}); err != nil {
 			return nil, fmt.Errorf("decoding %s: %w", name, err)
 		}
 	}
-	return ReadAll(r, -1, limit)
+	return r, nil
 }

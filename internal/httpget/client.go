@@ -1,6 +1,6 @@
-// Package httpget makes single GET requests: with cookies, content decoding, a
+// Package httpget makes single requests: with cookies, content decoding, a
 // size limit and the private-address guard. It follows no redirect, and sends a
-// request again only when a connection drops it without an answer.
+// request again only when a connection drops a GET without an answer.
 package httpget
 
 import (
@@ -9,6 +9,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptrace"
 	"net/url"
@@ -26,6 +27,10 @@ import (
 type Limits struct {
 	MaxBytes   int64 // This limits the decoded body. Zero means DefaultMaxBytes.
 	PublicOnly bool  // If it is set, the request may not connect to a private address.
+
+	// TakeBody, if it is set, is offered the decoded body of a 2xx response before
+	// any of it is read. If it takes the body, MaxBytes does not apply.
+	TakeBody func(resp *http.Response, body io.Reader) (taken bool, err error)
 }
 
 // A Config holds the settings of a Client. Every field is optional.
@@ -119,14 +124,17 @@ func (c *Client) Do(req *http.Request, limits Limits) (*http.Response, []byte, e
 
 	var r result
 	if c.custom != nil {
-		if r = c.send(ctx, req, nil, limits.MaxBytes); r.resend != noResend {
+		if r = c.send(ctx, req, nil, limits); r.resend != noResend {
 			r.err = errUnanswered
 		}
 	} else {
-		r = c.sendThroughPool(ctx, req, to, proxy, limits.MaxBytes)
+		r = c.sendThroughPool(ctx, req, to, proxy, limits)
+	}
+	if taker, ok := errors.AsType[takerError](r.err); ok {
+		return nil, nil, taker.error
 	}
 	// Outside 2xx the status is the answer, and a bad body must not hide it.
-	if r.err != nil && (r.resp == nil || r.resp.StatusCode/100 == 2 || errors.Is(ctx.Err(), context.Canceled)) {
+	if r.err != nil && (r.resp == nil || r.resp.StatusCode/100 == 2 || errors.Is(ctx.Err(), context.Canceled) && !IsTimeout(context.Cause(ctx))) {
 		return nil, nil, explain(ctx, r.err, req.URL, proxy, r.answeredBefore)
 	}
 	return r.resp, r.body, nil
@@ -171,11 +179,11 @@ type result struct {
 
 // sendThroughPool sends req until it has an answer, an error that another
 // connection would not mend, or no sends left.
-func (c *Client) sendThroughPool(ctx context.Context, req *http.Request, to destination, proxy *url.URL, maxBytes int64) result {
+func (c *Client) sendThroughPool(ctx context.Context, req *http.Request, to destination, proxy *url.URL, limits Limits) result {
 	// Other connections may be as stale as one that failed, so a resend gets a fresh one.
 	for sends, fresh := 1, false; ; sends++ {
 		s, known := c.pool.acquire(to, proxy, fresh)
-		r := c.send(ctx, req, s, maxBytes)
+		r := c.send(ctx, req, s, limits)
 		r.answeredBefore, fresh = known.answered, true
 		o := failed
 		switch {
@@ -205,7 +213,7 @@ func (c *Client) sendThroughPool(ctx context.Context, req *http.Request, to dest
 }
 
 // send makes one RoundTrip and reads the body. If s is nil, it uses the caller's transport.
-func (c *Client) send(ctx context.Context, req *http.Request, s *server, maxBytes int64) result {
+func (c *Client) send(ctx context.Context, req *http.Request, s *server, limits Limits) result {
 	transport := c.custom
 	if s != nil {
 		transport = s.transport
@@ -218,16 +226,25 @@ func (c *Client) send(ctx context.Context, req *http.Request, s *server, maxByte
 		w, _ = c.watches.Get().(*watch)
 	}
 	if w == nil {
-		w = newWatch(s == nil)
+		w = newWatch(s == nil && req.Method == http.MethodGet)
 	}
 	ctx, cancel := w.start(ctx)
 	defer cancel()
-	resp, err := transport.RoundTrip(req.WithContext(ctx))
+	attempt, err := forOneSend(ctx, req)
 	if err != nil {
+		return result{err: err}
+	}
+	resp, err := transport.RoundTrip(attempt)
+	if err != nil && req.Method != http.MethodGet {
+		return result{err: w.explainStop(err), resend: judgeUnsafe(err, s != nil)}
+	} else if err != nil {
 		return result{err: err, resend: w.judge(err)}
 	}
 	if reusable {
 		c.watches.Put(w) // net/http calls none of its hooks once the headers have arrived.
+	}
+	if resp != nil && req.Method == http.MethodHead {
+		resp.ContentLength = 0 // It is the length of the body that a GET would have.
 	}
 	if err := complete(resp); err != nil {
 		return result{err: fmt.Errorf("the Transport (%T) %w", transport, err)}
@@ -237,7 +254,7 @@ func (c *Client) send(ctx context.Context, req *http.Request, s *server, maxByte
 		return result{err: errors.Join(&ProxyError{Proxy: s.proxy.Host, Status: resp.StatusCode}, resp.Body.Close())}
 	}
 	cookies.Receive(c.jar, req.URL, resp.Header)
-	body, err := readBody(ctx, resp, maxBytes)
+	body, err := readBody(ctx, resp, limits)
 	return result{resp: resp, body: body, err: err}
 }
 

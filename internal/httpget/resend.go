@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/http/httptrace"
 	"strings"
 	"sync"
@@ -108,6 +109,36 @@ func (w *watch) judge(err error) resend {
 		return resendAfterPause
 	}
 	return noResend
+}
+
+// forOneSend returns a copy of req with its body at the start. net/http cannot get
+// that body a second time, so it says why it wanted to, in place of sending it.
+func forOneSend(ctx context.Context, req *http.Request) (_ *http.Request, err error) {
+	once := req.WithContext(ctx)
+	if req.GetBody != nil {
+		once.GetBody = nil
+		once.Body, err = req.GetBody()
+	}
+	return once, err
+}
+
+// judgeUnsafe is judge for any method but GET. The server may have acted on such a
+// request, so it is sent again only if the server has said that it did not.
+func judgeUnsafe(err error, ownTransport bool) resend {
+	if text := err.Error(); ownTransport && (strings.Contains(text, "graceful shutdown GOAWAY") || strings.Contains(text, "REFUSED_STREAM")) {
+		return resendAtOnce
+	}
+	return noResend
+}
+
+// explainStop replaces the error that the watch itself caused by stopping a resend.
+func (w *watch) explainStop(err error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.stopped {
+		return errors.New("the connection dropped the request without an answer")
+	}
+	return err
 }
 
 // pause waits before the next send, but leaves most of the request's time for it.
