@@ -1,7 +1,7 @@
 // Bench measures the crawl command beside colly, wget2 and a bare downloader.
 // Run it from this folder; docs/performance.md has the method and the figures.
 //
-//	go run . [-runs 5] [-pages 1000000] [manuals] [scale] [latency]
+//	go run . [-runs 5] [-pages 1000000] [-only sqlite] [manuals] [flags] [scale] [latency]
 package main
 
 import (
@@ -21,6 +21,8 @@ type bench struct {
 	dir   string // programs and scratch files
 	runs  int
 	pages int
+	only  string   // Only the manuals with this in their name are read.
+	env   []string // These variables are set for each measured command.
 }
 
 func main() {
@@ -32,20 +34,21 @@ func main() {
 
 func run() (err error) {
 	var b bench
-	flag.IntVar(&b.runs, "runs", 5, "how often to repeat each short measurement; the median counts")
+	flag.IntVar(&b.runs, "runs", 5, "how often to repeat a measurement, more if it is quick and less if slow; the median counts")
 	flag.IntVar(&b.pages, "pages", 1_000_000, "the size of the largest generated site")
+	flag.StringVar(&b.only, "only", "", "read only the manuals whose package has this in its name")
 	flag.Parse()
 	if b.runs < 1 || b.pages < 1000 {
 		return errors.New("want -runs of at least 1 and -pages of at least 1000")
 	}
-	parts := map[string]func(context.Context) error{"manuals": b.manuals, "scale": b.scale, "latency": b.latency}
+	parts := map[string]func(context.Context) error{"manuals": b.manuals, "flags": b.flags, "scale": b.scale, "latency": b.latency}
 	chosen := flag.Args()
 	if len(chosen) == 0 {
-		chosen = []string{"manuals", "latency", "scale"}
+		chosen = []string{"manuals", "flags", "latency", "scale"}
 	}
 	for _, name := range chosen {
 		if parts[name] == nil {
-			return fmt.Errorf("unknown part %q: want manuals, scale or latency", name)
+			return fmt.Errorf("unknown part %q: want manuals, flags, scale or latency", name)
 		}
 	}
 

@@ -5,71 +5,171 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/crawler/crawler/internal/testenv"
 )
 
-func (b *bench) manuals(ctx context.Context) error {
-	for _, manual := range testenv.Manuals()[:2] {
-		if err := b.manual(ctx, manual); err != nil {
-			return fmt.Errorf("%s: %w", manual.Package, err)
+// A manualSite is one manual, served in one way.
+type manualSite struct {
+	bench  *bench // This copy has the environment that the server needs.
+	server *nginx
+	title  string
+	seed   string
+	pages  []string // Every run must read exactly these paths.
+}
+
+// eachManual serves the chosen manuals in each way, and calls measure for each.
+func (b *bench) eachManual(ctx context.Context, ways []way, measure func(*manualSite) error) error {
+	found := false
+	for _, manual := range testenv.Manuals() {
+		if !strings.Contains(manual.Package, b.only) {
+			continue
 		}
+		found = true
+		if _, err := os.Stat(filepath.Join(manual.Dir, "index.html")); err != nil {
+			return fmt.Errorf("install %s: %w", manual.Package, err)
+		}
+		root := b.path(manual.Package)
+		if err := copySite(manual.Dir, root); err != nil {
+			return err
+		}
+		for _, w := range ways {
+			if err := b.serveManual(ctx, root, w, measure); err != nil {
+				return fmt.Errorf("%s, %s: %w", manual.Package, w.name, err)
+			}
+		}
+		if err := os.RemoveAll(root); err != nil {
+			return err
+		}
+	}
+	if !found {
+		return fmt.Errorf("no manual's package has %q in its name", b.only)
 	}
 	return nil
 }
 
-func (b *bench) manual(ctx context.Context, manual testenv.Manual) (err error) {
-	site, err := b.startNginx(ctx, manual.Dir)
+func (b *bench) serveManual(ctx context.Context, root string, w way, measure func(*manualSite) error) (err error) {
+	server, err := b.startNginx(ctx, root, w)
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, site.stop()) }()
-	seed := site.url + "/index.html"
+	defer func() { err = errors.Join(err, server.stop()) }()
+	own := *b
+	own.env = server.environment(b.path("loopback.pem"))
+	site := &manualSite{bench: &own, server: server, title: filepath.Base(root), seed: server.url + "/index.html"}
 
-	colly := []string{b.path("colly"), seed}
-	warmUp, err := b.measureOnce(ctx, site, "", colly)
+	warmUp, err := own.measureOnce(ctx, server, "", b.crawl(site.seed))
 	if err != nil {
 		return err
 	}
-	list := site.url + strings.Join(warmUp.paths, "\n"+site.url)
+	site.pages = warmUp.paths
+	list := server.url + strings.Join(site.pages, "\n"+server.url)
 	if err := os.WriteFile(b.path("list"), []byte(list), 0o666); err != nil {
 		return err
 	}
+	return measure(site)
+}
 
-	rows := []struct {
-		name    string
-		command []string
-	}{
-		{"colly", colly},
-		{"crawl", b.crawl(seed)},
-		{"crawl --strategy mutex", b.crawl(seed, "--strategy=mutex")},
-		{"crawl --strategy serial", b.crawl(seed, "--strategy=serial")},
-		{`crawl --match 'deadlock \w+'`, b.crawl(seed, `--match=deadlock \w+`)},
-		{`crawl --match '(?i)\w+@example\.com'`, b.crawl(seed, `--match=(?i)\w+@example\.com`)},
-		{`crawl --match '\d{3}-\d{2}-\d{4}'`, b.crawl(seed, `--match=\d{3}-\d{2}-\d{4}`)},
-		{`crawl --match '[A-Z]{20}\d'`, b.crawl(seed, `--match=[A-Z]{20}\d`)},
-		{`crawl --match '\w+\s+\d{9}'`, b.crawl(seed, `--match=\w+\s+\d{9}`)},
-		{"crawl --out", b.crawl(seed, "--out=out")},
-		{"wget2, saving", []string{"wget2", "--quiet", "--recursive", "--level=1000", "--follow-tags=a", "--max-threads=16", seed}},
-		{"floor: net/http on a known list", []string{b.path("floor"), b.path("list")}},
+// take is the server's, and fails a run that read other pages than the first run did.
+func (s *manualSite) take() (served, error) {
+	got, err := s.server.take()
+	if err == nil && !slices.Equal(got.paths, s.pages) {
+		err = fmt.Errorf("not the same pages as crawl: it missed %s, and added %s", lacking(s.pages, got.paths), lacking(got.paths, s.pages))
 	}
-	var commands [][]string
-	for _, row := range rows {
-		commands = append(commands, row.command)
-	}
-	results, err := b.measure(ctx, site, b.runs, "", commands...)
+	return got, err
+}
+
+// lacking describes the paths of all that are not in the sorted list some.
+func lacking(all, some []string) string {
+	rest := slices.DeleteFunc(slices.Clone(all), func(path string) bool {
+		_, found := slices.BinarySearch(some, path)
+		return found
+	})
+	return fmt.Sprint(len(rest), " ", rest[:min(len(rest), 5)])
+}
+
+// manuals prints a table for each manual and way, and then one of all the ratios.
+func (b *bench) manuals(ctx context.Context) error {
+	var ratios []string
+	err := b.eachManual(ctx, []way{asOnTheWeb(), plainHTTP()}, func(site *manualSite) error {
+		line, err := site.compare(ctx)
+		ratios = append(ratios, line)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	printHeading(manual.Package, "times colly's speed")
-	for i, m := range results {
-		note := fmt.Sprintf("%.1f", results[0].wall.Seconds()/m.wall.Seconds())
-		if !slices.Equal(m.paths, warmUp.paths) {
-			note += " (not the same pages)"
+	printTableHead("manual", "served with", "pages", "crawl: speed ÷ colly's", "crawl: time ÷ the floor's",
+		"library: time ÷ the floor's", "`--out`: speed ÷ wget2's")
+	fmt.Print(strings.Join(ratios, ""))
+	return nil
+}
+
+// compare prints the site's table, and returns its line in the table of ratios.
+func (s *manualSite) compare(ctx context.Context) (string, error) {
+	b := s.bench
+	// The quick rows are the noisiest, and repeating them costs the least.
+	quick, err := b.measure(ctx, s, 2*b.runs-1, "",
+		[]string{b.path("floor"), b.path("list")}, b.crawl(s.seed), []string{b.path("library"), s.seed})
+	if err != nil {
+		return "", err
+	}
+	wget2 := []string{
+		"wget2", "--quiet", "--recursive", "--level=1000", "--max-threads=16", "--compression=gzip",
+		"--ignore-tags=img,link,script,object,form,style", // The other rows read no assets.
+		"--no-hsts", "--no-hpkp", "--no-ocsp", "--no-ocsp-stapling", "--ca-certificate=" + b.path("loopback.pem"), s.seed,
+	}
+	saving, err := b.measure(ctx, s, (b.runs+1)/2, "", b.crawl(s.seed, "--out=out"), wget2)
+	if err != nil {
+		return "", err
+	}
+	slow, err := b.measure(ctx, s, max(1, b.runs/3), "", []string{b.path("colly"), s.seed})
+	if err != nil {
+		return "", err
+	}
+	floor, crawl, library, colly, out, saved := quick[0], quick[1], quick[2], slow[0], saving[0], saving[1]
+
+	printTableHead(s.title+"; "+s.server.name, "time s", "CPU s", "peak MB", "pages", "other URLs", "asked twice", "time ÷ the floor's", "CPU ÷ the floor's")
+	names := []string{"the floor", "`crawl`", "the library, with no option", "colly", "`crawl --out`", "wget2, saving"}
+	for i, m := range slices.Concat(quick, slow, saving) {
+		fmt.Printf("| %s | %.3f | %.2f | %.0f | %d | %d | %d | %.2f | %.2f |\n", names[i], m.wall.Seconds(), m.cpu.Seconds(),
+			float64(m.peakBytes)/1e6, m.pages, m.others, m.duplicates, m.over(floor), m.cpu.Seconds()/floor.cpu.Seconds())
+	}
+	return fmt.Sprintf("| %s | %s | %d | %.1f | %.2f | %.2f | %.2f |\n", s.title, s.server.name, len(s.pages),
+		colly.over(crawl), crawl.over(floor), library.over(floor), saved.over(out)), nil
+}
+
+// flags prints what the other strategies, and searching, cost on each manual.
+func (b *bench) flags(ctx context.Context) error {
+	flags := []string{
+		"--strategy=mutex", "--strategy=serial",
+		`--match=deadlock \w+`, `--match=(?i)\w+@example\.com`, `--match=\d{3}-\d{2}-\d{4}`, `--match=[A-Z]{20}\d`, `--match=\w+\s+\d{9}`,
+	}
+	head, cells := []string{"time ÷ the time without the flag"}, make([]string, len(flags))
+	err := b.eachManual(ctx, []way{asOnTheWeb()}, func(site *manualSite) error {
+		commands := [][]string{b.crawl(site.seed)}
+		for _, flag := range flags {
+			commands = append(commands, b.crawl(site.seed, flag))
 		}
-		m.print(rows[i].name, note)
+		results, err := site.bench.measure(ctx, site, b.runs, "", commands...)
+		if err != nil {
+			return err
+		}
+		head = append(head, site.title)
+		for i, m := range results[1:] {
+			cells[i] += fmt.Sprintf(" %.1f |", m.over(results[0]))
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	printTableHead(head...)
+	for i, flag := range flags {
+		fmt.Printf("| `%s` |%s\n", flag, cells[i])
 	}
 	return nil
 }

@@ -21,6 +21,7 @@ type server interface {
 
 type served struct {
 	pages, duplicates int
+	others            int      // These URLs were asked for and are not pages, such as dead links.
 	paths             []string // of the pages, where the server lists them
 }
 
@@ -56,9 +57,12 @@ func (b *bench) measureOnce(ctx context.Context, s server, proxy string, command
 	report := b.path("time")
 	cmd := exec.CommandContext(ctx, "time", append([]string{"--quiet", "--format=%M", "--output=" + report}, command...)...)
 	cmd.Env = append(os.Environ(), "HTTP_PROXY="+proxy, "http_proxy="+proxy, "NO_PROXY=", "no_proxy=")
+	cmd.Env = append(cmd.Env, b.env...)
 	if cmd.Dir, err = os.MkdirTemp(b.dir, "run"); err != nil {
 		return m, err
 	}
+	// If saved files stayed, the next command that syncs the disk would pay for them.
+	defer func() { err = errors.Join(err, os.RemoveAll(cmd.Dir)) }()
 	start := time.Now()
 	out, err := cmd.CombinedOutput()
 	m.wall = time.Since(start)
@@ -70,10 +74,13 @@ func (b *bench) measureOnce(ctx context.Context, s server, proxy string, command
 	if m.peakBytes, err = readKilobytes(report); err != nil {
 		return m, err
 	}
-	if m.served, err = s.take(); err == nil && m.pages == 0 {
-		err = fmt.Errorf("%s read no page\n%s", command[0], out)
+	if m.served, err = s.take(); err != nil {
+		return m, fmt.Errorf("%s: %w", command[0], err)
 	}
-	return m, err
+	if m.pages == 0 {
+		return m, fmt.Errorf("%s read no page\n%s", command[0], out)
+	}
+	return m, nil
 }
 
 func readKilobytes(name string) (int64, error) {
@@ -83,6 +90,14 @@ func readKilobytes(name string) (int64, error) {
 	}
 	kilobytes, err := strconv.ParseInt(strings.TrimSpace(string(data)), 10, 64)
 	return kilobytes << 10, err
+}
+
+// over returns how many times as long as other this run took.
+func (m measurement) over(other measurement) float64 { return m.wall.Seconds() / other.wall.Seconds() }
+
+// printTableHead starts a Markdown table, which can be pasted into the docs.
+func printTableHead(columns ...string) {
+	fmt.Printf("\n| %s |\n|%s\n", strings.Join(columns, " | "), strings.Repeat(" --- |", len(columns)))
 }
 
 func printHeading(title, lastColumn string) {
