@@ -98,8 +98,14 @@ func (s *Store) Put(url string, record Record, body []byte) error {
 		r.file, r.size, r.sum, r.inline = name, len(body), crc32.ChecksumIEEE(body), nil
 		files = append(files, folder.File{Name: name, Data: body})
 	}
-	files = append(files, folder.File{Name: recordName(url), Data: r.encode()})
-	if err := s.folder.Write(files...); err != nil {
+	encoded := folder.File{Name: recordName(url), Data: r.encode()}
+	if old.url == "" { // There is no old entry that a failure could spoil.
+		if err := s.folder.Write(files...); err != nil {
+			return err
+		}
+		return s.folder.AddRecord(encoded)
+	}
+	if err := s.folder.Write(append(files, encoded)...); err != nil {
 		return err
 	}
 	if old.file != "" && old.file != r.file {

@@ -23,7 +23,7 @@ func (f *Folder) NewBatch() *Batch { return &Batch{folder: f} }
 func (b *Batch) Add(file File) error {
 	f, tmp := b.folder, path.Join(tmpDir, rand.Text())
 	b.staged = append(b.staged, stagedFile{tmp, file.Name})
-	return f.withParent(tmp, func() error { return f.root.WriteFile(tmp, file.Data, filePerm) })
+	return f.create(tmp, file.Data)
 }
 
 // Commit puts the files in place, in order, and leaves the batch empty. A power

@@ -2,12 +2,14 @@ package folder
 
 import (
 	"errors"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/crawler/crawler/internal/filename"
 )
@@ -27,9 +29,6 @@ func (f *Folder) Claim(role, url, ext string) (string, error) {
 // ClaimPath is like Claim, but the caller gives the segments of the path that it prefers.
 func (f *Folder) ClaimPath(role, url string, segments []string) (string, error) {
 	last := len(segments) - 1
-	f.claimMu.Lock()
-	defer f.claimMu.Unlock()
-
 	dir := path.Join(segments[:last]...)
 	if info, err := f.root.Lstat(dir); err != nil || !info.IsDir() {
 		dir = ""
@@ -60,6 +59,12 @@ func (f *Folder) holds(owner, name string) bool {
 // claimName folds the name, so that the folder can move to a system that ignores letter case.
 func claimName(name string) string { return Hidden("names", filename.Fold(name)) }
 
+func (f *Folder) lockClaim(claim string) *sync.Mutex {
+	mu := &f.claimMu[crc32.ChecksumIEEE([]byte(claim))%uint32(len(f.claimMu))]
+	mu.Lock()
+	return mu
+}
+
 // firstFree tries the preferred name, and then names with a suffix. The loop
 // ends, because a site can take any one of these names on purpose, but not all.
 func (f *Folder) firstFree(dir, preferred, owner string) (string, error) {
@@ -76,6 +81,8 @@ func (f *Folder) firstFree(dir, preferred, owner string) (string, error) {
 // take gives name to owner if it is free, and reports whether owner has it now.
 // next is the name that owner will try otherwise.
 func (f *Folder) take(name, next, owner string) (bool, error) {
+	claim := claimName(name)
+	defer f.lockClaim(claim).Unlock()
 	info, err := f.root.Lstat(name)
 	exists := err == nil
 	switch {
@@ -87,7 +94,6 @@ func (f *Folder) take(name, next, owner string) (bool, error) {
 		return false, nil
 	}
 
-	claim := claimName(name)
 	if !exists {
 		if ok, err := f.fill(claim, owner, os.O_CREATE|os.O_EXCL); !errors.Is(err, fs.ErrExist) {
 			return ok, err
@@ -116,11 +122,7 @@ func isTorn(holder string) bool {
 // holds the claim now. An empty claim may also be one that another process is
 // about to write, so a lock decides which of the two gets it.
 func (f *Folder) fill(claim, owner string, flag int) (ok bool, err error) {
-	var file *os.File
-	err = f.withParent(claim, func() (err error) {
-		file, err = f.root.OpenFile(claim, os.O_RDWR|flag, filePerm)
-		return err
-	})
+	file, err := f.openFile(claim, os.O_RDWR|flag)
 	if err != nil {
 		return false, err
 	}

@@ -37,8 +37,8 @@ const (
 // A Folder is an open directory. The names of its files are relative to it, and
 // use slashes on every system. It is safe for concurrent use.
 type Folder struct {
-	root    *os.Root
-	claimMu sync.Mutex
+	root    *root
+	claimMu [64]sync.Mutex // Each guards some of the claims, where the system has no file locks.
 	changes changes
 
 	syncMu  sync.Mutex // A second Sync must wait for the names that the first one took.
@@ -54,7 +54,7 @@ func Open(dir string) (*Folder, error) {
 	if err := os.MkdirAll(dir, dirPerm); err != nil {
 		return nil, err
 	}
-	root, err := os.OpenRoot(dir)
+	root, err := openRoot(dir)
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +115,53 @@ func Hidden(collection, key string) string {
 }
 
 // Read returns the content of a file.
-func (f *Folder) Read(name string) ([]byte, error) { return f.root.ReadFile(name) }
+func (f *Folder) Read(name string) ([]byte, error) {
+	file, err := f.root.OpenFile(name, os.O_RDONLY, 0)
+	if err != nil {
+		return nil, err
+	}
+	var data bytes.Buffer
+	info, err := file.Stat()
+	if err == nil {
+		data.Grow(int(min(info.Size(), 1<<30)) + bytes.MinRead)
+		_, err = data.ReadFrom(file)
+	}
+	return data.Bytes(), errors.Join(err, file.Close())
+}
+
+// create writes a file that must not exist yet. It leaves no part of it after an error.
+func (f *Folder) create(name string, data []byte) error {
+	file, err := f.openFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	if err = errors.Join(err, file.Close()); err != nil {
+		return errors.Join(err, f.Remove(name))
+	}
+	return nil
+}
+
+// openFile opens a file, and makes the folders above it if they are missing.
+func (f *Folder) openFile(name string, flag int) (file *os.File, err error) {
+	err = f.withParent(name, func() (err error) {
+		file, err = f.root.OpenFile(name, flag, filePerm)
+		return err
+	})
+	return file, err
+}
+
+// AddRecord writes a hidden file that is probably new. It is cheaper than Write,
+// but a new file can be seen half written. So use it only for a file whose
+// readers take a torn one for a missing one.
+func (f *Folder) AddRecord(record File) error {
+	err := f.create(record.Name, record.Data)
+	if errors.Is(err, fs.ErrExist) {
+		return f.Write(record)
+	}
+	f.changes.add(record.Name)
+	return err
+}
 
 // Remove removes a file, if it exists.
 func (f *Folder) Remove(name string) error {
