@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
 	"strings"
 	"sync/atomic"
 
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/budget"
+	"github.com/crawler/crawler/internal/drain"
 	"github.com/crawler/crawler/internal/fanout"
 	"github.com/crawler/crawler/internal/handoff"
 	"github.com/crawler/crawler/internal/hook"
@@ -20,6 +22,7 @@ import (
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/seeds"
 	"github.com/crawler/crawler/internal/strategy"
+	"github.com/crawler/crawler/internal/weburl"
 )
 
 // A Crawler runs one crawl. Like an exec.Cmd, it cannot be used again. Make one
@@ -29,6 +32,8 @@ type Crawler struct {
 	events  fanout.Hub[Event]
 	started atomic.Bool
 	crawl   atomic.Pointer[crawl] // It is nil until the crawl has started.
+	gate    *drain.Gate           // Every visit passes it, until Shutdown closes it.
+	done    chan struct{}         // It is closed when the run has ended.
 }
 
 // New returns a Crawler, or an error that names a bad option. It starts nothing.
@@ -37,7 +42,7 @@ func New(opts ...Option) (*Crawler, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Crawler{config: cfg}, nil
+	return &Crawler{config: cfg, gate: drain.NewGate(), done: make(chan struct{})}, nil
 }
 
 // Run crawls from the seeds, which are absolute URLs, and returns when no URL
@@ -47,7 +52,7 @@ func New(opts ...Option) (*Crawler, error) {
 // A page that fails is an [Error] event and does not fail Run. Run returns an
 // error for a bad seed, before any request; the context's error once that is
 // done; the error of a store, frontier or handler that failed; [ErrMaxPages];
-// [ErrNoPages]; or [ErrStarted].
+// [ErrNoPages]; [ErrShutdown]; or [ErrStarted].
 func (c *Crawler) Run(ctx context.Context, seeds ...string) error {
 	return c.run(ctx, seeds, nil)
 }
@@ -73,6 +78,25 @@ func (c *Crawler) Pages(ctx context.Context, seeds ...string) iter.Seq2[*Page, e
 	}
 }
 
+// Shutdown stops the crawl gracefully. No new request starts, and those under way
+// finish, with their handlers and events. A stored frontier keeps the rest for the
+// next run. Run then returns [ErrShutdown], as does a Run that starts later.
+//
+// Shutdown returns nil once the crawl has ended. If ctx ends first, it returns the
+// context's error, and the crawl goes on finishing; cancel Run's context to cut that
+// short. It waits for handlers and subscribers, so they must not wait for it.
+func (c *Crawler) Shutdown(ctx context.Context) error {
+	if c.gate.Close(); !c.started.Load() {
+		return nil
+	}
+	select {
+	case <-c.done:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
 // A pageLoop carries pages and failures to the body of a Pages loop.
 type pageLoop = handoff.Loop[yielded]
 
@@ -85,25 +109,33 @@ func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) error
 	if c.started.Swap(true) {
 		return ErrStarted
 	}
+	defer close(c.done)
 	defer c.events.Close()
+	if c.gate.IsClosed() {
+		return ErrShutdown
+	}
 
 	crawlCtx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	cr, err := newCrawl(&c.config, hook.From(ctx), seeds, &reporter{events: &c.events, loop: loop, logger: c.config.logger}, abort)
+	cr, err := newCrawl(&c.config, hook.From(ctx), seeds, &reporter{events: &c.events, loop: loop, logger: c.config.logger}, c.gate)
 	if err != nil {
 		return err
 	}
 	defer cr.requester.close()
+	cr.abort = abort
+	c.gate.OnDrained(func() { abort(ErrShutdown) })
 	c.crawl.Store(cr)
 
 	err = cr.runStrategy(crawlCtx)
 	if err == nil && cr.leftWork.Load() {
 		err = ErrMaxPages
 	}
-	err = cmp.Or(err, cr.reporter.releaseHeld(crawlCtx, cr.router.IsAsset))
-	switch {
-	case errors.Is(context.Cause(crawlCtx), errGoexit):
+	err = cmp.Or(err, cr.reporter.releaseHeld(ctx, cr.router.IsAsset))
+	switch cause := context.Cause(crawlCtx); {
+	case errors.Is(cause, errGoexit):
 		return errGoexit
+	case ctx.Err() == nil && cause != nil && (err == nil || err == context.Canceled): //nolint:errorlint // A wrapped error has more to say.
+		return cause // Shutdown has ended the crawl.
 	case ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) && !errors.Is(err, ctx.Err()):
 		return ctx.Err() // Mutex returns the context's cause. All three must agree.
 	case err != nil:
@@ -112,7 +144,7 @@ func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) error
 	if err := c.events.Send(ctx, &Empty{Stats: c.Stats()}); err != nil {
 		return err
 	}
-	return cr.reporter.noPages(len(cr.seeds.URLs), c.config.frontier != nil)
+	return cr.reporter.noPages(len(cr.seeds.URLs)+cr.lateSeeds, c.config.frontier != nil)
 }
 
 // A crawl holds the parts that all the visits of one run share. Each part is safe
@@ -129,22 +161,24 @@ type crawl struct {
 	cache       pageCache      // It reads and writes the Store.
 	reporter    *reporter      // It counts what happens and tells the user.
 	leftWork    atomic.Bool    // Serial has dropped a task that the page limit did not admit.
+	lateSeeds   int            // How many came from WithSeeds. Only takeSeeds changes it.
+	gate        *drain.Gate
 	abort       context.CancelCauseFunc
 }
 
-func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter, abort context.CancelCauseFunc) (*crawl, error) {
-	if len(rawSeeds) == 0 {
+func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter, gate *drain.Gate) (*crawl, error) {
+	if len(rawSeeds) == 0 && cfg.seeds == nil {
 		return nil, errors.New("no seeds: give at least one URL")
 	}
 	set, err := seeds.Parse(rawSeeds, cfg.normalize, cfg.privateHosts)
 	if err != nil {
 		return nil, err
 	}
-	cr := &crawl{config: cfg, hooks: hooks, seeds: set, reporter: report, abort: abort}
+	cr := &crawl{config: cfg, hooks: hooks, seeds: set, reporter: report, gate: gate}
 	if cr.requester, err = newRequester(cfg, set); err != nil {
 		return nil, err
 	}
-	cr.cache = pageCache{store: cfg.store, maxAge: cfg.maxAge, revalidateFiles: hooks.RevalidateFiles, requestHeader: cr.requester.header}
+	cr.cache = pageCache{store: cfg.store, maxAge: cfg.maxAge, revalidateFiles: hooks.RevalidateFiles, requestHeader: cr.requester.headerForVary}
 	_, canPark := cfg.frontier.(frontier.Reviver)
 	cr.router = route.NewRouter(route.Rules{
 		Seeds:       set,
@@ -170,6 +204,9 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 		Adaptive:   cfg.adaptive,
 		Workers:    cfg.concurrency,
 		Logger:     cfg.logger,
+		LimitsFor:  cfg.hostLimits,
+		Group:      cfg.hostGroup,
+		Closing:    gate.Closing(),
 	})
 	if cfg.maxPages > 0 {
 		cr.budget = budget.New(cfg.maxPages, cfg.frontier != nil)
@@ -177,8 +214,11 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 	return cr, nil
 }
 
-func (cr *crawl) runStrategy(ctx context.Context) error {
-	seeds := cr.router.Tasks(cr.router.FromSeeds(cr.seeds.URLs), 0)
+func (cr *crawl) runStrategy(ctx context.Context) (err error) {
+	seeds := strategy.NewSeeds(cr.router.SeedBatches(cr.config.frontier != nil), cr.config.seeds != nil)
+	stopTaking := cr.startTakingSeeds(ctx, seeds)
+	defer stopTaking()
+
 	workers, tasks := cr.config.concurrency, &cr.reporter.tasks
 	switch cr.config.strategy {
 	case Serial:
@@ -189,14 +229,74 @@ func (cr *crawl) runStrategy(ctx context.Context) error {
 	f := cr.config.frontier
 	if f == nil {
 		f = frontier.NewMemory()
-	} else {
-		seeds = append(seeds, cr.router.Settings())
 	}
 	ledger, err := strategy.OpenLedger(ctx, f, seeds, workers, tasks)
 	if err != nil {
 		return err
 	}
-	return strategy.Channel(ctx, ledger, NewTaskQueue(workers), workers, cr.step)
+	err = strategy.Channel(ctx, ledger, NewTaskQueue(workers), workers, cr.step)
+	if saveErr := ledger.SaveSeeds(ctx, stopTaking()); saveErr != nil {
+		return errors.Join(err, saveErr)
+	}
+	return err
+}
+
+// startTakingSeeds runs takeSeeds on a goroutine. stop ends that, waits for it and
+// returns its result.
+func (cr *crawl) startTakingSeeds(ctx context.Context, seeds *strategy.Seeds) (stop func() []frontier.Task) {
+	if cr.config.seeds == nil {
+		return func() []frontier.Task { return nil }
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	left := make(chan []frontier.Task, 1)
+	go func() {
+		defer close(left)
+		left <- cr.takeSeeds(ctx, seeds)
+	}()
+	return func() []frontier.Task {
+		cancel()
+		return <-left
+	}
+}
+
+// takeSeeds passes on the seeds of WithSeeds. If the crawl stops while it has one
+// in hand, it returns that seed's tasks.
+func (cr *crawl) takeSeeds(ctx context.Context, seeds *strategy.Seeds) (left []frontier.Task) {
+	if len(cr.seeds.URLs) == 0 && len(cr.config.headers)+len(cr.config.headerFuncs) > 0 {
+		cr.config.logger.LogAttrs(ctx, slog.LevelWarn, "the values of WithHeader and WithHeaderFunc go nowhere, because Run was given no seeds")
+	}
+	for left == nil && ctx.Err() == nil && !cr.gate.IsClosed() {
+		select {
+		case link, open := <-cr.config.seeds:
+			if !open {
+				seeds.Close()
+				return nil
+			}
+			cr.lateSeeds++
+			left = seeds.Add(ctx, cr.tasksOfSeed(ctx, link))
+		case <-cr.gate.Closing():
+		case <-ctx.Done():
+		}
+	}
+	return left
+}
+
+// tasksOfSeed returns no tasks for a bad seed, and reports it.
+func (cr *crawl) tasksOfSeed(ctx context.Context, link Link) []frontier.Task {
+	_, allowFiles := cr.config.fetcher.(fsFetcher)
+	url, err := seeds.ParseUntrusted(link.URL, cr.config.normalize, allowFiles)
+	if err == nil {
+		link.URL, link.Asset = url, false
+		return cr.router.Tasks(cr.router.FromSeedEdges(link.edge()), 0)
+	}
+	if cr.gate.Enter() { // Shutdown then waits for the event.
+		defer cr.gate.Leave()
+	}
+	goal := route.Goal{URL: describe("%.200s", weburl.Redact(link.URL))}
+	if _, err := cr.reporter.failed(ctx, goal, Error{Err: err}); err != nil {
+		cr.config.logger.LogAttrs(ctx, slog.LevelWarn, "the crawl stopped before it could report a bad seed", slog.String("url", goal.URL))
+	}
+	return nil
 }
 
 // Stats count what this Crawler has done. In a resumed or shared crawl only

@@ -22,6 +22,8 @@ var (
 	ErrNoPages = errors.New("no page could be read")
 	// ErrMaxPages reports that [WithMaxPages] ended the crawl with work left.
 	ErrMaxPages = errMaxPages() // "the page limit was reached"
+	// ErrShutdown reports that [Crawler.Shutdown] ended the crawl.
+	ErrShutdown = errors.New("the crawler was shut down")
 )
 
 // Reasons for a [Skipped] event.
@@ -35,6 +37,8 @@ var (
 	// ErrTrap reports a URL that a site seems to make up without end. See
 	// [WithTrapGuard] and [WithMaxVariants].
 	ErrTrap = errTrap() // "path looks like a crawler trap"
+	// ErrFiltered reports a response whose body [WithResponseFilter] declined.
+	ErrFiltered = errors.New("declined by the response filter")
 )
 
 // Causes of an [Error] event.
@@ -72,8 +76,8 @@ func errHostDown() error          { return polite.ErrHostDown }
 func errWaitTooLong() error       { return polite.ErrWaitTooLong }
 func errPrivateAddress() error    { return netguard.ErrPrivate }
 
-// Transient marks an error from a [Fetcher] as worth retrying. The result has
-// err's text, wraps it, and is [ErrTransient]. Transient(nil) is nil.
+// Transient marks an error from a [Fetcher] or a handler as worth retrying. The
+// result has err's text, wraps it, and is [ErrTransient]. Transient(nil) is nil.
 func Transient(err error) error {
 	if err == nil {
 		return nil
@@ -105,6 +109,14 @@ func userError(ctx context.Context, doing string, err error) error {
 		return fmt.Errorf("%s: %w%w", doing, errRejected, err)
 	}
 	return fmt.Errorf("%s: %w", doing, err)
+}
+
+// asksForRetry returns the cause in a handler's error, if that wants the URL fetched again.
+func asksForRetry(err error) (cause error) {
+	if e, ok := errors.AsType[*Error](err); ok && errors.Is(e.Err, ErrTransient) {
+		return e.Err
+	}
+	return nil
 }
 
 // A fatalError is the last error of a Pages loop. It hides any [*Error] that it

@@ -3,12 +3,14 @@ package crawler
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"iter"
 	"log/slog"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"unicode"
 
 	"github.com/crawler/crawler/internal/fanout"
 	"github.com/crawler/crawler/internal/route"
@@ -17,7 +19,12 @@ import (
 
 // An Event is one of [*FileRead], [*Found], [*Redirected], [*Skipped], [*Error]
 // and [*Empty]. Subscribers share it, so they must not change it.
-type Event interface{ isEvent() }
+type Event interface {
+	// String describes the event in one line, which is safe to print. It is meant
+	// for people, and its wording may change.
+	String() string
+	isEvent()
+}
 
 // FileRead says that a page with a 2xx status is in hand, from the fetcher or
 // the store, and that its handlers have finished.
@@ -38,7 +45,7 @@ type Redirected struct {
 	Status  int
 }
 
-// Skipped says that a URL was queued and then, on purpose, not requested. A link
+// Skipped says that a URL was queued and then, on purpose, not read. A link
 // that is out of scope, nofollow or too deep is never queued, and has no event.
 type Skipped struct {
 	URL, Parent string
@@ -53,6 +60,10 @@ type Error struct {
 	Status         int    // It is 0 if there was no response.
 	Attempts       int    // The number of requests made.
 	Err            error
+
+	// Response is the answer whose status was the failure, and otherwise nil. Its
+	// header has no cookies or other credentials.
+	Response *Response `json:"-"`
 }
 
 // Empty says that no URLs are left. It is the last event. It is not sent if the
@@ -65,6 +76,61 @@ func (*Redirected) isEvent() {}
 func (*Skipped) isEvent()    {}
 func (*Error) isEvent()      {}
 func (*Empty) isEvent()      {}
+
+func (e *FileRead) String() string {
+	if e.Page == nil {
+		return "read"
+	}
+	return describe("read %s", strings.TrimSpace(e.Page.Method+" "+e.Page.URL))
+}
+
+func (e *Found) String() string { return describe("found %q in %s", e.Match, e.URL) }
+func (e *Redirected) String() string {
+	return describe("redirected %s to %s (%d)", e.URL, e.To, e.Status)
+}
+func (e *Skipped) String() string { return describe("skipped %s: %v", e.URL, e.Reason) }
+func (e *Error) String() string   { return describe("failed %s", e.Error()) }
+
+func (e *Empty) String() string {
+	return describe("done: %d read, %d redirected, %d skipped, %d failed", e.Stats.Read, e.Stats.Redirected, e.Stats.Skipped, e.Stats.Failed)
+}
+
+func describe(format string, args ...any) string { return printable(fmt.Sprintf(format, args...)) }
+
+// printable replaces what could start a new line or steer a terminal.
+func printable(s string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsGraphic(r) {
+			return r
+		}
+		return unicode.ReplacementChar
+	}, s)
+}
+
+// MarshalJSON gives Err as its text, and leaves out Response.
+func (e Error) MarshalJSON() ([]byte, error) {
+	type fields Error // This type has no methods.
+	return json.Marshal(struct {
+		fields
+		Err *string
+	}{fields(e), textOf(e.Err)})
+}
+
+// MarshalJSON gives Reason as its text.
+func (e Skipped) MarshalJSON() ([]byte, error) {
+	type fields Skipped
+	return json.Marshal(struct {
+		fields
+		Reason *string
+	}{fields(e), textOf(e.Reason)})
+}
+
+func textOf(err error) *string {
+	if err == nil {
+		return nil
+	}
+	return new(err.Error())
+}
 
 // Error names the URL, the page that linked to it, and the cause.
 func (e *Error) Error() string {
@@ -210,6 +276,9 @@ func (r *reporter) failed(ctx context.Context, goal route.Goal, e Error) (shown 
 	if len(goal.Trail.Chain) > 0 {
 		e.RedirectedFrom = goal.LinkedAs()
 	}
+	if goal.Action == route.Send {
+		e.Err = fmt.Errorf("%s: %w", printable(goal.Trail.Payload.Method), e.Err)
+	}
 	if goal.IsSeed() {
 		r.noteSeedFailure(goal, &e)
 	}
@@ -234,7 +303,7 @@ func (r *reporter) noteSeedFailure(goal route.Goal, failure error) {
 // read the others.
 func (r *reporter) noPages(seeds int, storedFrontier bool) error {
 	switch {
-	case r.counts.read.Load() > 0:
+	case r.counts.read.Load() > 0, seeds == 0:
 		return nil
 	case r.newSeedFailed || r.seedFailures >= seeds:
 		return fmt.Errorf("%w: %w", ErrNoPages, r.firstSeedFailure)

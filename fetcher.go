@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/crawler/crawler/internal/cache"
+	"github.com/crawler/crawler/internal/dom"
 	"github.com/crawler/crawler/internal/fsget"
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/polite"
@@ -24,6 +25,7 @@ import (
 	"github.com/crawler/crawler/internal/seeds"
 	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/status"
+	"github.com/crawler/crawler/internal/stream"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -261,29 +263,66 @@ func (r *requester) header(url string) http.Header {
 	return header
 }
 
-func (r *requester) newRequest(url string, maxBytes int64) *Request {
-	return &Request{URL: url, Header: r.header(url), MaxBytes: maxBytes, PublicOnly: !r.seeds.MayBePrivate(url)}
+// editHeader applies the functions of WithHeaderFunc.
+func (r *requester) editHeader(ctx context.Context, url string, header http.Header) error {
+	for i := 0; i < len(r.config.headerFuncs) && r.seeds.Trusts(url); i++ {
+		if err := r.config.headerFuncs[i](ctx, url, header); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// headerForVary returns the header by which the store tells one user's page from another's.
+func (r *requester) headerForVary(ctx context.Context, url string) (http.Header, error) {
+	header := r.header(url)
+	return header, r.editHeader(ctx, url, header)
+}
+
+func (r *requester) newRequest(url string, purpose Purpose, maxBytes int64) *Request {
+	return &Request{URL: url, Header: r.header(url), MaxBytes: maxBytes, PublicOnly: !r.seeds.MayBePrivate(url), Purpose: purpose}
 }
 
 // requestFor returns the request for the URL of a task. stored is the stale copy, or nil.
-func (r *requester) requestFor(goal route.Goal, stored *storedCopy) *Request {
-	req := r.newRequest(goal.URL, r.config.maxBytes)
-	if goal.Action == route.ReadSitemap {
-		req.MaxBytes = sitemap.MaxBytes
+func (r *requester) requestFor(goal route.Goal, depth int, stored *storedCopy) *Request {
+	req := r.newRequest(goal.URL, ForPage, r.config.maxBytes)
+	switch {
+	case goal.Action == route.ReadSitemap:
+		req.Purpose, req.MaxBytes = ForSitemap, sitemap.MaxBytes
+	case goal.Action == route.Send:
+		req.Method, req.Body = goal.Trail.Payload.Method, []byte(goal.Trail.Payload.Body)
+	case route.IsOnlyAsset(depth):
+		req.Purpose = ForAsset
 	}
-	if referer := goal.Referer(); referer != "" && req.Header.Get("Referer") == "" {
-		req.Header.Set("Referer", referer)
-	}
+	goal.AddBrowserHeaders(req.Header)
 	if stored != nil {
 		cache.AddValidators(req.Header, stored.response.Header)
 	}
 	return req
 }
 
-// send makes a request. The response is valid if the answer has no error.
-func (r *requester) send(ctx context.Context, req *Request) (Response, polite.Answer) {
+// prepare finishes the header of req. If the user's code fails and the crawl can go
+// on, it returns the answer that stands for the request.
+func (r *requester) prepare(ctx context.Context, req *Request) (failed *polite.Answer, _ error) {
+	err := r.editHeader(ctx, req.URL, req.Header)
+	if err == nil {
+		return nil, nil
+	}
+	if e, ok := errors.AsType[*Error](err); ok {
+		err = cmp.Or(e.Err, errRejected)
+	} else if !errors.Is(err, ErrTransient) {
+		return nil, userError(ctx, "making the header for "+req.URL, err)
+	}
+	// A final error would say that there is no robots.txt, and so allow everything.
+	mayPass := errors.Is(err, ErrTransient) || req.Purpose == ForRobots
+	return &polite.Answer{Err: fmt.Errorf("making the header: %w", err), Transient: mayPass}, ctx.Err()
+}
+
+// send makes a request. The response is valid if the answer has no error. body is
+// nil if the user has no say in what happens to the body.
+func (r *requester) send(ctx context.Context, req *Request, body *bodyTaker) (Response, polite.Answer) {
 	start := time.Now()
-	resp, err := r.fetchInTime(ctx, req)
+	resp, err := r.fetchInTime(ctx, req, body)
 	answer := polite.Answer{Status: resp.Status, Header: resp.Header, Body: resp.Body, Took: time.Since(start), Err: err}
 	if err != nil {
 		answer.Transient = errors.Is(err, ErrTransient) || httpget.IsTimeout(err)
@@ -294,29 +333,35 @@ func (r *requester) send(ctx context.Context, req *Request) (Response, polite.An
 	return resp, answer
 }
 
-func (r *requester) fetchInTime(ctx context.Context, req *Request) (Response, error) {
-	ctx, cancel := context.WithTimeout(ctx, r.config.timeout)
+func (r *requester) fetchInTime(ctx context.Context, req *Request, body *bodyTaker) (Response, error) {
+	timed, cancel := body.watch(ctx, req, r.config.timeout)
 	defer cancel()
-	got, err := r.fetcher.Fetch(ctx, req)
+	got, err := r.fetcher.Fetch(timed, req)
+	err = cmp.Or(err, body.brokeOff())
 	switch {
-	case err != nil && ctx.Err() != nil:
-		if !errors.Is(err, ctx.Err()) {
-			err = fmt.Errorf("%w: %w", ctx.Err(), err)
+	case err != nil && timed.Err() != nil:
+		if !errors.Is(err, timed.Err()) {
+			err = fmt.Errorf("%w: %w", timed.Err(), err)
+		}
+		if body.brokeOff() != nil {
+			return Response{}, fmt.Errorf("timeout: no more of the body came for %v: %w", r.config.timeout, err)
 		}
 		return Response{}, fmt.Errorf("timeout: no whole answer within %v: %w", r.config.timeout, err)
 	case err != nil:
 		return Response{}, err
 	case got == nil:
 		return Response{}, errors.New("the fetcher returned neither a response nor an error")
+	case req.Method != "" && got.Method != req.Method:
+		return Response{}, errors.New("the fetcher did not confirm the method in Response.Method, so it may have sent a GET")
 	}
 	resp := withDefaults(got)
-	if status.IsPage(resp.Status) {
+	if resp.FetchedAt.IsZero() {
+		resp.FetchedAt = time.Now()
+	}
+	if status.IsPage(resp.Status) && !body.offer(ctx, &Page{Response: resp}) {
 		if err := httpget.CheckSize(int64(len(resp.Body)), req.MaxBytes); err != nil {
 			return Response{}, err
 		}
-	}
-	if resp.FetchedAt.IsZero() {
-		resp.FetchedAt = time.Now()
 	}
 	return resp, nil
 }
@@ -328,4 +373,87 @@ func withDefaults(r *Response) Response {
 		resp.Header = http.Header{}
 	}
 	return resp
+}
+
+// withoutCredentials returns a copy of r that is safe to put in an event.
+func withoutCredentials(r Response) *Response {
+	r.Header = r.Header.Clone()
+	for _, name := range []string{"Set-Cookie", "Cookie", "Authorization", "Proxy-Authorization", "Authentication-Info", "Proxy-Authentication-Info"} {
+		r.Header.Del(name)
+	}
+	for i, location := range r.Header["Location"] {
+		r.Header["Location"][i] = weburl.Redact(location)
+	}
+	return &r
+}
+
+// A bodyTaker applies WithResponseFilter and WithStream to the page of one visit.
+// A nil *bodyTaker takes nothing.
+type bodyTaker struct {
+	visit *visit
+
+	asked    bool           // The Fetcher, or else the visit, has shown it the page.
+	declined bool           // A filter does not want the page.
+	streamed *Page          // This page has gone to a stream's function.
+	err      error          // That function returned this.
+	reader   *stream.Reader // It is set if the body came straight from the Fetcher.
+}
+
+// watch returns the context for req, and sets req.TakeBody.
+func (t *bodyTaker) watch(ctx context.Context, req *Request, limit time.Duration) (context.Context, context.CancelFunc) {
+	if t == nil {
+		return context.WithTimeout(ctx, limit)
+	}
+	timed, timeout, cancel := stream.WithTimeout(ctx, limit)
+	req.TakeBody = func(resp *Response, body io.Reader) (bool, error) {
+		page := &Page{Response: withDefaults(resp)}
+		if !status.IsPage(page.Status) || req.Method != "" && page.Method != req.Method {
+			return false, nil
+		}
+		page.FetchedAt = time.Now()
+		return t.take(ctx, page, func() io.Reader {
+			t.reader = timeout.Watch(body, &t.visit.crawl.reporter.counts.bytes)
+			return t.reader
+		}), t.brokeOff()
+	}
+	return timed, cancel
+}
+
+// offer is for a page whose body is in memory. It reports whether the page is taken,
+// now or earlier.
+func (t *bodyTaker) offer(ctx context.Context, page *Page) (taken bool) {
+	if t == nil || t.asked {
+		return t.hasTaken()
+	}
+	return t.take(ctx, new(*page), func() io.Reader { return bytes.NewReader(page.Body) })
+}
+
+func (t *bodyTaker) take(ctx context.Context, page *Page, open func() io.Reader) (taken bool) {
+	*t = bodyTaker{visit: t.visit, asked: true}
+	cfg, url := t.visit.crawl.config, t.visit.goal.URL
+	if t.declined = slices.ContainsFunc(cfg.filters, func(accept func(string, http.Header) bool) bool { return !accept(url, page.Header) }); t.declined {
+		return true
+	}
+	i := slices.IndexFunc(cfg.streams, func(s streamRule) bool { return s.match(url, page.Header) })
+	if i < 0 {
+		return false
+	}
+	page.Body, t.streamed = nil, page
+	page.place(t.visit.goal)
+	page.parsed = &parsed{base: weburl.NewBase(url, nil), limit: dom.NewLimit(ctx, cfg.timeout)}
+	if err := cfg.streams[i].read(ctx, page, open()); err != nil {
+		t.err = userError(ctx, "streaming "+url, err)
+	}
+	return true
+}
+
+func (t *bodyTaker) hasTaken() bool { return t != nil && (t.declined || t.streamed != nil) }
+
+// brokeOff returns the error of a stream that was cut short, whatever the user's
+// function made of it.
+func (t *bodyTaker) brokeOff() error {
+	if t == nil || t.reader == nil || t.reader.Err() == nil {
+		return nil
+	}
+	return Transient(fmt.Errorf("reading stopped short: %w", t.reader.Err()))
 }

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
@@ -18,6 +20,7 @@ import (
 	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/match"
+	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/seeds"
 	"github.com/crawler/crawler/internal/weburl"
@@ -41,6 +44,9 @@ type config struct {
 	frontier         frontier.Frontier
 	handlers         []func(context.Context, *Page) error
 	redirectHandlers []func(context.Context, *Redirected) error
+	filters          []func(string, http.Header) bool
+	streams          []streamRule
+	seeds            <-chan Link
 	patterns         []*match.Pattern
 	queries          []dom.Query
 	scope            route.Scope
@@ -63,6 +69,14 @@ type config struct {
 	obeyRobots                   bool
 	userAgent                    string
 	headers                      []seeds.Header
+	headerFuncs                  []func(context.Context, string, http.Header) error
+	hostGroup                    *polite.Group
+	hostLimits                   func(host string) (int, time.Duration)
+}
+
+type streamRule struct {
+	match func(string, http.Header) bool
+	read  func(context.Context, *Page, io.Reader) error
 }
 
 func newConfig(opts []Option) (config, error) {
@@ -169,16 +183,56 @@ func WithFrontier(f frontier.Frontier) Option {
 // Returning an [*Error], or an error that wraps one, fails that page alone: set
 // its Err, and the crawler fills in the rest. Later handlers do not see the
 // page, and its links are still followed. Any other error ends the run.
+//
+// If that Err is marked by [Transient], the URL is fetched again, within
+// [WithRetries], and the store does not keep the rejected copy. Only the links
+// that the handlers have added are followed meanwhile. An urgent one, such as a
+// login form, is sent before the next attempt.
 func WithHandler(handle func(context.Context, *Page) error) Option {
 	return setIf(handle != nil, "WithHandler", "the handler is nil", func(c *config) { c.handlers = append(c.handlers, handle) })
 }
 
 // WithRedirectHandler is [WithHandler] for redirects: unlike a subscriber, handle
 // finishes before the redirect counts as done, so a crash cannot lose one. It
-// must not change the event, and any error ends the run. It is repeatable.
+// must not change the event. An [*Error] whose Err is marked by [Transient] has the
+// URL fetched again, and any other error ends the run. It is repeatable.
 func WithRedirectHandler(handle func(context.Context, *Redirected) error) Option {
 	return setIf(handle != nil, "WithRedirectHandler", "the handler is nil",
 		func(c *config) { c.redirectHandlers = append(c.redirectHandlers, handle) })
+}
+
+// WithResponseFilter shows accept the header of each page and asset that has a 2xx
+// status. If it returns false, the body is not downloaded, and the URL is [Skipped]
+// with [ErrFiltered]. accept is called concurrently, and must not change the header.
+// It is repeatable.
+func WithResponseFilter(accept func(url string, h http.Header) bool) Option {
+	return setIf(accept != nil, "WithResponseFilter", "the filter is nil", func(c *config) { c.filters = append(c.filters, accept) })
+}
+
+// WithStream gives read the body of each page and asset whose header match accepts,
+// as it arrives. Such a body has no size limit, and [WithTimeout] limits only each
+// wait for more of it. It is not stored, and not searched for links or matches.
+//
+// read takes the place of the handlers and of the body of a [Crawler.Pages] loop,
+// and its error counts as a handler's does. The Page has no Body, there or in its
+// [FileRead] event. If the download breaks off, the reader fails, and read is called
+// again for the next attempt.
+//
+// A Fetcher that ignores [Request.TakeBody] gives read the same bytes, but holds them
+// all in memory, within [WithMaxBytes]. It is repeatable, and the first match wins.
+func WithStream(match func(url string, h http.Header) bool, read func(context.Context, *Page, io.Reader) error) Option {
+	return setIf(match != nil && read != nil, "WithStream", "a function is nil",
+		func(c *config) { c.streams = append(c.streams, streamRule{match, read}) })
+}
+
+// WithSeeds takes more seeds from a channel while the crawl runs. The crawl is not
+// over until the channel is closed, and Run needs no seeds of its own.
+//
+// These seeds may come from strangers. A bad one is an [Error] event. None gains a
+// private address or the values of [WithHeader] by being a seed. Like a link, a seed
+// is dropped if the crawl has seen its URL before.
+func WithSeeds(more <-chan Link) Option {
+	return setIf(more != nil, "WithSeeds", "the channel is nil", func(c *config) { c.seeds = more })
 }
 
 // WithPattern emits a [Found] for each match of re in the text of a page,
@@ -304,7 +358,39 @@ func WithDelay(d time.Duration) Option {
 	return setIf(d >= 0, "WithDelay", fmt.Sprintf("%v is negative", d), func(c *config) { c.delay = d })
 }
 
-// WithRetries makes a request up to n more times after a timeout, a [Transient]
+// HostLimits replace the crawl's own settings for one host. A field that is zero,
+// or less, leaves the crawl's setting as it is.
+type HostLimits struct {
+	Concurrency int           // As [WithHostConcurrency].
+	Delay       time.Duration // As [WithDelay]. With any delay, a host gets one request at a time.
+}
+
+// WithHostLimits sets limits host by host. The host is in lower case, and has its port
+// unless that is the scheme's default. limits is called often, and concurrently.
+func WithHostLimits(limits func(host string) HostLimits) Option {
+	return setIf(limits != nil, "WithHostLimits", "the function is nil", func(c *config) {
+		c.hostLimits = func(host string) (int, time.Duration) {
+			l := limits(host)
+			return min(l.Concurrency, maxConcurrency), l.Delay
+		}
+	})
+}
+
+// A HostGroup makes several Crawlers as polite as one. They share each host's limit,
+// delay, pauses and robots.txt, and they share no pages, cookies or headers. If
+// their limits differ, the lowest of those with a request under way holds. Each
+// request is followed by its own Crawler's delay.
+//
+// The zero value is ready to use. Do not copy it after the first use.
+type HostGroup struct{ group polite.Group }
+
+// WithHostGroup makes the Crawler a member of g. The wait for its turn at a host
+// does not count against [WithTimeout].
+func WithHostGroup(g *HostGroup) Option {
+	return setIf(g != nil, "WithHostGroup", "the group is nil", func(c *config) { c.hostGroup = &g.group })
+}
+
+// WithRetries makes a GET up to n more times after a timeout, a [Transient]
 // error or the status 408, 429, 500, 502, 503 or 504. The default is 2.
 func WithRetries(n int) Option {
 	return setIf(n >= 0, "WithRetries", fmt.Sprintf("%d is negative", n), func(c *config) { c.retries = n })
@@ -350,6 +436,16 @@ func WithHeader(name, value string) Option {
 	}
 	return setIf(httpguts.ValidHeaderFieldValue(value), "WithHeader", fmt.Sprintf("the value of %s holds a control character", name),
 		func(c *config) { c.headers = append(c.headers, seeds.Header{Name: name, Value: value}) })
+}
+
+// WithHeaderFunc lets edit change the header just before each request that
+// [WithHeader] applies to, robots.txt included. Use it for a token that expires.
+// edit is called concurrently. It is repeatable.
+//
+// If edit fails, the request is not made. An error marked by [Transient] counts as
+// a failed attempt, an [*Error] fails that URL, and any other error ends the run.
+func WithHeaderFunc(edit func(ctx context.Context, url string, h http.Header) error) Option {
+	return setIf(edit != nil, "WithHeaderFunc", "the function is nil", func(c *config) { c.headerFuncs = append(c.headerFuncs, edit) })
 }
 
 // WithLogger logs each request at the Debug level. At Info it logs each retry, and

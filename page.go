@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
+	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -14,8 +17,11 @@ import (
 	"golang.org/x/net/html"
 
 	"github.com/crawler/crawler/internal/dom"
+	"github.com/crawler/crawler/internal/form"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/match"
+	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -55,6 +61,27 @@ type Link struct {
 	// NoFollow marks a link that rel="nofollow", a robots meta tag or
 	// X-Robots-Tag asks crawlers to leave; see [WithRobots].
 	NoFollow bool
+
+	// Method, Body and ContentType make the link a request other than GET, such as
+	// one from [Element.Submit]. The crawler never makes such a link itself. A Body
+	// with no ContentType is sent as a URL-encoded form.
+	//
+	// The crawl sends each combination of Method, URL and Body once. It does not store
+	// the answer, and repeats the request only if a handler asks; see [WithHandler].
+	// A stored frontier holds the Body as it is.
+	Method      string `json:",omitempty"`
+	Body        string `json:",omitempty"`
+	ContentType string `json:",omitempty"`
+
+	// Urgent puts the link before those that wait for its host, if it is the first
+	// link to that URL. A redirect from it is urgent too.
+	Urgent bool `json:",omitempty"`
+}
+
+func (l Link) edge() route.Edge {
+	edge := route.NewEdge(l.URL, route.Payload{Method: l.Method, ContentType: l.ContentType, Body: l.Body})
+	edge.Data, edge.Asset, edge.Urgent = l.Data, l.Asset && edge.Payload == nil, l.Urgent
+	return edge
 }
 
 // A Change says how a page compares with the copy that the store had.
@@ -84,7 +111,8 @@ func (c Change) String() string {
 type parsed struct {
 	base  weburl.Base
 	limit *dom.Limit
-	agent string // The name by which robots directives address the crawler.
+	agent string         // The name by which robots directives address the crawler.
+	found []links.Target // The page's own links, whatever handlers do to Page.Links.
 
 	referrerPolicy string // What the page's meta element asks of requests for its assets.
 
@@ -162,6 +190,7 @@ func (p *Page) isHTML() bool { return text.KindOf(text.ContentType(p.Header), p.
 // is empty: it has no text, attributes or descendants.
 type Element struct {
 	Node  *html.Node
+	page  *Page
 	base  weburl.Base
 	limit *dom.Limit
 }
@@ -197,9 +226,9 @@ func (p *Page) root() (Element, error) {
 		return Element{}, fmt.Errorf("parsing the HTML: %w", err)
 	}
 	if p.parsed != nil {
-		return Element{doc, p.parsed.base, p.parsed.limit}, nil
+		return Element{doc, p, p.parsed.base, p.parsed.limit}, nil
 	}
-	return Element{Node: doc, base: links.Base(p.source())}, nil
+	return Element{Node: doc, page: p, base: links.Base(p.source())}, nil
 }
 
 // Select returns the descendants of e that match a CSS selector. It has the time
@@ -215,7 +244,7 @@ func (e Element) Select(selector string) (Elements, error) {
 	}
 	var found Elements
 	for _, node := range nodes {
-		found = append(found, Element{node, e.base, e.limit})
+		found = append(found, Element{node, e.page, e.base, e.limit})
 	}
 	return found, nil
 }
@@ -234,6 +263,24 @@ func (e Element) Attr(name string) string {
 // page's links are but with its fragment. A value that is not a web URL, such as
 // a mailto: address, comes back as written, and a missing one as "".
 func (e Element) URL(attr string) string { return dom.URL(e.Node, attr, e.base) }
+
+// Submit returns the link that a browser would follow if e, a form, were filled in
+// with values and submitted. Add it to [Page.Links] to send it. No button is
+// pressed, unless e is one of the form's submit buttons.
+//
+// Hidden fields and defaults are sent too, except those that values names. A name
+// with no values leaves the field out. Only URL-encoded forms can be submitted.
+func (e Element) Submit(values url.Values) (Link, error) {
+	page := form.Page{Base: e.base}
+	if p := e.page; p != nil {
+		page.URL, page.Encoding = p.URL, text.Detect(text.ContentType(p.Header), p.Body).QueryEncoding()
+	}
+	req, err := form.Submit(e.Node, page, values)
+	if err != nil || !req.IsPost {
+		return Link{URL: req.URL}, err
+	}
+	return Link{URL: req.URL, Method: http.MethodPost, Body: req.Body, ContentType: route.FormType}, nil
+}
 
 // Meta is what a page says about itself. A field is empty if the page does not say.
 type Meta struct {
@@ -294,6 +341,11 @@ func (p *Page) Meta() (Meta, error) {
 	return m, nil
 }
 
+// place says how the crawl came to p.
+func (p *Page) place(goal route.Goal) {
+	p.URL, p.Parent, p.Depth, p.Data = goal.URL, goal.Trail.Parent, goal.Trail.Depth, goal.Trail.Data
+}
+
 // findLinks sets p.Links, and returns the decoded page that they came from. Until
 // p.detach is called, work on the tree of p stops with ctx.
 func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.Duration) (links.Source, error) {
@@ -305,9 +357,9 @@ func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.D
 	if errors.Is(err, links.ErrTooMany) {
 		return source, fmt.Errorf("%w: %w", ErrTooLarge, err)
 	}
-	p.Links, p.parsed = make([]Link, len(targets)), &parsed{base: base, limit: dom.NewLimit(ctx, timeout), agent: opts.Agent}
+	p.Links, p.parsed = make([]Link, len(targets)), &parsed{base: base, limit: dom.NewLimit(ctx, timeout), agent: opts.Agent, found: targets}
 	for i, t := range targets {
-		p.Links[i] = Link{URL: t.URL, Asset: t.Asset, NoFollow: t.NoFollow}
+		p.Links[i] = linkTo(t)
 		p.parsed.referrerPolicy = cmp.Or(p.parsed.referrerPolicy, t.ReferrerPolicy)
 	}
 	return source, err
@@ -323,6 +375,28 @@ func (p *Page) linksAt(url string) []string {
 // detach lets p be parsed and searched after its crawl has ended.
 func (p *Page) detach() { p.parsed.limit.Detach() }
 
+func linkTo(t links.Target) Link { return Link{URL: t.URL, Asset: t.Asset, NoFollow: t.NoFollow} }
+
+// addedLinks returns the links that handlers have added to p, or have changed.
+func (p *Page) addedLinks() []Link {
+	own := make(map[Link]bool, len(p.parsed.found))
+	for _, t := range p.parsed.found {
+		own[linkTo(t)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(p.Links), func(l Link) bool { return own[l] })
+}
+
+// withTidyLinks returns a copy of p, since a handler may have kept p and may still be reading it.
+func (p *Page) withTidyLinks() *Page {
+	tidy := *p
+	if slices.EqualFunc(p.Links, p.parsed.found, func(l Link, t links.Target) bool { return l == linkTo(t) }) {
+		tidy.Links = slices.Clone(p.Links)
+	} else {
+		tidy.Links = tidyLinks(p.Links, p.parsed.base)
+	}
+	return &tidy
+}
+
 // tidyLinks returns links that handlers have edited in the form that the crawler
 // gives: resolved, with no repeats, and without those that name nothing to fetch.
 func tidyLinks(edited []Link, base weburl.Base) []Link {
@@ -335,9 +409,10 @@ func tidyLinks(edited []Link, base weburl.Base) []Link {
 				continue
 			}
 		}
-		identity := Link{URL: link.URL, Asset: link.Asset}
+		identity := Link{URL: link.URL, Asset: link.Asset, Method: link.Method, Body: link.Body}
 		if i, seen := places[identity]; seen {
 			tidy[i].NoFollow, tidy[i].Data = tidy[i].NoFollow && link.NoFollow, cmp.Or(tidy[i].Data, link.Data)
+			tidy[i].Urgent = tidy[i].Urgent || link.Urgent
 			continue
 		}
 		places[identity] = len(tidy)
@@ -377,6 +452,50 @@ func foundIn(source links.Source, patterns []*match.Pattern, selected []dom.Matc
 			if !yield(&Found{URL: source.URL, Match: m.Text, Selector: m.Query}) {
 				return
 			}
+		}
+	}
+}
+
+// edgesFrom returns the ways on from a page, through some of its links.
+func (v *visit) edgesFrom(page *Page, follow []Link, kind text.Kind) route.Edges {
+	candidates := make([]route.Edge, 0, len(follow))
+	for _, link := range follow {
+		if v.obeysNoFollow(link) {
+			v.crawl.hooks.Drop(hook.NoFollow, link.URL)
+			continue
+		}
+		candidates = append(candidates, link.edge())
+	}
+	source := route.Source{
+		IsStyleSheet: kind == text.CSS, IsScript: kind == text.JavaScript,
+		ReferrerPolicy: route.ReferrerPolicy(page.Header["Referrer-Policy"], page.parsed.referrerPolicy),
+		Body:           page.Body, LinksAt: page.linksAt,
+	}
+	return v.crawl.router.FromPage(v.goal, source, candidates)
+}
+
+func (v *visit) obeysNoFollow(link Link) bool {
+	return link.NoFollow && !link.Asset && v.crawl.config.obeyRobots && !v.crawl.hooks.FollowNoFollow
+}
+
+// logDroppedLinks logs each link that a handler added and the crawl will not follow.
+func (v *visit) logDroppedLinks(ctx context.Context, page *Page) {
+	if !v.crawl.config.logger.Enabled(ctx, slog.LevelInfo) {
+		return
+	}
+	for _, link := range page.addedLinks() {
+		var why string
+		switch url, err := page.parsed.base.Resolve(link.URL); {
+		case err != nil:
+			why = "it is " + err.Error()
+		case v.obeysNoFollow(link):
+			why = "it is nofollow"
+		case !link.Asset:
+			why = v.crawl.router.WhyDropped(v.goal, v.lease.Depth, url)
+		}
+		if why != "" {
+			v.crawl.config.logger.LogAttrs(ctx, slog.LevelInfo, "dropped a link that a handler added",
+				slog.String("url", weburl.Redact(link.URL)), slog.String("page", page.URL), slog.String("reason", why))
 		}
 	}
 }

@@ -145,7 +145,7 @@ type pageCache struct {
 	store           Store
 	maxAge          time.Duration
 	revalidateFiles bool
-	requestHeader   func(url string) http.Header
+	requestHeader   func(ctx context.Context, url string) (http.Header, error)
 }
 
 // A storedCopy is what the store has of a URL, with the crawler's mark taken off.
@@ -157,7 +157,7 @@ type storedCopy struct {
 // get returns the store's copy for a task that is queued at host, or nil.
 func (c pageCache) get(ctx context.Context, goal route.Goal, host string) (*storedCopy, error) {
 	// A task that has left the store's queue has missed already, unless its copy was only stale.
-	missed := host != route.StoreQueue && c.maxAge == cache.Forever && !goal.Trail.CheckStore
+	missed := host != route.StoreQueue && c.maxAge == cache.Forever && !goal.Trail.CheckStore && !goal.Trail.Urgent
 	if c.store == nil || goal.Action != route.Fetch || missed {
 		return nil, nil
 	}
@@ -169,8 +169,8 @@ func (c pageCache) get(ctx context.Context, goal route.Goal, host string) (*stor
 		return nil, nil
 	}
 	resp := withDefaults(got)
-	mark, suits := cache.TakeNotes(resp.Header, goal.URL, c.requestHeader)
-	if !suits || !cache.IsStorable(resp.Status, resp.Header) {
+	mark, suits := cache.TakeNotes(resp.Header, goal.URL, c.headerFor(ctx, goal.URL))
+	if !suits || mark.Rejected || !cache.IsStorable(resp.Status, resp.Header) {
 		return nil, nil
 	}
 	return &storedCopy{resp, mark}, nil
@@ -188,7 +188,7 @@ func (c pageCache) isFresh(url string, stored *storedCopy) bool {
 // have been, so that if this run stops first, the next one reports the change.
 func (c pageCache) save(ctx context.Context, goal route.Goal, page *Page, old *storedCopy, hasListener bool) (marked bool, err error) {
 	switch gone := page.Status == http.StatusNotFound || page.Status == http.StatusGone; {
-	case c.store == nil || goal.Action == route.ReadSitemap:
+	case c.store == nil || goal.Action == route.ReadSitemap || goal.Action == route.Send:
 		return false, nil
 	case gone && old != nil && !old.mark.Gone:
 		old.mark.Gone = true
@@ -212,11 +212,35 @@ func (c pageCache) put(ctx context.Context, url string, r Response, mark cache.M
 			return nil
 		}
 	}
-	cache.AddNotes(entry.Header, mark, url, r.Header["Vary"], c.requestHeader)
+	cache.AddNotes(entry.Header, mark, url, r.Header["Vary"], c.headerFor(ctx, url))
 	if err := c.store.Put(ctx, url, entry); err != nil {
 		return userError(ctx, "store: saving "+url, err)
 	}
 	return nil
+}
+
+func (c pageCache) headerFor(ctx context.Context, url string) func() (http.Header, error) {
+	return func() (http.Header, error) { return c.requestHeader(ctx, url) }
+}
+
+// withdraw takes back what was saved of a URL, because a handler has rejected it.
+// previous is the different copy that it replaced, or nil.
+func (c pageCache) withdraw(ctx context.Context, goal route.Goal, previous *storedCopy) error {
+	if c.store == nil || goal.Action == route.Send {
+		return nil
+	}
+	if previous != nil {
+		return c.put(ctx, goal.URL, previous.response, previous.mark)
+	}
+	if deleter, ok := c.store.(interface {
+		Delete(ctx context.Context, url string) error
+	}); ok {
+		if err := deleter.Delete(ctx, goal.URL); err != nil {
+			return userError(ctx, "store: deleting "+goal.URL, err)
+		}
+		return nil
+	}
+	return c.put(ctx, goal.URL, Response{Status: http.StatusOK, Header: http.Header{}, FetchedAt: time.Now()}, cache.Mark{Rejected: true})
 }
 
 // unmark takes the mark off a page whose handlers have finished.

@@ -1,23 +1,24 @@
 package crawler
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
 	"log/slog"
 	"net/http"
 	"time"
 
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/cache"
-	"github.com/crawler/crawler/internal/hook"
+	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/status"
 	"github.com/crawler/crawler/internal/strategy"
-	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -35,21 +36,31 @@ type visit struct {
 	freeHost func(frontier.Result) // It lets the host's next request go before the visit ends.
 	marked   bool                  // The store's copy is marked until the handlers have finished.
 	handled  bool                  // The user's code has dealt with the URL, so it must not be repeated.
+	sent     bool                  // A request other than GET has left, so it must not be repeated.
+	body     *bodyTaker            // It is nil if there is no response filter or stream.
+	previous *storedCopy           // The store's copy, if a different one has replaced it.
 }
 
 // step visits the task of a lease. It is the crawl's strategy.Step.
 func (cr *crawl) step(ctx context.Context, lease frontier.Lease, freeHost func(frontier.Result)) (frontier.Result, error) {
-	returned := false
-	defer func() {
-		if !returned { // The user's code called runtime.Goexit, or is panicking.
-			cr.abort(errGoexit)
-		}
-	}()
+	if !cr.gate.Enter() { // Shutdown cancels ctx once the visits under way have ended.
+		<-ctx.Done()
+		return frontier.Result{ID: lease.ID, Retry: true}, ctx.Err()
+	}
 	v := visit{crawl: cr, lease: lease, freeHost: freeHost}
+	err := errGoexit // It stays so if the user's code calls runtime.Goexit, or panics.
+	defer func() {
+		v.host.EndTurn()
+		if errors.Is(err, errGoexit) || err != nil && cr.gate.IsClosed() {
+			cr.abort(err)
+		}
+		cr.gate.Leave()
+	}()
 	outcome, err := v.start(ctx)
-	returned = true
 	if err != nil && (!v.handled || cr.hooks.RepeatUnannounced) {
-		outcome.Ending = route.Stopped
+		if outcome.Ending = route.Stopped; v.sent {
+			outcome.Ending = route.Interrupted
+		}
 	}
 
 	result := cr.router.Result(lease, v.goal, outcome, v.host.Update())
@@ -74,6 +85,18 @@ func (v *visit) start(ctx context.Context) (_ route.Outcome, err error) {
 		} else if respelled.List != nil {
 			return route.Finish(respelled), nil
 		}
+	}
+	if edges, ok := v.goal.StandsIn(); ok {
+		return route.Finish(edges), nil
+	}
+	if err := v.goal.CheckPayload(v.lease.Lost); err != nil {
+		return v.fail(ctx, Error{Err: err})
+	}
+	if wait := time.Until(v.goal.Trail.NotBefore); wait > 0 {
+		return route.ComeBack(route.TryAgain, wait), nil
+	}
+	if cfg := v.crawl.config; len(cfg.filters)+len(cfg.streams) > 0 && v.goal.Action != route.ReadSitemap {
+		v.body = &bodyTaker{visit: v}
 	}
 	if v.lease.Lost >= strategy.GiveUpAfter {
 		return v.fail(ctx, Error{Err: fmt.Errorf("given up, because the process died %d times while it worked on this URL", v.lease.Lost)})
@@ -185,10 +208,16 @@ func (v *visit) replay(ctx context.Context, stored *storedCopy) (route.Outcome, 
 
 // fetchRobots spends the visit's one request on robots.txt.
 func (v *visit) fetchRobots(ctx context.Context, url string) (route.Outcome, error) {
-	v.host.BeginRequest()
-	_, answer := v.crawl.requester.send(ctx, v.crawl.requester.newRequest(url, polite.MaxRobotsBytes))
-	if err := ctx.Err(); err != nil {
-		return stop(err)
+	req := v.crawl.requester.newRequest(url, ForRobots, polite.MaxRobotsBytes)
+	answer, isShared := v.host.SharedRobots(polite.RobotsRequest{URL: url, PublicOnly: req.PublicOnly})
+	if !isShared {
+		if !v.host.BeginRequest(ctx) {
+			return route.ComeBack(route.NotOurTurn, 0), ctx.Err()
+		}
+		var err error
+		if _, answer, err = v.request(ctx, req, nil); err != nil {
+			return stop(err)
+		}
 	}
 	if retry := v.host.LearnRobots(v.goal.URL, answer); retry {
 		v.noteRetry(ctx, url, answer, 0)
@@ -196,17 +225,31 @@ func (v *visit) fetchRobots(ctx context.Context, url string) (route.Outcome, err
 	return route.ComeBack(route.AskedForRobots, 0), nil
 }
 
+func (v *visit) request(ctx context.Context, req *Request, body *bodyTaker) (Response, polite.Answer, error) {
+	if failed, err := v.crawl.requester.prepare(ctx, req); err != nil {
+		return Response{}, polite.Answer{}, err
+	} else if failed != nil {
+		return Response{}, *failed, nil
+	}
+	v.sent = req.Method != ""
+	resp, answer := v.crawl.requester.send(ctx, req, body)
+	return resp, answer, ctx.Err()
+}
+
 // fetch requests the task's URL. stored is the stale copy, if there is one.
 func (v *visit) fetch(ctx context.Context, stored *storedCopy) (route.Outcome, error) {
-	v.host.BeginRequest()
-	resp, answer := v.crawl.requester.send(ctx, v.crawl.requester.requestFor(v.goal, stored))
-	if err := ctx.Err(); err != nil {
+	if !v.host.BeginRequest(ctx) {
+		return route.ComeBack(route.NotOurTurn, 0), ctx.Err()
+	}
+	resp, answer, err := v.request(ctx, v.crawl.requester.requestFor(v.goal, v.lease.Depth, stored), v.body)
+	if err != nil {
 		return stop(err)
 	}
 	v.crawl.reporter.counts.bytes.Add(int64(len(answer.Body)))
 
 	trail := &v.goal.Trail
-	verdict := v.host.Judge(answer, polite.Try{URL: v.goal.URL, Attempts: trail.Attempts + 1, IsFirst: trail.Attempts == 0 && !trail.FailedBefore})
+	isFirst := trail.Attempts == 0 && !trail.FailedBefore
+	verdict := v.host.Judge(answer, polite.Try{URL: v.goal.URL, Attempts: trail.Attempts + 1, IsFirst: isFirst, OnlyOnce: v.sent})
 	if verdict.HostDown {
 		v.noteRetry(ctx, v.goal.URL, answer, verdict.After)
 		return v.waitForHost(verdict), nil
@@ -219,14 +262,22 @@ func (v *visit) fetch(ctx context.Context, stored *storedCopy) (route.Outcome, e
 	v.freeHost(route.HostResult(v.lease, v.host.Update()))
 	if answer.Err != nil || answer.MayPass() {
 		e := Error{Status: answer.Status, Err: cmp.Or(verdict.Err, answer.Err, status.Error(answer.Status))}
-		if answer.MayPass() || v.wasOnceAllowed(answer.Err) {
+		if answer.Err == nil {
+			e.Response = withoutCredentials(resp)
+		}
+		if !v.sent && (answer.MayPass() || v.wasOnceAllowed(answer.Err)) {
 			return v.park(ctx, e)
 		}
 		return v.fail(ctx, e)
 	}
 	page := compare(resp, stored)
+	if v.body.hasTaken() {
+		return v.deliver(ctx, page)
+	}
+	if stored != nil && (page.Status != stored.response.Status || !bytes.Equal(page.Body, stored.response.Body)) {
+		v.previous = stored
+	}
 	hasListener := len(v.crawl.config.handlers) > 0 || v.crawl.reporter.hasAudience()
-	var err error
 	if v.marked, err = v.crawl.cache.save(ctx, v.goal, page, stored, hasListener); err != nil {
 		return stop(err)
 	}
@@ -247,7 +298,7 @@ func (v *visit) waitForHost(verdict polite.Verdict) route.Outcome {
 // this crawl, with other seeds, could reach.
 func (v *visit) wasOnceAllowed(err error) bool {
 	sameHost := route.Host(v.goal.Trail.Parent) == v.lease.Host
-	return errors.Is(err, ErrPrivateAddress) && (v.host.GavePage() || v.goal.IsSeed() || sameHost)
+	return errors.Is(err, ErrPrivateAddress) && (v.host.GavePage() || v.goal.IsSeed() && v.crawl.config.seeds == nil || sameHost)
 }
 
 func (v *visit) noteRetry(ctx context.Context, url string, answer polite.Answer, after time.Duration) {
@@ -262,15 +313,19 @@ func (v *visit) deliver(ctx context.Context, page *Page) (route.Outcome, error) 
 	case location != "":
 		return v.deliverRedirect(ctx, page.Status, location)
 	case !status.IsPage(page.Status):
-		return v.fail(ctx, Error{Status: page.Status, Err: status.Error(page.Status)})
+		return v.fail(ctx, Error{Status: page.Status, Err: status.Error(page.Status), Response: withoutCredentials(page.Response)})
 	case v.goal.Action == route.ReadSitemap:
 		return v.deliverSitemap(ctx, page.Body)
+	case !v.body.offer(ctx, page):
+		return v.deliverPage(ctx, page)
+	case v.body.declined:
+		return v.skip(ctx, ErrFiltered)
 	}
-	return v.deliverPage(ctx, page)
+	return v.conclude(ctx, v.body.streamed, links.Source{}, foundIn(links.Source{}, nil, nil), v.body.err)
 }
 
 func (v *visit) deliverRedirect(ctx context.Context, code int, location string) (route.Outcome, error) {
-	to, edges, err := v.crawl.router.FromRedirect(v.goal, location)
+	to, edges, err := v.crawl.router.FromRedirect(v.goal, code, location)
 	if err != nil {
 		return v.fail(ctx, Error{Status: code, Err: err})
 	}
@@ -279,7 +334,13 @@ func (v *visit) deliverRedirect(ctx context.Context, code int, location string) 
 	}
 	event := &Redirected{URL: v.goal.URL, To: to, Status: code}
 	for _, handle := range v.crawl.config.redirectHandlers {
-		if err := handle(ctx, event); err != nil {
+		err := handle(ctx, event)
+		if cause := asksForRetry(err); cause != nil && ctx.Err() == nil {
+			if outcome, isRetry, err := v.retry(ctx, code, cause, route.Edges{}); isRetry || err != nil {
+				return outcome, err
+			}
+			return v.park(ctx, Error{Status: code, Err: cause})
+		} else if err != nil {
 			return stop(userError(ctx, "handling the redirect from "+v.goal.URL, err))
 		}
 	}
@@ -295,18 +356,16 @@ func (v *visit) deliverSitemap(ctx context.Context, body []byte) (route.Outcome,
 	return route.Finish(edges), err
 }
 
-// deliverPage finds a page's links, runs its handlers and sends its events.
+// deliverPage finds a page's links and runs its handlers.
 func (v *visit) deliverPage(ctx context.Context, page *Page) (route.Outcome, error) {
-	cfg, trail := v.crawl.config, v.goal.Trail
-	page.URL, page.Parent, page.Depth, page.Data = v.goal.URL, trail.Parent, trail.Depth, trail.Data
+	cfg := v.crawl.config
+	page.place(v.goal)
 	source, err := page.findLinks(ctx, v.crawl.linkOptions, cfg.timeout)
 	if errors.Is(err, ErrTooLarge) {
 		return v.fail(ctx, Error{Status: page.Status, Err: err})
 	} else if err != nil {
 		return stop(err)
 	}
-	found := v.linksToWatch(ctx, page)
-
 	// The selectors go first, because a handler may change the document.
 	selected, err := page.query(cfg.queries)
 	if err != nil {
@@ -314,34 +373,64 @@ func (v *visit) deliverPage(ctx context.Context, page *Page) (route.Outcome, err
 	} else {
 		err = v.runHandlers(ctx, page)
 	}
+	return v.conclude(ctx, page, source, foundIn(source, cfg.patterns, selected), err)
+}
+
+// conclude follows a page's links and sends its events, once the user's code has
+// had the page and has returned err.
+func (v *visit) conclude(ctx context.Context, page *Page, source links.Source, matches iter.Seq[*Found], err error) (route.Outcome, error) {
 	page.detach()
 	rejection, rejected := errors.AsType[*Error](err)
 	if err != nil && !rejected {
 		return stop(err)
 	}
-	if v.handled = len(cfg.handlers) > 0 || v.crawl.reporter.loop != nil; v.handled {
-		v.logDroppedLinks(ctx, page, found)
-		page = new(*page) // A handler may have kept the original, and may still be reading it.
-		page.Links = tidyLinks(page.Links, page.parsed.base)
+	cfg := v.crawl.config
+	wasHandled := len(cfg.handlers) > 0 || v.crawl.reporter.loop != nil || v.body.hasTaken()
+	if wasHandled {
+		v.logDroppedLinks(ctx, page)
+		page = page.withTidyLinks()
 	}
+	ending := route.Done
+	if cause := asksForRetry(err); cause != nil {
+		added := v.edgesFrom(page, page.addedLinks(), source.Format.Kind)
+		if outcome, isRetry, err := v.retry(ctx, page.Status, cause, added); isRetry || err != nil {
+			return outcome, err
+		}
+		ending = route.Parked
+	}
+	v.handled = wasHandled
 
-	outcome := route.Finish(v.edgesFrom(page, source.Format.Kind))
+	outcome := route.Outcome{Ending: ending, Edges: v.edgesFrom(page, page.Links, source.Format.Kind)}
 	if cfg.sitemaps && v.crawl.seeds.Has(v.goal.LinkedAs()) && sitemap.Is(page.Body) {
 		if outcome.Edges, err = v.crawl.router.FromSeedSitemap(v.goal, page.Body, outcome.Edges); err != nil && !rejected {
 			rejection, rejected = &Error{Err: err}, true
 		}
 	}
 	if rejected {
-		if errors.Is(rejection.Err, ErrTransient) {
-			outcome.Ending = route.Parked
-		}
 		return outcome, v.report(ctx, Error{Status: cmp.Or(rejection.Status, page.Status), Err: cmp.Or(rejection.Err, errRejected)})
 	}
-	err = v.crawl.reporter.read(ctx, page, foundIn(source, cfg.patterns, selected))
+	err = v.crawl.reporter.read(ctx, page, matches)
 	if heard := err == nil || v.handled && !v.crawl.hooks.RepeatUnannounced; heard && v.marked {
 		err = cmp.Or(err, v.crawl.cache.unmark(ctx, v.goal))
 	}
 	return outcome, err
+}
+
+// retry deals with an answer that a handler wants fetched again. If the URL has
+// attempts left, it ends the visit. added are the links that must go first.
+func (v *visit) retry(ctx context.Context, code int, cause error, added route.Edges) (_ route.Outcome, isRetry bool, _ error) {
+	v.sent = false // The handler has said that the request may be repeated.
+	if err := v.crawl.cache.withdraw(ctx, v.goal, v.previous); err != nil {
+		return route.Outcome{}, false, err
+	}
+	verdict := v.crawl.polite.JudgeRejection(v.goal.Trail.Attempts)
+	if verdict.Retry {
+		v.noteRetry(ctx, v.goal.URL, polite.Answer{Status: code, Err: cause}, verdict.After)
+	}
+	if len(added.List) > 0 {
+		return route.Outcome{Ending: route.Rejected, Edges: added, After: verdict.After}, verdict.Retry, nil
+	}
+	return route.ComeBack(route.TryAgain, verdict.After), verdict.Retry, nil
 }
 
 // runHandlers gives the page to each handler, and then to the body of a Pages loop.
@@ -352,63 +441,6 @@ func (v *visit) runHandlers(ctx context.Context, page *Page) error {
 		}
 	}
 	return v.crawl.reporter.loop.Offer(ctx, yielded{page: page})
-}
-
-// edgesFrom returns the ways on from a page.
-func (v *visit) edgesFrom(page *Page, kind text.Kind) route.Edges {
-	candidates := make([]route.Edge, 0, len(page.Links))
-	for _, link := range page.Links {
-		if v.obeysNoFollow(link) {
-			v.crawl.hooks.Drop(hook.NoFollow, link.URL)
-			continue
-		}
-		candidates = append(candidates, route.Edge{URL: link.URL, Data: link.Data, Asset: link.Asset})
-	}
-	source := route.Source{
-		IsStyleSheet: kind == text.CSS, IsScript: kind == text.JavaScript,
-		ReferrerPolicy: route.ReferrerPolicy(page.Header["Referrer-Policy"], page.parsed.referrerPolicy),
-		Body:           page.Body, LinksAt: page.linksAt,
-	}
-	return v.crawl.router.FromPage(v.goal, source, candidates)
-}
-
-func (v *visit) obeysNoFollow(link Link) bool {
-	return link.NoFollow && !link.Asset && v.crawl.config.obeyRobots && !v.crawl.hooks.FollowNoFollow
-}
-
-// linksToWatch returns the page's own links, so that those which a handler adds
-// can be told from them. It returns nil if the log would not say so anyway.
-func (v *visit) linksToWatch(ctx context.Context, page *Page) map[string]bool {
-	if !v.crawl.config.logger.Enabled(ctx, slog.LevelInfo) {
-		return nil
-	}
-	found := make(map[string]bool, len(page.Links))
-	for _, link := range page.Links {
-		found[link.URL] = true
-	}
-	return found
-}
-
-// logDroppedLinks logs each link that a handler added and the crawl will not follow.
-func (v *visit) logDroppedLinks(ctx context.Context, page *Page, found map[string]bool) {
-	for _, link := range page.Links {
-		if found == nil || found[link.URL] {
-			continue
-		}
-		var why string
-		switch url, err := page.parsed.base.Resolve(link.URL); {
-		case err != nil:
-			why = "it is " + err.Error()
-		case v.obeysNoFollow(link):
-			why = "it is nofollow"
-		case !link.Asset:
-			why = v.crawl.router.WhyDropped(v.goal, v.lease.Depth, url)
-		}
-		if why != "" {
-			v.crawl.config.logger.LogAttrs(ctx, slog.LevelInfo, "dropped a link that a handler added",
-				slog.String("url", weburl.Redact(link.URL)), slog.String("page", page.URL), slog.String("reason", why))
-		}
-	}
 }
 
 // skip ends the task with a Skipped event.

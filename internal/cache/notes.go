@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
@@ -24,11 +25,15 @@ type Mark struct {
 
 	// Gone says that the site has since answered 404 or 410.
 	Gone bool
+
+	// Rejected marks an empty entry that stands in place of a page that a handler
+	// rejected. It is for a store that cannot delete.
+	Rejected bool
 }
 
 // AddNotes replaces the notes in the header of the page at url. vary is the
 // response's Vary header, and request returns the header that asked for it.
-func AddNotes(header http.Header, mark Mark, url string, vary []string, request func(url string) http.Header) {
+func AddNotes(header http.Header, mark Mark, url string, vary []string, request func() (http.Header, error)) {
 	header.Del(MarkHeader)
 	header.Del(varyHeader)
 	if mark.New {
@@ -40,19 +45,23 @@ func AddNotes(header http.Header, mark Mark, url string, vary []string, request 
 	if mark.Gone {
 		header.Add(MarkHeader, "gone")
 	}
+	if mark.Rejected {
+		header.Add(MarkHeader, "rejected")
+	}
 	if names := varyNames(vary); names != nil {
-		header[varyHeader] = append([]string{fingerprint(url, names, request(url))}, names...)
+		header[varyHeader] = append([]string{fingerprint(url, names, request)}, names...)
 	}
 }
 
 // TakeNotes removes the notes from the header of the stored page at url. It reports
 // whether the page suits the request that the crawl would make for it now.
-func TakeNotes(header http.Header, url string, request func(url string) http.Header) (_ Mark, suits bool) {
+func TakeNotes(header http.Header, url string, request func() (http.Header, error)) (_ Mark, suits bool) {
 	words, vary := header[MarkHeader], header[varyHeader]
 	header.Del(MarkHeader)
 	header.Del(varyHeader)
 	mark := Mark{New: slices.Contains(words, "new"), Changed: slices.Contains(words, "changed"), Gone: slices.Contains(words, "gone")}
-	return mark, len(vary) == 0 || vary[0] == fingerprint(url, vary[1:], request(url))
+	mark.Rejected = slices.Contains(words, "rejected")
+	return mark, len(vary) == 0 || vary[0] == fingerprint(url, vary[1:], request)
 }
 
 // varyNames returns the request headers that a response depends on. Bodies are
@@ -69,7 +78,11 @@ func varyNames(vary []string) (names []string) {
 }
 
 // fingerprint stands for the values of some headers, which may be secret.
-func fingerprint(url string, names []string, request http.Header) string {
+func fingerprint(url string, names []string, getRequest func() (http.Header, error)) string {
+	request, err := getRequest()
+	if err != nil { // This matches nothing. So the page is requested, and the error is reported then.
+		return rand.Text()
+	}
 	text := []byte(url)
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
 		text = fmt.Appendf(text, "%q", request[name])

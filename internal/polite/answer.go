@@ -27,6 +27,8 @@ type Answer struct {
 	Transient bool // Err is worth a retry.
 	Network   bool // Err came from the network or from TLS.
 	TooLarge  bool // Err says that the body passed its limit.
+
+	sharedAt time.Time // If another crawl of the group got the answer, this is when.
 }
 
 func (a Answer) worthRetrying() bool {

@@ -24,7 +24,7 @@ func (h *Host) recallLongPause() {
 	c := &h.policy.longPauses
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if until := c.until[h.name]; until.After(h.state.closedUntil) {
+	if until := later(c.until[h.name], h.policy.settings.Group.closedUntil(h.name)); until.After(h.state.closedUntil) {
 		h.state.closedUntil, h.changed = until, true
 	}
 }

@@ -1,8 +1,9 @@
 // Package polite decides when a host may be sent a request. It applies the host's
 // robots.txt, its delay and its limit, and backs off when it fails.
 //
-// It makes no request and never waits. What it learns of a host is kept in the
-// frontier, so it holds across restarts and for every process of a shared crawl.
+// It makes no request, and waits only for its turn in a [Group]. What it learns of
+// a host is kept in the frontier, so it holds across restarts and for every process
+// of a shared crawl.
 package polite
 
 import (
@@ -36,6 +37,12 @@ type Settings struct {
 	Adaptive   bool // Find each host's limit by trial, in place of Limit.
 	Workers    int  // The most requests to all hosts at once.
 	Logger     *slog.Logger
+
+	// LimitsFor, if it is set, gives one host's Limit and Delay. Zero leaves the setting above.
+	LimitsFor func(host string) (limit int, delay time.Duration)
+
+	Group   *Group          // If it is set, the crawl takes turns with others.
+	Closing <-chan struct{} // Once it is closed, no visit waits for a turn.
 }
 
 // A Policy applies Settings in one run. It is safe for concurrent use.
@@ -92,6 +99,12 @@ type Host struct {
 	ended   time.Time     // When the visit's request was answered.
 	limit   int
 	changed bool // state differs from the frontier's copy.
+
+	ownLimit int           // The user's limit for this very host, or 0.
+	minDelay time.Duration // The user's delay. robots.txt may ask for more.
+
+	turn          *turn // It is set while the visit has a turn in the group.
+	robotsRequest RobotsRequest
 }
 
 // Host returns the host with this name, given its limit and data from a lease.
@@ -100,7 +113,14 @@ func (p *Policy) Host(name string, limit int, data []byte) (*Host, error) {
 	if fromEarlierRun := state.writer.id != p.run.id && !state.writer.at.After(p.run.at); fromEarlierRun {
 		state.forgetFailures()
 	}
-	return &Host{policy: p, name: name, leasedLimit: limit, limit: limit, isNew: len(data) == 0, state: state}, err
+	h := &Host{policy: p, name: name, leasedLimit: limit, limit: limit, isNew: len(data) == 0, state: state}
+	if p.settings.LimitsFor != nil && name != "" {
+		h.ownLimit, h.minDelay = p.settings.LimitsFor(name)
+	}
+	if h.minDelay <= 0 {
+		h.minDelay = p.settings.Delay
+	}
+	return h, err
 }
 
 // An Update is what a visit changes about its host. A zero field changes nothing.
@@ -183,13 +203,42 @@ func (h *Host) Plan(url string, needRobots bool) Plan {
 	return Plan{}
 }
 
-// BeginRequest is called as any request leaves. From then on the host's delay
-// applies, even if the crawl stops before the answer comes.
-func (h *Host) BeginRequest() {
+// BeginRequest waits for the visit's turn in the group, if there is one. If it
+// returns true, the request may leave. From then on the host's delay applies, even
+// if the crawl stops before the answer comes. If not, the visit must come back.
+func (h *Host) BeginRequest(ctx context.Context) (mayGo bool) {
+	if g := h.policy.settings.Group; g != nil && h.name != "" {
+		if h.turn, h.pause = g.enter(ctx, h.policy.settings.Closing, h.name, h.limit); h.turn == nil {
+			return false
+		}
+		if _, arrived := g.robots.find(h.robotsRequest); arrived { // Another crawl fetched it while this one waited.
+			h.EndTurn()
+			return false
+		}
+	}
 	h.pause = h.delay()
 	if a := h.policy.adaptive; a != nil {
 		a.begin(h.name)
 	}
+	return true
+}
+
+// EndTurn gives up the visit's turn in the group, if it still has one, and passes on
+// the host's pause. Judge and LearnRobots call it.
+func (h *Host) EndTurn() {
+	if h != nil && h.turn != nil {
+		h.policy.settings.Group.leave(h.turn, h.pause, h.state.closedUntil)
+		h.turn = nil
+	}
+}
+
+// JudgeRejection returns the verdict on a page that a handler wants again, after
+// so many requests for it.
+func (p *Policy) JudgeRejection(attempts int) Verdict {
+	if attempts == 0 { // The page came from the store.
+		return Verdict{Retry: true}
+	}
+	return Verdict{Retry: attempts <= p.settings.Retries, After: backoff(attempts)}
 }
 
 // A Verdict says what to do about an answer. The zero value accepts it as final.
@@ -205,6 +254,7 @@ type Try struct {
 	URL      string
 	Attempts int  // The requests for the page, this one included.
 	IsFirst  bool // The page has never failed, not even in an earlier run.
+	OnlyOnce bool // The request must not be made again.
 }
 
 // Judge takes the answer to a request for a page.
@@ -218,7 +268,11 @@ func (h *Host) Judge(a Answer, try Try) Verdict {
 	case h.waitsOutOutages() && verdict.Err == nil:
 		verdict = h.judgeOutage(a, try, verdict)
 	}
+	if try.OnlyOnce {
+		verdict, h.state.outage.probeURL = Verdict{Err: verdict.Err}, ""
+	}
 	h.limit = h.wantedLimit()
+	h.EndTurn()
 	return verdict
 }
 
@@ -248,7 +302,7 @@ func (h *Host) judge(a Answer, attempts int) Verdict {
 }
 
 func (h *Host) delay() time.Duration {
-	delay := h.policy.settings.Delay
+	delay := h.minDelay
 	for _, o := range h.state.origins {
 		if h.policy.settings.ObeyRobots && o.rules.Delay <= MaxWait {
 			delay = max(delay, o.rules.Delay)
@@ -261,6 +315,8 @@ func (h *Host) wantedLimit() int {
 	switch {
 	case h.delay() > 0 || h.IsDown():
 		return 1
+	case h.ownLimit > 0:
+		return min(h.ownLimit, h.policy.slow.share(h.name))
 	case h.policy.adaptive != nil:
 		return min(h.policy.adaptive.limit(h.name), h.policy.slow.share(h.name))
 	}

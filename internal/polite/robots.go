@@ -55,7 +55,14 @@ func (h *Host) permit(o *origin, url string) error {
 func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
 	h.changed = true
 	o := h.state.origin(page)
-	verdict := h.judge(a, o.attempts+1)
+	defer h.EndTurn()
+	var verdict Verdict
+	if a.sharedAt.IsZero() {
+		verdict = h.judge(a, o.attempts+1)
+		if g := h.policy.settings.Group; g != nil {
+			g.robots.keep(h.robotsRequest, a)
+		}
+	}
 	if h.IsDown() && a.looksLikeOutage() && verdict.Err == nil { // It was a probe, and costs no attempt.
 		return h.probeFailed(a, "").HostDown
 	}
@@ -77,7 +84,7 @@ func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
 	}
 
 	was := *o
-	*o = origin{expires: time.Now().Add(rulesLifetime), known: true}
+	*o = origin{expires: cmp.Or(a.sharedAt, time.Now()).Add(rulesLifetime), known: true}
 	unreachable := a.MayPass() || a.TooLarge || a.Status >= http.StatusInternalServerError
 	switch {
 	case was.known && (unreachable || a.Err != nil): // The old rules hold: RFC 9309, section 2.4.

@@ -38,7 +38,7 @@ func (r *Router) markCatchAll(g Goal, page Source, edges *Edges) {
 		ofParent[r.rules.Normalize.Apply(link)] = true
 	}
 	for i, edge := range edges.List {
-		if edge.Cost == Deeper && !ofParent[edge.URL] {
+		if edge.Cost == Deeper && edge.Action == Fetch && !ofParent[edge.URL] {
 			edges.List[i].Action = Trapped
 		}
 	}

@@ -12,8 +12,10 @@ type Edge struct {
 	Cost   Cost
 
 	// These go into the new task's Trail.
-	Data  string
-	Asset bool
+	Data    string
+	Asset   bool
+	Urgent  bool
+	Payload *Payload // It is set if the action is Send.
 }
 
 // Edges are all the ways on from one task. They do not depend on the task's
@@ -36,13 +38,19 @@ const (
 
 // FromSeeds returns the edges that start a crawl.
 func (r *Router) FromSeeds(urls []string) Edges {
-	var edges Edges
-	for _, url := range urls {
-		edges.List = append(edges.List, Edge{Action: Fetch, URL: url, Cost: SameDepth})
+	list := make([]Edge, len(urls))
+	for i, url := range urls {
+		list[i] = Edge{Action: Fetch, URL: url}
 	}
-	if r.rules.Sitemaps {
-		for _, url := range urls {
-			edges.List = append(edges.List, Edge{Action: FindSitemaps, URL: weburl.Origin(url) + "/", Cost: SameDepth})
+	return r.FromSeedEdges(list...)
+}
+
+// FromSeedEdges is FromSeeds for seeds that may have more than a URL.
+func (r *Router) FromSeedEdges(seeds ...Edge) Edges {
+	edges := Edges{List: seeds}
+	for i, seed := range seeds {
+		if edges.List[i].Cost = SameDepth; r.rules.Sitemaps {
+			edges.List = append(edges.List, Edge{Action: FindSitemaps, URL: weburl.Origin(seed.URL) + "/", Cost: SameDepth})
 		}
 	}
 	return edges
@@ -80,6 +88,8 @@ func (r *Router) FromPage(g Goal, page Source, candidates []Edge) Edges {
 		edge := &candidates[i]
 		if edge.URL = r.rules.Normalize.Apply(edge.URL); edge.Asset {
 			shown[edge.URL], edges.Trail.ReferrerPolicy = true, page.ReferrerPolicy
+		} else if edge.Action == Send {
+			edges.Trail.ReferrerPolicy = page.ReferrerPolicy
 		}
 	}
 	inScope := r.scopeFrom(g.URL, g.Trail)
@@ -99,7 +109,7 @@ func (r *Router) FromPage(g Goal, page Source, candidates []Edge) Edges {
 			r.rules.Hooks.Drop(hook.OutOfScope, edge.URL)
 			continue
 		}
-		edge.Asset = shown[edge.URL]
+		edge.Asset = shown[edge.URL] && edge.Action == Fetch
 		edges.List = append(edges.List, edge)
 	}
 	if r.rules.TrapGuard {

@@ -6,6 +6,7 @@ package route
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/wire"
@@ -30,6 +31,8 @@ const (
 	Trapped      Action = "trapped "  // Only report that a catch-all page made the URL up.
 	FindSitemaps Action = "discover " // Look for the sitemaps of the URL's origin.
 	ReadSitemap  Action = "sitemap "
+	Send         Action = "send "   // Make a request other than GET.
+	AfterSend    Action = "result " // GET the URL that such a request redirected to, even if it was read before.
 
 	// AddSeed is never stored. Its URL is as the user wrote it; see [Router.FromPushed].
 	AddSeed Action = "seed "
@@ -56,6 +59,12 @@ type Trail struct {
 	MovedSeed      string // Where the seed that led here had moved to.
 	ReferrerPolicy string // That of the page that shows this asset.
 	ParentSum      string // A checksum of the linking page, if it links into folders below it.
+
+	Payload   Payload   // What a task with the action Send sends.
+	MaybeSent bool      // A run stopped after it had begun to send the Payload.
+	SendID    string    // It names the Payload whose redirects led here.
+	Urgent    bool      // The task goes before its host's others, and so does its redirect.
+	NotBefore time.Time // A handler has rejected the page, and the next attempt waits until then.
 }
 
 // decodeGoal returns the Goal of a task. It refuses a task that a later version wrote
@@ -81,6 +90,9 @@ func splitKey(key string) (Action, string, error) {
 	switch action := Action(key[:i]); action {
 	case Fetch, FetchAgain, OutOfScope, Trapped, FindSitemaps, ReadSitemap:
 		return action, key[i:], nil
+	case Send, AfterSend:
+		url, _, _ := strings.Cut(key[i:], " ") // See Edge.key.
+		return action, url, nil
 	}
 	return "", "", fmt.Errorf("task %.200q is of a kind that this version does not know", key)
 }

@@ -11,7 +11,7 @@ import (
 // An Outcome is how one visit ended. The zero value says that it was stopped.
 type Outcome struct {
 	Ending Ending
-	Edges  Edges         // Where the crawl goes on from a task that is Done.
+	Edges  Edges         // Where the crawl goes on from the task.
 	After  time.Duration // How long a task that comes back stays away.
 }
 
@@ -29,6 +29,9 @@ const (
 	PageLimit                    // Tasks that the page limit admitted have yet to finish.
 	TryAgain                     // The request failed, and has attempts left.
 	HostFailing                  // The host is down, or may be, so its other tasks go first.
+	NotOurTurn                   // Another crawler of the host group has paused the host.
+	Rejected                     // A handler wants the page again, once the links that it added have had their turn.
+	Interrupted                  // The crawl is stopping, and the task's payload may have been sent.
 )
 
 // Finish returns the Outcome of a task that is done.
@@ -66,6 +69,12 @@ func (r *Router) Result(lease frontier.Lease, g Goal, o Outcome, host polite.Upd
 		result.Memo = r.memo(o.Edges, lease.Depth) // It is needed if the task is finished and not parked.
 	case NotInStore, HostFailing:
 		result.Host, result.Data = Host(g.URL), g.Trail.encode()
+	case Rejected:
+		g.Trail.NotBefore = time.Now().Add(o.After)
+		result.Children, result.Host, result.Data = r.Tasks(o.Edges, lease.Depth), Host(g.URL), g.Trail.encode()
+	case Interrupted:
+		g.Trail.MaybeSent = true
+		result.Data = g.Trail.encode()
 	case TryAgain:
 		result.Data = g.Trail.encode() // It holds the new count of attempts.
 	}

@@ -3,6 +3,7 @@ package route
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/crawler/crawler/internal/wire"
 )
@@ -33,6 +34,13 @@ const (
 	tagMovedSeed
 	tagReferrerPolicy
 	tagParentSum
+	tagMethod
+	tagContentType
+	tagBody
+	tagMaybeSent
+	tagSendID
+	tagUrgent
+	tagNotBefore
 )
 
 // extras returns those of t's extra fields that are set.
@@ -49,6 +57,15 @@ func (t *Trail) extras() (list []extra) {
 	add(t.MovedSeed != "", tagMovedSeed, t.MovedSeed)
 	add(t.ReferrerPolicy != "", tagReferrerPolicy, t.ReferrerPolicy)
 	add(t.ParentSum != "", tagParentSum, t.ParentSum)
+	add(t.Payload.Method != "", tagMethod, t.Payload.Method)
+	add(t.Payload.ContentType != "", tagContentType, t.Payload.ContentType)
+	add(t.Payload.Body != "", tagBody, t.Payload.Body)
+	add(t.MaybeSent, tagMaybeSent, "")
+	add(t.SendID != "", tagSendID, t.SendID)
+	add(t.Urgent, tagUrgent, "")
+	if !t.NotBefore.IsZero() {
+		add(true, tagNotBefore, t.NotBefore.UTC().Format(time.RFC3339Nano))
+	}
 	return list
 }
 
@@ -68,6 +85,20 @@ func (t *Trail) setExtra(e extra) error {
 		t.ReferrerPolicy = e.value
 	case tagParentSum:
 		t.ParentSum = e.value
+	case tagMethod:
+		t.Payload.Method = e.value
+	case tagContentType:
+		t.Payload.ContentType = e.value
+	case tagBody:
+		t.Payload.Body = e.value
+	case tagMaybeSent:
+		t.MaybeSent = true
+	case tagSendID:
+		t.SendID = e.value
+	case tagUrgent:
+		t.Urgent = true
+	case tagNotBefore:
+		return t.NotBefore.UnmarshalText([]byte(e.value))
 	default:
 		return fmt.Errorf("it has a field (%d) that this version does not know", e.tag)
 	}
@@ -129,6 +160,7 @@ const (
 	costBits = 0b0011
 	isAsset  = 0b0100
 	hasData  = 0b1000
+	isUrgent = 0b10000
 )
 
 func (e *Edges) encode() []byte {
@@ -141,10 +173,16 @@ func (e *Edges) encode() []byte {
 		if edge.Asset {
 			flags |= isAsset
 		}
+		if edge.Urgent {
+			flags |= isUrgent
+		}
 		if edge.Data == "" {
 			b = wire.AppendInt(b, flags)
 		} else {
 			b = wire.AppendString(wire.AppendInt(b, flags|hasData), edge.Data)
+		}
+		if p := edge.Payload; edge.Action == Send {
+			b = wire.AppendString(wire.AppendString(wire.AppendString(b, p.Method), p.ContentType), p.Body)
 		}
 		prev = key
 	}
@@ -166,9 +204,12 @@ func decodeEdges(memo []byte) (Edges, error) {
 			return Edges{}, err
 		}
 		flags := r.Int()
-		e.List[i] = Edge{Action: action, URL: url, Cost: Cost(flags & costBits), Asset: flags&isAsset != 0}
+		e.List[i] = Edge{Action: action, URL: url, Cost: Cost(flags & costBits), Asset: flags&isAsset != 0, Urgent: flags&isUrgent != 0}
 		if flags&hasData != 0 {
 			e.List[i].Data = r.Text()
+		}
+		if action == Send {
+			e.List[i].Payload = &Payload{r.Text(), r.Text(), r.Text()}
 		}
 	}
 	return e, r.Err()

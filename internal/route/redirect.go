@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -16,7 +17,7 @@ var ErrRedirects = errors.New("too many redirects")
 
 // FromRedirect returns the URL that g redirects to, and the one edge there. A
 // chain may come back to one of its URLs once, because sites set a cookie that way.
-func (r *Router) FromRedirect(g Goal, location string) (to string, _ Edges, err error) {
+func (r *Router) FromRedirect(g Goal, code int, location string) (to string, _ Edges, err error) {
 	to, err = weburl.NewBase(g.URL, nil).Resolve(location)
 	notWeb := errors.Is(err, weburl.ErrScheme) && g.Action != ReadSitemap
 	if notWeb {
@@ -28,6 +29,7 @@ func (r *Router) FromRedirect(g Goal, location string) (to string, _ Edges, err 
 	trail := g.Trail
 	trail.Chain = append(slices.Clip(trail.Chain), g.URL)
 	trail.Attempts, trail.SavedAttempt, trail.WasParked, trail.FailedBefore, trail.CheckStore = 0, false, false, false, false
+	trail.NotBefore = time.Time{}
 	if len(trail.Chain) > maxRedirects {
 		return "", Edges{}, fmt.Errorf("%w: more than %d from %s", ErrRedirects, maxRedirects, trail.Chain[0])
 	}
@@ -35,13 +37,14 @@ func (r *Router) FromRedirect(g Goal, location string) (to string, _ Edges, err 
 	if normal := r.rules.Normalize.Apply(to); !notWeb && !slices.Contains(trail.Chain, normal) {
 		to = normal
 	}
-	loops, isShown := slices.Contains(trail.Chain, to), false
-	if !notWeb && g.Action != ReadSitemap {
+	followsSend := g.Action == Send || g.Action == AfterSend
+	loops, isShown := !followsSend && slices.Contains(trail.Chain, to), false
+	if !notWeb && g.Action != ReadSitemap && !followsSend {
 		var loopsThroughOthers bool
 		loopsThroughOthers, isShown = r.history.noteRedirect(g.URL, to)
 		loops = loops || loopsThroughOthers
 	}
-	edge := Edge{Action: Fetch, URL: to, Data: trail.Data, Cost: SameDepth, Asset: trail.Asset || isShown}
+	edge := Edge{Action: Fetch, URL: to, Data: trail.Data, Cost: SameDepth, Asset: trail.Asset || isShown, Urgent: trail.Urgent}
 	if loops {
 		if trail.Returned || g.Action == ReadSitemap {
 			return "", Edges{}, fmt.Errorf("%w: they loop back to %s", ErrRedirects, to)
@@ -64,6 +67,10 @@ func (r *Router) FromRedirect(g Goal, location string) (to string, _ Edges, err 
 		edge.Cost = AssetOfAsset
 	default:
 		edge.Action = OutOfScope
+	}
+	if followsSend {
+		edges, err := afterSend(g, code, edge, trail)
+		return to, edges, err
 	}
 	return to, Edges{Trail: trail, List: []Edge{edge}}, nil
 }

@@ -24,10 +24,10 @@ func ReferrerPolicy(header []string, meta string) (policy string) {
 	return policy
 }
 
-// Referer returns the Referer header that a browser would send for an asset, or "".
-func (g *Goal) Referer() string {
+// referer returns the Referer header that a browser would send for an asset or a form, or "".
+func (g *Goal) referer() string {
 	page := g.Trail.Parent
-	if !g.Trail.Asset || page == "" || weburl.IsFile(page) {
+	if !g.Trail.Asset && g.Action != Send || page == "" || weburl.IsFile(page) {
 		return ""
 	}
 	origin := weburl.Origin(page) + "/"

@@ -2,6 +2,8 @@ package route
 
 import (
 	"fmt"
+	"iter"
+	"slices"
 
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/hook"
@@ -18,6 +20,9 @@ const (
 	// NoLimit is the depth limit that no crawl reaches.
 	NoLimit = assetOnly - 1
 )
+
+// IsOnlyAsset reports whether a task at this depth is one that no link has led to.
+func IsOnlyAsset(depth int) bool { return depth == assetOnly }
 
 // A frontier never makes a task wait for the host "". A task is there for one of
 // these reasons.
@@ -71,9 +76,29 @@ func NewRouter(rules Rules) *Router {
 	return r
 }
 
-// Settings returns the task that ties a stored frontier to this depth limit,
+// seedsInBatch keeps each Push small, since a stored frontier holds all of one in memory.
+const seedsInBatch = 10_000
+
+// SeedBatches yields the tasks of the seeds that the crawl was given. With
+// withSettings, the first batch also has the task for a stored frontier's settings.
+func (r *Router) SeedBatches(withSettings bool) iter.Seq[[]frontier.Task] {
+	return func(yield func([]frontier.Task) bool) {
+		urls := r.rules.Seeds.URLs
+		for start := 0; start == 0 || start < len(urls); start += seedsInBatch {
+			tasks := r.Tasks(r.FromSeeds(urls[start:min(start+seedsInBatch, len(urls))]), 0)
+			if start == 0 && withSettings {
+				tasks = append(tasks, r.settings())
+			}
+			if len(tasks) > 0 && !yield(tasks) {
+				return
+			}
+		}
+	}
+}
+
+// settings returns the task that ties a stored frontier to this depth limit,
 // because its memos would be wrong under another.
-func (r *Router) Settings() frontier.Task {
+func (r *Router) settings() frontier.Task {
 	settings := "no depth limit"
 	if r.rules.MaxDepth != NoLimit {
 		settings = fmt.Sprintf("depth limit %d", r.rules.MaxDepth)
@@ -105,11 +130,15 @@ func (r *Router) Tasks(edges Edges, depth int) []frontier.Task {
 		case edge.Cost != SameDepth:
 			taskDepth = assetOnly
 		}
-		if data == nil || trail.Depth != pathDepth || trail.Data != edge.Data || trail.Asset != edge.Asset {
-			trail.Depth, trail.Data, trail.Asset = pathDepth, edge.Data, edge.Asset
+		var payload Payload
+		if edge.Payload != nil {
+			payload = *edge.Payload
+		}
+		if data == nil || trail.Depth != pathDepth || trail.Data != edge.Data || trail.Asset != edge.Asset || trail.Urgent != edge.Urgent || trail.Payload != payload {
+			trail.Depth, trail.Data, trail.Asset, trail.Urgent, trail.Payload = pathDepth, edge.Data, edge.Asset, edge.Urgent, payload
 			data = trail.encode()
 		}
-		tasks = append(tasks, frontier.Task{Key: string(edge.Action) + edge.URL, Host: r.firstHost(edge), Depth: taskDepth, Data: data})
+		tasks = append(tasks, frontier.Task{Key: edge.key(&trail), Host: r.firstHost(edge), Depth: taskDepth, Data: data, Urgent: edge.Urgent})
 		if !edge.Asset || edge.Action != Fetch {
 			continue
 		}
@@ -124,14 +153,30 @@ func (r *Router) Tasks(edges Edges, depth int) []frontier.Task {
 		}
 	}
 	r.unfollowed.note(tasks, tooDeep)
-	return tasks
+	return urgentFirst(tasks)
+}
+
+// urgentFirst is for Serial, which has no queue and takes a page's links in order.
+func urgentFirst(tasks []frontier.Task) []frontier.Task {
+	if !slices.ContainsFunc(tasks, func(t frontier.Task) bool { return t.Urgent }) {
+		return tasks
+	}
+	var urgent, others []frontier.Task
+	for _, t := range tasks {
+		if t.Urgent {
+			urgent = append(urgent, t)
+		} else {
+			others = append(others, t)
+		}
+	}
+	return append(urgent, others...)
 }
 
 func (r *Router) firstHost(e Edge) string {
 	switch {
 	case e.Action == OutOfScope || e.Action == Trapped:
 		return noRequest
-	case e.Action == Fetch && r.rules.HasStore:
+	case e.Action == Fetch && r.rules.HasStore && !e.Urgent: // A task that changes queues goes to the back.
 		return StoreQueue
 	}
 	return Host(e.URL)

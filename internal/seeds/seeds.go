@@ -3,6 +3,7 @@
 package seeds
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/netip"
@@ -52,6 +53,21 @@ func Parse(seeds []string, normalize weburl.Normalizer, privateHosts []string) (
 	return s, nil
 }
 
+// ParseUntrusted returns the canonical spelling of a seed that may come from a
+// stranger. Such a seed joins no Set, and so gains nothing by being a seed.
+func ParseUntrusted(seed string, normalize weburl.Normalizer, allowFiles bool) (string, error) {
+	u, user, err := weburl.ParseSeed(seed)
+	switch {
+	case err != nil:
+		return "", err
+	case user != nil:
+		return "", errors.New("a seed from WithSeeds cannot have a user name or password")
+	case weburl.IsFile(u) && !allowFiles:
+		return "", errors.New("a seed from WithSeeds can be a local file only if the fetcher is an FSFetcher")
+	}
+	return normalize.Apply(u), nil
+}
+
 // ParseHost returns the canonical spelling of a host name or address, with or
 // without a port.
 func ParseHost(host string) (string, error) {
@@ -83,14 +99,25 @@ func (s *Set) At(u string) []string { return s.byOrigin[weburl.Origin(u)] }
 // A Header is one of the user's own request headers.
 type Header struct{ Name, Value string }
 
-// Authorize adds the user's headers and a seed's credentials to the header of a
-// request for u, if u has that seed's origin or is its upgrade to https.
-func (s *Set) Authorize(header http.Header, own []Header, u string) {
+// Trusts reports whether u has a seed's origin, or is its upgrade to https.
+func (s *Set) Trusts(u string) bool { return s.trustedOrigin(u) != "" }
+
+func (s *Set) trustedOrigin(u string) string {
 	origin := weburl.Origin(u)
 	if s.byOrigin[origin] == nil {
 		origin = strings.Replace(origin, "https:", "http:", 1)
 	}
 	if s.byOrigin[origin] == nil {
+		return ""
+	}
+	return origin
+}
+
+// Authorize adds the user's headers and a seed's credentials to the header of a
+// request for u, if the set trusts u.
+func (s *Set) Authorize(header http.Header, own []Header, u string) {
+	origin := s.trustedOrigin(u)
+	if origin == "" {
 		return
 	}
 	if user := s.users[origin]; user != nil {

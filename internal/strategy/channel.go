@@ -78,8 +78,7 @@ func master(ctx context.Context, ledger *Ledger, workers int, jobs chan<- fronti
 			if r.err != nil {
 				return r.err
 			}
-		case r := <-ledger.freed: // A handler is slow, so its host need not wait for it.
-			ledger.recordFreed(r)
+		case <-ledger.news: // Seeds have arrived, or a slow handler has freed its host.
 		case <-time.After(batch.Wait): // A host's delay is over, or a retry is due.
 		case <-ctx.Done():
 			return ctx.Err()

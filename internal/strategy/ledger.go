@@ -17,6 +17,9 @@ const (
 	leaseTTL     = 10 * time.Second
 	renewEvery   = leaseTTL / 3
 	closeTimeout = 3 * time.Second
+
+	// idleWait is how often a crawl that waits for seeds looks for other processes' work.
+	idleWait = 10 * time.Second
 )
 
 // A Ledger talks to the frontier for the master. It renews the leases that the
@@ -28,8 +31,12 @@ type Ledger struct {
 	results  []frontier.Result
 	renewAt  time.Time
 
-	freed    chan frontier.Result // Workers send here when they free a host early.
-	releases []frontier.Result
+	seeds      *Seeds
+	newSeeds   []Task // They have been taken, and not yet pushed.
+	expectMore bool
+
+	freed chan frontier.Result // Workers send here when they free a host early.
+	news  chan struct{}        // It wakes the master for freed, and for new seeds.
 
 	suspect        *frontier.Lease // A task that must run alone. See [AloneAfter].
 	suspectStarted bool
@@ -39,15 +46,21 @@ type Ledger struct {
 type Counts struct{ Queued, Parked atomic.Int64 }
 
 // OpenLedger pushes the seeds, and brings back the tasks that an earlier run parked.
-func OpenLedger(ctx context.Context, f frontier.Frontier, seeds []Task, workers int, counts *Counts) (*Ledger, error) {
-	err := f.Push(ctx, seeds)
-	if reviver, ok := f.(frontier.Reviver); ok && err == nil {
-		err = reviver.Revive(ctx)
+func OpenLedger(ctx context.Context, f frontier.Frontier, seeds *Seeds, workers int, counts *Counts) (*Ledger, error) {
+	for batch := range seeds.given {
+		if err := f.Push(ctx, batch); err != nil {
+			return nil, frontierError(ctx, err)
+		}
 	}
-	if err != nil {
-		return nil, frontierError(ctx, err)
+	if reviver, ok := f.(frontier.Reviver); ok {
+		if err := reviver.Revive(ctx); err != nil {
+			return nil, frontierError(ctx, err)
+		}
 	}
-	return &Ledger{frontier: f, counts: counts, held: map[frontier.ID]bool{}, freed: make(chan frontier.Result, workers)}, nil
+	return &Ledger{
+		frontier: f, counts: counts, seeds: seeds, news: seeds.news,
+		held: map[frontier.ID]bool{}, freed: make(chan frontier.Result, workers),
+	}, nil
 }
 
 func (l *Ledger) inFlight() int { return len(l.held) }
@@ -83,6 +96,9 @@ func (l *Ledger) exchange(ctx context.Context, n int) (frontier.Batch, error) {
 	if err := l.settle(ctx); err != nil {
 		return frontier.Batch{}, err
 	}
+	if err := l.pushSeeds(ctx); err != nil {
+		return frontier.Batch{}, err
+	}
 	// Renew first. If the machine has been asleep, Lease would take back our own leases.
 	if now := time.Now(); len(l.held) == 0 {
 		l.renewAt = now.Add(renewEvery)
@@ -104,7 +120,35 @@ func (l *Ledger) exchange(ctx context.Context, n int) (frontier.Batch, error) {
 	if untilRenewal := time.Until(l.renewAt); len(l.held) > 0 && (len(batch.Leases) == n || batch.Wait > untilRenewal) {
 		batch.Wait = untilRenewal
 	}
+	if batch.Unfinished == 0 && l.expectMore { // The seeds to come count as one task, so that the master waits.
+		batch.Unfinished, batch.Wait = 1, idleWait
+	}
 	return batch, nil
+}
+
+func (l *Ledger) pushSeeds(ctx context.Context) error {
+	var arrived []Task
+	arrived, l.expectMore = l.seeds.Take()
+	if l.newSeeds = append(l.newSeeds, arrived...); len(l.newSeeds) == 0 {
+		return nil
+	}
+	if err := l.frontier.Push(ctx, l.newSeeds); err != nil {
+		return frontierError(ctx, err)
+	}
+	l.newSeeds = nil
+	return nil
+}
+
+// SaveSeeds is for the end of a run that was stopped. It pushes the seeds that
+// the master did not get to, and more, so that the next run has them.
+func (l *Ledger) SaveSeeds(ctx context.Context, more []Task) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
+	defer cancel()
+	l.newSeeds = append(l.newSeeds, more...)
+	if err := l.pushSeeds(ctx); err != nil {
+		return fmt.Errorf("saving the last seeds: %w", err)
+	}
+	return nil
 }
 
 func (l *Ledger) settle(ctx context.Context) error {

@@ -8,7 +8,7 @@ import (
 // Mutex starts a goroutine for every URL. They share the seen set, so a mutex
 // guards it, and the crawl is over when the WaitGroup reaches zero: a goroutine
 // starts its children before it ends, so the count cannot touch zero early.
-func Mutex(ctx context.Context, v *Pacer, seeds []Task) error {
+func Mutex(ctx context.Context, v *Pacer, seeds *Seeds) error {
 	ctx, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
 	var (
@@ -30,7 +30,7 @@ func Mutex(ctx context.Context, v *Pacer, seeds []Task) error {
 				continue
 			}
 			wg.Go(func() {
-				links, memo, err := v.Complete(ctx, task) // It waits for the host, and then for the semaphore.
+				links, memo, err := v.Complete(ctx, task, crawl) // It waits for the host, and then for the semaphore.
 				if depth := seen.finish(task, memo); depth < task.Depth {
 					crawl(v.Expand(ctx, memo, depth)) // A shorter path arrived meanwhile.
 				}
@@ -38,7 +38,7 @@ func Mutex(ctx context.Context, v *Pacer, seeds []Task) error {
 			})
 		}
 	}
-	crawl(seeds, nil)
+	seeds.each(ctx, crawl)
 	wg.Wait()
 	return context.Cause(ctx)
 }

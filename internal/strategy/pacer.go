@@ -20,7 +20,7 @@ type Pacer struct {
 
 	// Only Serial uses these, so they need no lock.
 	putOff []Task
-	down   map[string]bool // Hosts whose tasks are put off at once, until NextPutOff is called.
+	down   map[string]bool // Hosts whose tasks are put off at once, until one of those is taken up again.
 
 	mu    sync.Mutex // It guards hosts and their fields, and idle.
 	hosts map[string]*host
@@ -28,10 +28,9 @@ type Pacer struct {
 }
 
 type host struct {
-	// Tasks line up at the door. Only the first watches the host, so that a
-	// change wakes one goroutine and not thousands.
-	door     chan struct{}
-	changed  chan struct{}
+	ordinary, urgent line
+	urgentWaiting    int // While it is not zero, the ordinary line stands still.
+
 	inFlight int
 	limit    int
 	clock    time.Time // No visit starts before then.
@@ -40,6 +39,12 @@ type host struct {
 	disposable bool // data may be forgotten while users is zero.
 	users      int  // The visits that are under way or waiting.
 }
+
+// Tasks line up at a door. Only the first watches the host, so that a change
+// wakes one goroutine and not thousands.
+type line struct{ door, changed chan struct{} }
+
+func newLine() line { return line{make(chan struct{}, 1), make(chan struct{}, 1)} }
 
 // maxIdleData is how much is remembered of hosts that have no work, as in frontier.Memory.
 const maxIdleData = 16 << 20
@@ -56,29 +61,50 @@ func NewPacer(step Step, concurrency int, queued *atomic.Int64) *Pacer {
 }
 
 // Complete visits a task until it is done. It returns the links to follow and, if
-// a shorter path could lead to more, a memo for Expand.
-func (p *Pacer) Complete(ctx context.Context, task Task) (links []Task, memo []byte, err error) {
-	return p.complete(ctx, task, false)
+// a shorter path could lead to more, a memo for Expand. If a visit finds links that
+// must not wait for the task to be done, they go to follow.
+func (p *Pacer) Complete(ctx context.Context, task Task, follow func([]Task, error)) (links []Task, memo []byte, err error) {
+	return p.complete(ctx, task, follow)
 }
 
 // CompleteOrPutOff is Complete for a caller that works on one task at a time. If
-// the task asks to go behind the others of its host, it is kept for NextPutOff.
+// the task asks to go behind other tasks, it is kept for EachStart.
 func (p *Pacer) CompleteOrPutOff(ctx context.Context, task Task) (links []Task, memo []byte, err error) {
-	return p.complete(ctx, task, true)
+	return p.complete(ctx, task, nil)
 }
 
-// NextPutOff removes and returns the task that was put off longest ago.
-func (p *Pacer) NextPutOff() (task Task, ok bool) {
-	if len(p.putOff) == 0 {
-		return Task{}, false
+// EachStart calls start for each seed, and for each task that was put off, until
+// there are no more or start fails.
+func (p *Pacer) EachStart(ctx context.Context, seeds *Seeds, start func(task Task, wasPutOff bool) error) (err error) {
+	startSeeds := func(batch []Task) {
+		for i := 0; i < len(batch) && err == nil; i++ {
+			err = start(batch[i], false)
+		}
 	}
-	task, p.putOff = p.putOff[0], p.putOff[1:]
-	p.queued.Add(-1)
-	clear(p.down)
-	return task, true
+	for batch := range seeds.given {
+		startSeeds(batch)
+	}
+	for err == nil {
+		batch, expectMore := seeds.Take()
+		switch startSeeds(batch); {
+		case err != nil:
+		case len(p.putOff) > 0:
+			task := p.putOff[0]
+			p.putOff = p.putOff[1:]
+			p.queued.Add(-1)
+			clear(p.down)
+			err = start(task, true)
+		case expectMore:
+			err = wait(ctx, nil, seeds.news)
+		default:
+			return nil
+		}
+	}
+	return err
 }
 
-func (p *Pacer) complete(ctx context.Context, task Task, mayPutOff bool) (links []Task, memo []byte, err error) {
+func (p *Pacer) complete(ctx context.Context, task Task, follow func([]Task, error)) (links []Task, memo []byte, err error) {
+	mayPutOff := follow == nil
 	p.queued.Add(1)
 	for {
 		if mayPutOff && p.down[task.Host] {
@@ -96,12 +122,19 @@ func (p *Pacer) complete(ctx context.Context, task Task, mayPutOff bool) (links 
 		if len(r.Data) > 0 {
 			task.Data = r.Data
 		}
+		if len(r.Children) > 0 {
+			if task.Host, task.Urgent = r.Host, false; mayPutOff {
+				p.putOff = append(p.putOff, task)
+				return r.Children, nil, nil
+			}
+			follow(r.Children, nil)
+		}
 		switch toBackOfQueue := r.Host != ""; {
 		case toBackOfQueue && r.Host == task.Host && mayPutOff:
 			p.putOff, p.down[task.Host] = append(p.putOff, task), r.HostDelay > 0
 			return nil, nil, nil
 		case toBackOfQueue:
-			task.Host = r.Host
+			task.Host, task.Urgent = r.Host, false
 		default:
 			if err := wait(ctx, time.After(r.After), nil); err != nil {
 				return nil, nil, err
@@ -154,7 +187,7 @@ func (p *Pacer) useHost(name string) *host {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.hosts[name] == nil {
-		p.hosts[name] = &host{door: make(chan struct{}, 1), changed: make(chan struct{}, 1), limit: 1}
+		p.hosts[name] = &host{ordinary: newLine(), limit: 1}
 	}
 	p.hosts[name].users++
 	p.idle.Remove(name)
@@ -172,13 +205,18 @@ func (p *Pacer) stopUsingHost(name string) {
 
 // enter returns holding a slot of h and a slot of the crawl.
 func (p *Pacer) enter(ctx context.Context, h *host, lease *frontier.Lease) error {
-	if err := acquire(ctx, h.door); err != nil {
+	line := h.ordinary
+	if lease.Urgent {
+		line = p.countUrgent(h, +1)
+		defer p.countUrgent(h, -1)
+	}
+	if err := acquire(ctx, line.door); err != nil {
 		return err
 	}
-	defer func() { <-h.door }()
+	defer func() { <-line.door }()
 	for hasSlot := false; ; {
 		p.mu.Lock()
-		pause, full := time.Until(h.clock), h.inFlight >= h.limit
+		pause, full := time.Until(h.clock), h.inFlight >= h.limit || h.urgentWaiting > 0 && !lease.Urgent
 		if hasSlot && pause <= 0 && !full {
 			h.inFlight++
 			lease.HostLimit, lease.HostData = h.limit, h.data
@@ -196,7 +234,7 @@ func (p *Pacer) enter(ctx context.Context, h *host, lease *frontier.Lease) error
 		case pause > 0:
 			err = wait(ctx, time.After(pause), nil)
 		case full:
-			err = wait(ctx, nil, h.changed)
+			err = wait(ctx, nil, line.changed)
 		default:
 			err, hasSlot = acquire(ctx, p.slots), true
 		}
@@ -204,6 +242,18 @@ func (p *Pacer) enter(ctx context.Context, h *host, lease *frontier.Lease) error
 			return err
 		}
 	}
+}
+
+// countUrgent adds to the number of urgent tasks that wait for h, and returns their line.
+func (p *Pacer) countUrgent(h *host, n int) line {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if h.urgent.door == nil { // Few hosts ever need it.
+		h.urgent = newLine()
+	}
+	h.urgentWaiting += n
+	signal(h.ordinary.changed)
+	return h.urgent
 }
 
 // leave gives back the slot of h, and applies r to it.
@@ -219,11 +269,9 @@ func (p *Pacer) leave(h *host, r frontier.Result) {
 	if len(r.HostData) > 0 {
 		h.data, h.disposable = r.HostData, r.HostDataDisposable
 	}
+	signal(h.ordinary.changed)
+	signal(h.urgent.changed)
 	p.mu.Unlock()
-	select {
-	case h.changed <- struct{}{}:
-	default: // A wake-up is waiting already.
-	}
 }
 
 func acquire(ctx context.Context, semaphore chan<- struct{}) error {

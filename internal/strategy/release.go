@@ -2,7 +2,6 @@ package strategy
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/crawler/crawler/frontier"
@@ -32,27 +31,30 @@ func (l *Ledger) visit(ctx context.Context, step Step, job frontier.Lease) (fron
 		// The host's other slots must hear of a pause at once. New data must not wait
 		// either, or it would replace what they write meanwhile.
 		if job.HostLimit > 1 && (r.HostDelay > 0 || len(r.HostData) > 0) {
-			l.freed <- r
+			l.free(r)
 			return
 		}
 		sent = make(chan struct{})
 		timer = time.AfterFunc(slowHandlers, func() {
 			defer close(sent)
 			r.HostDelay = max(r.HostDelay-slowHandlers, 0)
-			l.freed <- r
+			l.free(r)
 		})
 	})
 }
 
-func (l *Ledger) recordFreed(r frontier.Result) { l.releases = append(l.releases, r) }
+func (l *Ledger) free(r frontier.Result) {
+	l.freed <- r
+	signal(l.news)
+}
 
 func (l *Ledger) release(ctx context.Context) error {
+	var releases []frontier.Result
 	for len(l.freed) > 0 {
-		l.recordFreed(<-l.freed)
+		if r := <-l.freed; l.held[r.ID] { // If its result has arrived too, it is about to be settled anyway.
+			releases = append(releases, r)
+		}
 	}
-	// A lease whose result has arrived too is about to be settled anyway.
-	releases := slices.DeleteFunc(l.releases, func(r frontier.Result) bool { return !l.held[r.ID] })
-	l.releases = nil
 	if releaser, ok := l.frontier.(frontier.Releaser); ok && len(releases) > 0 {
 		if err := releaser.Release(ctx, releases); err != nil {
 			return frontierError(ctx, err)

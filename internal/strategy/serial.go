@@ -11,7 +11,7 @@ const maxRecursion = 250_000
 
 // Serial crawls depth-first, one request at a time. Nothing is shared, so the
 // seen set is a plain map, and the crawl is over when the recursion returns.
-func Serial(ctx context.Context, v *Pacer, seeds []Task) error {
+func Serial(ctx context.Context, v *Pacer, seeds *Seeds) error {
 	seen := map[string]entry{}
 	isOld := func(task Task) bool {
 		p, known := seen[task.Key]
@@ -46,11 +46,11 @@ func Serial(ctx context.Context, v *Pacer, seeds []Task) error {
 		return nil
 	}
 
-	err := crawl(seeds, 0)
-	for task, ok := v.NextPutOff(); ok && err == nil; task, ok = v.NextPutOff() { // Their host was down.
-		task.Depth = seen[task.Key].depth
-		delete(seen, task.Key)
-		err = crawl([]Task{task}, 0)
-	}
-	return err
+	return v.EachStart(ctx, seeds, func(task Task, wasPutOff bool) error {
+		if wasPutOff { // It was not finished, perhaps because its host was down.
+			task.Depth = seen[task.Key].depth
+			delete(seen, task.Key)
+		}
+		return crawl([]Task{task}, 0)
+	})
 }

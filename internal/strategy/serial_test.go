@@ -3,6 +3,7 @@ package strategy
 import (
 	"context"
 	"runtime"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -20,7 +21,7 @@ func serial(t *testing.T, links func(depth int) []Task) error {
 	step := func(_ context.Context, lease frontier.Lease, _ func(frontier.Result)) (frontier.Result, error) {
 		return frontier.Result{Children: links(lease.Depth)}, nil
 	}
-	return Serial(t.Context(), NewPacer(step, 1, new(atomic.Int64)), []Task{{Key: "menu"}})
+	return Serial(t.Context(), NewPacer(step, 1, new(atomic.Int64)), NewSeeds(slices.Values([][]Task{{{Key: "menu"}}}), false))
 }
 
 func next(depth int) Task { return Task{Key: strconv.Itoa(depth), Depth: depth + 1} }

@@ -1,0 +1,142 @@
+package route
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/crawler/crawler/internal/weburl"
+)
+
+// A Payload is what makes a request more than a plain GET.
+type Payload struct{ Method, ContentType, Body string }
+
+// NewEdge returns the edge for a link that may have a payload.
+func NewEdge(url string, p Payload) Edge {
+	if p.Body == "" && (p.Method == "" || strings.EqualFold(p.Method, http.MethodGet)) {
+		return Edge{Action: Fetch, URL: url}
+	}
+	method := strings.ToUpper(cmp.Or(p.Method, http.MethodGet))
+	return Edge{Action: Send, URL: url, Payload: &Payload{method, p.ContentType, p.Body}}
+}
+
+// id tells apart the payloads for one URL. Keys are shown in errors, so it is a hash.
+func (p *Payload) id() string {
+	sum := sha256.Sum256([]byte(p.Method + " " + p.Body))
+	return hex.EncodeToString(sum[:16])
+}
+
+// key returns the key of the task that e leads to, given that task's trail.
+func (e *Edge) key(trail *Trail) string {
+	switch e.Action {
+	case Send:
+		return string(Send) + e.URL + " " + e.Payload.id()
+	case AfterSend: // Each hop is a new task, so a loop runs into the limit on redirects.
+		return string(AfterSend) + e.URL + " " + trail.SendID + "." + strconv.Itoa(len(trail.Chain))
+	}
+	return string(e.Action) + e.URL
+}
+
+// ErrMaybeSent reports a request that an earlier run began and did not finish.
+var ErrMaybeSent = errors.New("an earlier run stopped while it worked on this request, which may have been sent and is not sent again")
+
+// CheckPayload says why the payload of g must not be sent. lost is the lease's
+// count of processes that died while they had the task.
+func (g *Goal) CheckPayload(lost int) error {
+	switch p := g.Trail.Payload; {
+	case g.Action != Send:
+		return nil
+	case p.Method == http.MethodGet:
+		return errors.New("a link with a Body needs a Method other than GET")
+	case p.Method == http.MethodConnect || !httpguts.ValidHeaderFieldName(p.Method): // Both are tokens.
+		return fmt.Errorf("%.40q is not a method that can be sent", p.Method)
+	case !httpguts.ValidHeaderFieldValue(p.ContentType):
+		return errors.New("the link's ContentType holds a control character")
+	case g.Trail.MaybeSent || lost > 0:
+		return ErrMaybeSent
+	}
+	return nil
+}
+
+// AddBrowserHeaders adds the headers that a browser would send with the request for
+// g, and keeps those that the user has set.
+func (g *Goal) AddBrowserHeaders(header http.Header) {
+	add := func(name, value string) {
+		if value != "" && header.Get(name) == "" {
+			header.Set(name, value)
+		}
+	}
+	add("Referer", g.referer())
+	if g.Action != Send {
+		return
+	}
+	if p := g.Trail.Payload; p.ContentType != "" {
+		header.Set("Content-Type", p.ContentType)
+	} else if p.Body != "" {
+		add("Content-Type", FormType)
+	}
+	// Sites check Origin to tell their own forms from those of others.
+	if page := g.Trail.Parent; page != "" && !weburl.IsFile(page) {
+		add("Origin", weburl.Origin(page))
+	}
+}
+
+// FormType is the media type of a body that names no other.
+const FormType = "application/x-www-form-urlencoded"
+
+// keepsMethod reports whether a browser repeats a request with this method at the
+// target of a redirect. If not, it sends a GET there.
+func keepsMethod(method string, code int) bool {
+	switch code {
+	case http.StatusMovedPermanently, http.StatusFound:
+		return method != http.MethodPost
+	case http.StatusSeeOther:
+		return method == http.MethodHead
+	}
+	return true
+}
+
+// afterSend returns the edges for a redirect from g, which has a payload or comes
+// after one. edge is the way there for a plain GET.
+//
+// The page that a form redirects to is the form's result, and may differ from what
+// that URL gave before. So it is read in any case. A plain task for the URL is added
+// too, which only stands in for that one, so that later links do not read it again.
+func afterSend(g Goal, code int, edge Edge, trail Trail) (Edges, error) {
+	payload := g.Trail.Payload
+	trail.Payload = Payload{}
+	switch {
+	case edge.Action == OutOfScope:
+		return Edges{Trail: trail, List: []Edge{edge}}, nil
+	case g.Action == Send && keepsMethod(payload.Method, code):
+		if slices.Contains(trail.Chain, edge.URL) {
+			return Edges{}, fmt.Errorf("%w: they loop back to %s", ErrRedirects, edge.URL)
+		}
+		edge.Action, edge.Payload = Send, &payload
+		return Edges{Trail: trail, List: []Edge{edge}}, nil
+	case g.Action == Send:
+		origin := Payload{Method: payload.Method + " " + g.URL, Body: payload.Body}
+		trail.SendID = origin.id()
+	}
+	standIn := edge
+	edge.Action = AfterSend
+	return Edges{Trail: trail, List: []Edge{standIn, edge}}, nil
+}
+
+// StandsIn returns the one edge of a task that only stands in for the result of a
+// form. See afterSend. A shorter path to the task is passed on through that edge.
+func (g *Goal) StandsIn() (_ Edges, ok bool) {
+	if g.Action != Fetch || g.Trail.SendID == "" {
+		return Edges{}, false
+	}
+	edge := Edge{Action: AfterSend, URL: g.URL, Cost: SameDepth, Data: g.Trail.Data, Urgent: g.Trail.Urgent}
+	return Edges{Trail: g.Trail, List: []Edge{edge}}, true
+}
