@@ -36,21 +36,20 @@ func Open(dir string, opts Options) (*Writer, error) {
 }
 
 // Handle saves an HTML page. It passes over any other, and those that the
-// [Options] leave out. Give it to [crawler.WithHandler]. A page that cannot be
-// converted is a [*crawler.Error], so the crawl goes on without it.
+// [Options] leave out. A page that is now left out loses the file that it had.
+// Give Handle to [crawler.WithHandler]. A page that cannot be converted is a
+// [*crawler.Error], so the crawl goes on without it.
 func (w *Writer) Handle(ctx context.Context, page *crawler.Page) error {
 	data, err := w.opts.convert(ctx, page)
-	if errors.Is(err, ErrPassedOver) {
+	switch passedOver := errors.Is(err, ErrPassedOver); {
+	case passedOver && (w.opts.SkipNoIndex || w.opts.SkipNonCanonical):
+		return w.Delete(ctx, page.URL)
+	case passedOver:
 		return nil
-	}
-	if err != nil {
+	case err != nil:
 		return err
 	}
-	name, err := w.folder.Claim("markdown", page.URL, ".md")
-	if err == nil {
-		err = w.folder.Write(folder.File{Name: name, Data: data})
-	}
-	if err != nil {
+	if err := w.save(page.URL, data); err != nil {
 		return fmt.Errorf("markdown: saving %s: %w", page.URL, err)
 	}
 	return nil

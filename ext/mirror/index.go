@@ -1,12 +1,15 @@
 package mirror
 
 import (
+	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
+	"hash/crc32"
 	"io/fs"
 	"net/url"
-	"os"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/crawler/crawler/internal/folder"
@@ -25,6 +28,28 @@ type record struct {
 	File   string `json:"file,omitempty"`
 	Syntax syntax `json:"syntax,omitempty"`
 	To     string `json:"to,omitempty"`
+
+	// The first release wrote no checksums.
+	Source uint32   `json:"source,omitempty"` // It is the checksum of the page with absolute links.
+	Sums   []uint32 `json:"sums,omitempty"`   // The file has one of these, unless it was edited.
+}
+
+// isOurs reports whether data is what the mirror wrote in the record's file.
+func (r record) isOurs(data []byte) bool {
+	if r.Sums != nil {
+		return slices.Contains(r.Sums, crc32.ChecksumIEEE(data))
+	}
+	// With no checksum, the only evidence is the mark that starts each of our HTML files.
+	return r.Syntax != htmlSyntax && r.Syntax != xhtmlSyntax || bytes.HasPrefix(data, []byte(byteOrderMark))
+}
+
+func (r record) encode() (folder.File, error) {
+	key := fileKey(r.URL)
+	if r.File == "" {
+		key = redirectKey(r.URL)
+	}
+	data, err := json.Marshal(r)
+	return folder.File{Name: folder.Hidden(collection, key), Data: data}, err
 }
 
 // A URL can have both kinds of record. A site may redirect a visitor away to set
@@ -52,60 +77,69 @@ func decodeRecord(data []byte) (r record) {
 
 // write saves the files before their record, so a record never names a file that is not there yet.
 func (w *Writer) write(r record, files ...folder.File) error {
-	data, err := json.Marshal(r)
+	encoded, err := r.encode()
 	if err != nil {
 		return err
 	}
-	key := fileKey(r.URL)
-	if r.File == "" {
-		key = redirectKey(r.URL)
-	}
-	return w.folder.Write(append(files, folder.File{Name: folder.Hidden(collection, key), Data: data})...)
+	return w.folder.Write(append(files, encoded)...)
 }
 
 // An index has an entry for each URL in the mirror, and no bodies.
 type index struct {
 	files     map[string]record
 	redirects map[string]string
+	deleted   map[string]record // The key is the name of a file that is no longer there.
 }
 
 func (w *Writer) readIndex() (index, error) {
-	x := index{files: map[string]record{}, redirects: map[string]string{}}
-	dir := path.Dir(path.Dir(folder.Hidden(collection, "")))
-	err := fs.WalkDir(os.DirFS(w.folder.Path(".")), dir, func(name string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil // Nothing is saved yet.
-		} else if err != nil || entry.IsDir() {
-			return err
+	x := index{files: map[string]record{}, redirects: map[string]string{}, deleted: map[string]record{}}
+	for file, err := range w.folder.Records(context.Background(), collection) {
+		r, exists := decodeRecord(file.Data), false
+		if r.File != "" {
+			exists, err = w.folder.Exists(r.File)
 		}
-		data, err := w.folder.Read(name)
-		if err != nil {
-			return err
-		}
-		if r := decodeRecord(data); r.File != "" {
+		switch {
+		case err != nil:
+			return index{}, err
+		case exists:
 			x.files[r.URL] = r
-		} else if r.To != "" {
+		case r.File != "":
+			x.deleted[r.File] = r
+		case r.To != "":
 			x.redirects[r.URL] = r.To
 		}
-		return nil
-	})
-	return x, err
+	}
+	return x, nil
+}
+
+// end follows the redirects from url, until one leads to a saved file or nowhere.
+func (x index) end(url string) string {
+	for range maxHops {
+		if _, saved := x.files[url]; saved || x.redirects[url] == "" {
+			break
+		}
+		url = x.redirects[url]
+	}
+	return url
 }
 
 // relative turns the absolute URL of a saved page into a path from the file named
-// from. It returns any other reference unchanged, so a second pass changes nothing.
+// from, and the path of a deleted file back into its URL. It returns any other
+// reference unchanged, so a second pass changes nothing.
 func (x index) relative(from, ref string) string {
 	u, _, _ := strings.Cut(ref, "#")
 	fragment := ref[len(u):]
-	for range maxHops {
-		if saved, ok := x.files[u]; ok {
-			return relativePath(from, saved.File) + fragment
-		}
-		if u = x.redirects[u]; u == "" {
-			break
+	if len(x.deleted) > 0 && u != "" {
+		if name, err := url.PathUnescape(u); err == nil {
+			if r, ok := x.deleted[path.Join(path.Dir(from), name)]; ok {
+				u = r.URL
+			}
 		}
 	}
-	return ref
+	if saved, ok := x.files[x.end(u)]; ok {
+		u = relativePath(from, saved.File)
+	}
+	return u + fragment
 }
 
 func relativePath(from, to string) string {

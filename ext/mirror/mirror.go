@@ -19,8 +19,9 @@ import (
 
 // A Writer saves pages in a directory, under names that follow their URLs:
 // https://example.com/docs/ is example.com/docs/index.html. A page that is saved
-// already keeps its name. The Writer never replaces a file that is not its own.
-// It is safe for concurrent use, but Close must come last.
+// already keeps its name, and a file that does not change keeps its time. The Writer
+// never replaces a file that is not its own. It is safe for concurrent use, but
+// Close must come last.
 type Writer struct {
 	folder *folder.Folder
 	close  func() error
@@ -46,10 +47,13 @@ func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 	if err != nil {
 		return &crawler.Error{URL: page.URL, Err: fmt.Errorf("mirror: %w", err)}
 	}
-	name, err := w.fileFor(page.URL, format.Kind, contentType)
+	saved := record{URL: page.URL, Syntax: syntaxOf(format.Kind)}
+	old, err := w.readRecord(fileKey(page.URL))
 	if err == nil {
-		saved := record{URL: page.URL, File: name, Syntax: syntaxOf(format.Kind)}
-		err = w.write(saved, folder.File{Name: name, Data: body})
+		saved.File, err = w.fileFor(page.URL, old, format.Kind, contentType)
+	}
+	if err == nil {
+		err = w.save(saved, old, body)
 	}
 	if err != nil {
 		return fmt.Errorf("mirror: saving %s: %w", page.URL, err)
@@ -74,7 +78,11 @@ func (w *Writer) Find(url string) (file, target string, err error) {
 	target = url
 	for range maxHops {
 		r, err := w.readRecord(fileKey(target))
-		if err == nil && r.File == "" {
+		exists := false
+		if r.File != "" {
+			exists, err = w.folder.Exists(r.File)
+		}
+		if err == nil && !exists {
 			r, err = w.readRecord(redirectKey(target))
 		}
 		if err != nil {
@@ -90,7 +98,7 @@ func (w *Writer) Find(url string) (file, target string, err error) {
 	return "", "", fmt.Errorf("mirror: %s is not saved: %w", url, fs.ErrNotExist)
 }
 
-// Sync returns once all that Handle and HandleRedirect have saved is on the
+// Sync returns once all that Handle, HandleRedirect and Delete have done is on the
 // disk, where it survives a power cut. They can go on meanwhile. After one
 // failure, every later call fails too.
 func (w *Writer) Sync() error {
@@ -108,64 +116,4 @@ func (w *Writer) Close() error {
 		return fmt.Errorf("mirror: %w", err)
 	}
 	return nil
-}
-
-// A batch of relinked pages ends at either limit. The limits bound the extra
-// room on the disk, and the work that is lost if Close is cut short.
-const (
-	batchFiles = 4096
-	batchBytes = 128 << 20
-)
-
-// relink makes the links of every saved page relative. If they were synced, a
-// stored frontier may have marked them done, and will not fetch them again. Each
-// new version must then be on the disk before it replaces the old one.
-func (w *Writer) relink() (err error) {
-	index, err := w.readIndex()
-	if err != nil {
-		return err
-	}
-	batch, files, size := w.folder.NewBatch(), 0, 0
-	defer func() { err = errors.Join(err, batch.Discard()) }()
-	commit := batch.SyncAndCommit
-	if w.folder.NeverSynced() {
-		commit = batch.Commit
-	}
-	for _, saved := range index.files {
-		linked, err := w.relinked(index, saved)
-		if err != nil {
-			return err
-		} else if linked == nil {
-			continue
-		}
-		if err := batch.Add(folder.File{Name: saved.File, Data: linked}); err != nil {
-			return err
-		}
-		if files, size = files+1, size+len(linked); files >= batchFiles || size >= batchBytes {
-			if err := commit(); err != nil {
-				return err
-			}
-			files, size = 0, 0
-		}
-	}
-	return commit()
-}
-
-// relinked returns the new content of a saved file, or nil if it stays as it is.
-func (w *Writer) relinked(index index, saved record) ([]byte, error) {
-	if saved.Syntax == opaque {
-		return nil, nil
-	}
-	body, err := w.folder.Read(saved.File)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	r := rewriter{link: func(ref string, _ bool) string { return index.relative(saved.File, ref) }, local: true}
-	linked := r.rewrite(saved.Syntax, body)
-	if !r.changed || r.err != nil { // After an error, the absolute links still work.
-		return nil, nil
-	}
-	return linked, nil
 }

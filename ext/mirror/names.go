@@ -11,11 +11,7 @@ const role = "mirror"
 // fileFor returns the name of the file for url. A URL that is saved already
 // keeps its file, even if today's rules prefer another name, because other pages
 // and bookmarks lead to it.
-func (w *Writer) fileFor(url string, kind text.Kind, contentType string) (string, error) {
-	old, err := w.readRecord(fileKey(url))
-	if err != nil {
-		return "", err
-	}
+func (w *Writer) fileFor(url string, old record, kind text.Kind, contentType string) (string, error) {
 	ext := neededExt(kind, contentType)
 	sameKind := old.Syntax == syntaxOf(kind) || old.Syntax == opaque && kind == text.JavaScript // Older mirrors call scripts opaque.
 	if old.File != "" && sameKind && filename.HasExt(old.File, ext) && w.folder.Owns(role, url, old.File) {

@@ -56,7 +56,7 @@ func (r *rewriter) specifiers(source []byte, pattern *regexp.Regexp, wanted func
 		if to == ref {
 			continue
 		}
-		if r.local && !strings.HasPrefix(to, "../") {
+		if r.local && !strings.HasPrefix(to, "../") && !strings.Contains(to, "://") {
 			to = "./" + to // Without this, a browser takes it for a bare name.
 		}
 		out = append(append(out, source[done:start]...), `"`+to+`"`...)

@@ -5,10 +5,12 @@
 package dirstore
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io/fs"
+	"iter"
 	"strings"
 	"sync"
 
@@ -17,8 +19,10 @@ import (
 	"github.com/crawler/crawler/internal/text"
 )
 
-// role marks the store's files, in a directory that other outputs may share.
-const role = "store"
+const (
+	role       = "store" // It marks the store's files, in a directory that other outputs may share.
+	collection = "urls"  // It is the hidden folder that holds the records.
+)
 
 // A Store is an open folder of responses. It is safe for concurrent use.
 type Store struct {
@@ -38,14 +42,14 @@ func Open(dir string) (*Store, error) {
 // Close releases the directory.
 func (s *Store) Close() error { return s.folder.Close() }
 
-// Sync returns once every earlier Put and DropHeader is on the disk.
+// Sync returns once every earlier Put, Delete and DropHeader is on the disk.
 func (s *Store) Sync() error { return s.folder.Sync() }
 
 func (s *Store) lock(url string) *sync.RWMutex {
 	return &s.locks[crc32.ChecksumIEEE([]byte(url))%uint32(len(s.locks))]
 }
 
-func recordName(url string) string { return folder.Hidden("urls", url) }
+func recordName(url string) string { return folder.Hidden(collection, url) }
 
 func (s *Store) readEntry(url string) (entry, error) {
 	data, err := s.folder.Read(recordName(url))
@@ -72,7 +76,7 @@ func (s *Store) Get(url string) (Record, []byte, error) {
 	if err != nil {
 		return Record{}, nil, err
 	}
-	if len(body) != r.size || crc32.ChecksumIEEE(body) != r.sum {
+	if !r.isBody(body) {
 		return Record{}, nil, fmt.Errorf("%s is not as it was saved: %w", s.folder.Path(r.file), fs.ErrNotExist)
 	}
 	return r.Record, body, nil
@@ -109,9 +113,45 @@ func (s *Store) Put(url string, record Record, body []byte) error {
 		return err
 	}
 	if old.file != "" && old.file != r.file {
-		return s.folder.Remove(old.file)
+		return s.removeFile(old)
 	}
 	return nil
+}
+
+// removeFile removes the file of an entry unless it was edited, and frees its name.
+func (s *Store) removeFile(r entry) error {
+	if _, err := s.folder.Delete(role, r.url, r.file, r.isBody); err != nil {
+		return err
+	}
+	return s.folder.Free(role, r.url, r.file)
+}
+
+// Delete removes url's record and file, if there are any. The record goes last,
+// so after a crash the URL is still listed, and can be deleted again.
+func (s *Store) Delete(url string) error {
+	lock := s.lock(url)
+	lock.Lock()
+	defer lock.Unlock()
+	r, err := s.readEntry(url)
+	if err == nil && r.file != "" {
+		err = s.removeFile(r)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return s.folder.Remove(recordName(url))
+}
+
+// URLs yields each URL that has a whole record. An error ends the list.
+func (s *Store) URLs(ctx context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for file, err := range s.folder.Records(ctx, collection) {
+			// A backup tool may have left a copy of a record under another name.
+			if r, ok := decodeEntry(file.Data); (err != nil || ok && file.Name == recordName(r.url)) && !yield(r.url, err) {
+				return
+			}
+		}
+	}
 }
 
 // fileFor returns the name of the file for url's body. A URL keeps its old file

@@ -29,6 +29,11 @@ type entry struct {
 	sum    uint32
 }
 
+// isBody reports whether data is the body that was saved in the entry's file.
+func (r *entry) isBody(data []byte) bool {
+	return len(data) == r.size && crc32.ChecksumIEEE(data) == r.sum
+}
+
 func (r *entry) encode() []byte {
 	b := wire.AppendString(nil, r.url)
 	b = wire.AppendString(b, r.file)

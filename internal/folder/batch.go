@@ -10,8 +10,9 @@ import (
 // temporary file, and Commit renames these files into place. A Batch is for one
 // goroutine, which must call Discard when it has finished.
 type Batch struct {
-	folder *Folder
-	staged []stagedFile
+	folder   *Folder
+	staged   []stagedFile
+	unneeded []string
 }
 
 type stagedFile struct{ tmp, name string }
@@ -26,9 +27,27 @@ func (b *Batch) Add(file File) error {
 	return f.create(tmp, file.Data)
 }
 
+// RemoveAfter makes the next commit remove a file, once the new files are in place.
+func (b *Batch) RemoveAfter(name string) { b.unneeded = append(b.unneeded, name) }
+
 // Commit puts the files in place, in order, and leaves the batch empty. A power
 // cut before the next Sync can leave any of them empty or torn.
 func (b *Batch) Commit() error {
+	if err := b.rename(); err != nil {
+		return err
+	}
+	return b.removeUnneeded()
+}
+
+func (b *Batch) removeUnneeded() (err error) {
+	for _, name := range b.unneeded {
+		err = errors.Join(err, b.folder.Remove(name))
+	}
+	b.unneeded = nil
+	return err
+}
+
+func (b *Batch) rename() error {
 	f := b.folder
 	for ; len(b.staged) > 0; b.staged = b.staged[1:] {
 		file := b.staged[0]
@@ -49,10 +68,13 @@ func (b *Batch) SyncAndCommit() error {
 	if err := b.folder.Sync(); err != nil {
 		return err
 	}
-	if err := b.Commit(); err != nil {
+	if err := b.rename(); err != nil {
 		return err
 	}
-	return b.folder.Sync()
+	if err := b.folder.Sync(); err != nil {
+		return err
+	}
+	return b.removeUnneeded()
 }
 
 // Discard removes the temporary files that were not committed.

@@ -16,12 +16,15 @@ import (
 
 // A claim is a small hidden file that says who owns a name. The owner of a file
 // is a role and a URL, with a space between them. Every folder has dirOwner.
-const dirOwner = "folder"
+const (
+	claims   = "names"
+	dirOwner = "folder"
+)
 
-// Claim returns the name of url's file, and makes the folders above it. The
-// name is the same every time. If ext is set, the name ends in it. The role,
-// such as "store" or "mirror", keeps apart the files that different writers
-// make of one URL.
+// Claim returns the name of url's file, and makes the folders above it. The name
+// is the same every time, until a name that url prefers is freed. If ext is set,
+// the name ends in it. The role, such as "store" or "mirror", keeps apart the
+// files that different writers make of one URL.
 func (f *Folder) Claim(role, url, ext string) (string, error) {
 	return f.ClaimPath(role, url, filename.For(url, ext))
 }
@@ -36,7 +39,8 @@ func (f *Folder) ClaimPath(role, url string, segments []string) (string, error) 
 			if dir, err = f.firstFree(dir, segment, dirOwner); err != nil {
 				return "", err
 			}
-			if err := f.root.Mkdir(dir, dirPerm); err != nil && !errors.Is(err, fs.ErrExist) {
+			err := f.withParent(dir, func() error { return f.root.Mkdir(dir, dirPerm) })
+			if err != nil && !errors.Is(err, fs.ErrExist) {
 				return "", err
 			}
 		}
@@ -57,7 +61,7 @@ func (f *Folder) holds(owner, name string) bool {
 }
 
 // claimName folds the name, so that the folder can move to a system that ignores letter case.
-func claimName(name string) string { return Hidden("names", filename.Fold(name)) }
+func claimName(name string) string { return Hidden(claims, filename.Fold(name)) }
 
 func (f *Folder) lockClaim(claim string) *sync.Mutex {
 	mu := &f.claimMu[crc32.ChecksumIEEE([]byte(claim))%uint32(len(f.claimMu))]
@@ -68,14 +72,20 @@ func (f *Folder) lockClaim(claim string) *sync.Mutex {
 // firstFree tries the preferred name, and then names with a suffix. The loop
 // ends, because a site can take any one of these names on purpose, but not all.
 func (f *Folder) firstFree(dir, preferred, owner string) (string, error) {
-	name := path.Join(dir, preferred)
 	for attempt := 0; ; attempt++ {
-		next := path.Join(dir, filename.Suffixed(preferred, owner+strconv.Itoa(attempt)))
-		if ok, err := f.take(name, next, owner); ok || err != nil {
+		name := candidate(dir, preferred, owner, attempt)
+		if ok, err := f.take(name, candidate(dir, preferred, owner, attempt+1), owner); ok || err != nil {
 			return name, err
 		}
-		name = next
 	}
+}
+
+// candidate returns the name that owner tries in one attempt. The first is 0.
+func candidate(dir, preferred, owner string, attempt int) string {
+	if attempt > 0 {
+		preferred = filename.Suffixed(preferred, owner+strconv.Itoa(attempt-1))
+	}
+	return path.Join(dir, preferred)
 }
 
 // take gives name to owner if it is free, and reports whether owner has it now.

@@ -230,12 +230,15 @@ func (f *Folder) Edit(name string, edit func(old []byte) []byte) (err error) {
 }
 
 // withParent runs create, and again after making name's folder if it was missing.
+// It tries many times, because Delete may remove the folder while it is still empty.
 func (f *Folder) withParent(name string, create func() error) error {
-	if err := create(); !errors.Is(err, fs.ErrNotExist) {
-		return err
+	const maxTries = 100
+	err := create()
+	for try := 0; try < maxTries && errors.Is(err, fs.ErrNotExist); try++ {
+		// MkdirAll says that a folder exists if it is removed just as MkdirAll looks at it.
+		if err = f.root.MkdirAll(path.Dir(name), dirPerm); err == nil || errors.Is(err, fs.ErrExist) {
+			err = create()
+		}
 	}
-	if err := f.root.MkdirAll(path.Dir(name), dirPerm); err != nil {
-		return err
-	}
-	return create()
+	return err
 }
