@@ -111,6 +111,7 @@ func (c *collector) addSrcdoc(t *tag) {
 		return
 	}
 	frame := newCollector(Source{}, c.Options)
+	defer frame.release()
 	frame.inSrcdoc = true
 	tokenize(document, frame)
 	for _, ref := range frame.refs {

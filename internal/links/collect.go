@@ -38,30 +38,22 @@ func (t *tag) text(key string) string {
 // no depth of nesting can hide a link.
 type collector struct {
 	Options
+	*scratch
 	xhtml      bool
 	foreign    int    // The number of open svg and math elements.
 	templates  int    // The number of open template elements. Their content is not a part of the page.
 	scriptType string // The type of the latest script element.
 	inSrcdoc   bool   // This is the collector of a frame's srcdoc attribute.
-	refs       []Target
-	followed   map[string]bool // The refs that are plain links, which repeat a lot.
-	loaded     map[string]bool // The refs that are assets.
 	base       string
 	hasBase    bool
 	noFollow   bool
 
 	referrerPolicy string
+	handedOver     int // The bytes that the scanner had the tokenizer read. A test keeps them few.
 }
 
 func newCollector(page Source, opts Options) *collector {
-	const typical = 24 // Growing to this many links would cost more than finding them.
-	c := &collector{
-		Options:  opts,
-		xhtml:    page.Format.Kind == text.XHTML,
-		refs:     make([]Target, 0, typical),
-		followed: make(map[string]bool, typical),
-		loaded:   map[string]bool{},
-	}
+	c := &collector{Options: opts, scratch: newScratch(), xhtml: page.Format.Kind == text.XHTML}
 	for _, directives := range page.Header.Values("X-Robots-Tag") {
 		c.noFollow = c.noFollow || Directs(directives, c.Agent, "nofollow")
 	}
@@ -70,6 +62,9 @@ func newCollector(page Source, opts Options) *collector {
 	}
 	return c
 }
+
+// needsEveryTag reports whether tags other than those of worthAStop matter now.
+func (c *collector) needsEveryTag() bool { return c.Assets || c.foreign > 0 || c.templates > 0 }
 
 // needsAttributes reports whether start looks at the attributes of such a tag.
 func (c *collector) needsAttributes(name atom.Atom) bool {

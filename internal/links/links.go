@@ -53,7 +53,8 @@ func Extract(ctx context.Context, page Source, opts Options) ([]Target, weburl.B
 
 // Base returns what the page's references are resolved against.
 func Base(page Source) weburl.Base {
-	_, base := collect(page, Options{}, scan)
+	c, base := collect(page, Options{}, scan)
+	c.release()
 	return base
 }
 
@@ -61,6 +62,7 @@ func Base(page Source) weburl.Base {
 // accepted, because it does not apply the limits again.
 func URLs(page Source) (urls []string) {
 	c, base := collect(page, Options{}, scan)
+	defer c.release()
 	for _, ref := range c.refs {
 		if url, err := base.Resolve(ref.URL); err == nil {
 			urls = append(urls, url)
@@ -69,16 +71,13 @@ func URLs(page Source) (urls []string) {
 	return urls
 }
 
-// collect takes the quick way to read HTML as an argument so that tests can
-// compare it with the tokenizer alone.
-func collect(page Source, opts Options, quick func([]byte, *collector) bool) (*collector, weburl.Base) {
+// collect takes the way to read HTML as an argument so that tests can compare
+// scan with tokenize.
+func collect(page Source, opts Options, read func([]byte, *collector)) (*collector, weburl.Base) {
 	c := newCollector(page, opts)
 	switch kind := page.Format.Kind; {
 	case kind.IsHTML():
-		if !quick(page.Text, c) {
-			c = newCollector(page, opts)
-			tokenize(page.Text, c)
-		}
+		read(page.Text, c)
 	case kind == text.CSS && opts.Assets:
 		c.addCSS(page.Text)
 	case kind == text.JavaScript && opts.Assets:
@@ -91,12 +90,13 @@ func collect(page Source, opts Options, quick func([]byte, *collector) bool) (*c
 	return c, base
 }
 
-func extract(ctx context.Context, page Source, opts Options, quick func([]byte, *collector) bool) ([]Target, weburl.Base, error) {
-	c, base := collect(page, opts, quick)
+func extract(ctx context.Context, page Source, opts Options, read func([]byte, *collector)) ([]Target, weburl.Base, error) {
+	c, base := collect(page, opts, read)
+	defer c.release()
 	if len(c.refs) > maxRefs {
 		return nil, base, ErrTooMany
 	}
-	list := newList(len(c.refs))
+	list := list{links: make([]Target, 0, len(c.refs)), pages: c.pagePlaces, assets: c.assetPlaces}
 	for _, ref := range c.refs {
 		// An empty reference, like a bare fragment, stays on the page.
 		if ref.URL == "" && (!c.hasBase || ref.Asset) {
@@ -122,10 +122,6 @@ type list struct {
 	links         []Target
 	pages, assets map[string]int // These give the place of each URL in links.
 	bytes         int
-}
-
-func newList(size int) *list {
-	return &list{links: make([]Target, 0, size), pages: make(map[string]int, size), assets: map[string]int{}}
 }
 
 func (l *list) resolve(base weburl.Base, link Target) {

@@ -1,6 +1,8 @@
 package links
 
 import (
+	"fmt"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"testing"
@@ -18,13 +20,11 @@ func source(contentType, body string) Source {
 	return Source{URL: site + "/d/p", Header: http.Header{}, Format: format, Text: format.Decode([]byte(body))}
 }
 
-func decline([]byte, *collector) bool { return false }
-
 // both extracts with and without the scanner, which must agree.
 func both(t *testing.T, page Source, assets bool) []Target {
 	t.Helper()
 	opts := Options{Assets: assets, Agent: "crawler"}
-	want, _, err := extract(t.Context(), page, opts, decline)
+	want, _, err := extract(t.Context(), page, opts, tokenize)
 	require.NoError(t, err)
 	got, _, err := Extract(t.Context(), page, opts)
 	require.NoError(t, err)
@@ -60,6 +60,9 @@ var htmlCases = []struct{ name, body, want string }{
 	{"comments", `<!-- <a href=/no> --><!--><a href=/a><!-- -> <a href=/no> --!><a href=/b><?x <a href=/no>`, "/a /b"},
 	{"raw text", `<title><a href=/no></title><textarea><a href=/no></textarea><style><a href=/no></style><a href=/a>`, "/a"},
 	{"escaped script", `<script><!--<script></script><a href=/no>--></script><a href=/a>`, "/a"},
+	{"script in a comment", `<script><!-- a = "<a href=/no>" //--></script><a href=/a><script><!--</script><a href=/b>`, "/a /b"},
+	{"plaintext", `<a href=/a><plaintext></plaintext><a href=/no>`, "/a"},
+	{"a tag inside a tag", `<p <a href=/no><p a = "><a href=/no>"><p a="" b='"><a href=/no>'><p a="="><a href=/a><?x <a href=/no>`, "/a"},
 	{"script is not closed by a slash", `<script src=x /><a href=/no></script><a href=/a>`, "/a"},
 	{"noscript", `<noscript><a href=/a></noscript>`, "/a"},
 	{"svg", `<svg><title/><style/><![CDATA[ > <a href=/no> ]]></svg><a href=/a><title><a href=/no></title>`, "/a"},
@@ -78,9 +81,16 @@ var htmlCases = []struct{ name, body, want string }{
 	{"cut short", `<a href=/a><a href="/no`, "/a"},
 }
 
+// padding makes a short page long enough for the scanner to jump.
+var padding = strings.Repeat(" ", 70)
+
 func TestHTML(t *testing.T) {
 	for _, c := range htmlCases {
 		assert.Equal(t, c.want, brief(both(t, source("text/html", c.body), false)), c.name)
+		for n := range 70 { // The scanner looks at 64 bytes at a time.
+			page := source("text/html", strings.Repeat(" ", n)+c.body+padding)
+			assert.Equal(t, c.want, brief(both(t, page, false)), c.name)
+		}
 	}
 }
 
@@ -92,6 +102,16 @@ func TestNothingHidesALaterLink(t *testing.T) {
 		"\x00\xff",
 	} {
 		assert.Equal(t, "/a", brief(both(t, source("text/html", before+"<a href=/a>"), false)))
+	}
+}
+
+func TestScannerJumpsOverNoElementThatMatters(t *testing.T) {
+	for name := range strings.FieldsSeq(`a area base frame iframe meta template svg math script style title
+		textarea noembed noframes noscript xmp plaintext link img p`) {
+		for _, end := range " \t\n\f\r/>" {
+			both(t, source("text/html", "<p><"+strings.ToUpper(name)+string(end)+
+				`href=/a/ src=/b name=robots content=none><![CDATA[><a href=c>]]><a href=d>`+padding), false)
+		}
 	}
 }
 
@@ -168,8 +188,26 @@ func FuzzScannerAgreesWithTokenizer(f *testing.F) {
 		if xhtml {
 			contentType = "application/xhtml+xml"
 		}
+		both(t, source(contentType, body+padding), assets)
 		for _, link := range both(t, source(contentType, body), assets) {
 			require.True(t, strings.HasPrefix(link.URL, "http"), link.URL)
 		}
 	})
+}
+
+// A fuzzer seldom builds whole tags, so this one shuffles pieces of them.
+func TestScannerAgreesWithTokenizerOnShuffledSyntax(t *testing.T) {
+	pieces := strings.Split(`<|>|>|"|'|=|="|='| |/|<p |<div>|</p |</|<?|<!|<!--|-->|-|<![CDATA[|]]>|<svg>|</svg>|<template>|</template>|`+
+		`<script>|</script>|<script |<title>|</title>|<a href=|&amp;|`+"\r|\n|"+padding, "|")
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 5000 {
+		var page strings.Builder
+		for i := range random.IntN(30) {
+			if random.IntN(6) == 0 {
+				fmt.Fprintf(&page, "<a href=/%d>", i)
+			}
+			page.WriteString(pieces[random.IntN(len(pieces))])
+		}
+		both(t, source("text/html; charset=utf-8", page.String()+"<a href=/last>"+padding), false)
+	}
 }

@@ -39,21 +39,45 @@ func TestScannerAgreesWithTokenizerOnRealManuals(t *testing.T) {
 	}
 }
 
+func TestScannerSeldomNeedsTheTokenizerOnRealPages(t *testing.T) {
+	total, handedOver := map[string]int{}, map[string]int{}
+	testenv.EachRealPage(t, func(t *testing.T, _ string, body []byte) {
+		page := source("text/html", string(body))
+		c, _ := collect(page, Options{}, scan)
+		total[t.Name()] += len(page.Text)
+		handedOver[t.Name()] += c.handedOver
+	})
+	for name, size := range total {
+		t.Logf("%s: %.3f%% of the bytes", name, 100*float64(handedOver[name])/float64(size))
+		assert.Less(t, handedOver[name], size/100, name)
+	}
+}
+
 func BenchmarkExtract(b *testing.B) {
-	manual := testenv.Manuals()[0]
-	manual.Require(b)
-	body, err := fs.ReadFile(os.DirFS(manual.Dir), "library/stdtypes.html")
-	require.NoError(b, err)
-	page := source("text/html", string(body))
-	for name, quick := range map[string]func([]byte, *collector) bool{"scanner": scan, "tokenizer": decline} {
-		b.Run(name, func(b *testing.B) {
-			b.SetBytes(int64(len(body)))
-			b.ReportAllocs()
-			for b.Loop() {
-				_, _, err := extract(b.Context(), page, Options{}, quick)
-				require.NoError(b, err)
+	for _, manual := range testenv.Manuals() {
+		manual.Require(b)
+		var pages []Source
+		size, files := 0, os.DirFS(manual.Dir)
+		require.NoError(b, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() || !strings.HasSuffix(name, ".html") {
+				return err
 			}
-		})
+			body, err := fs.ReadFile(files, name)
+			pages, size = append(pages, source("text/html", string(body))), size+len(body)
+			return err
+		}))
+		for name, read := range map[string]func([]byte, *collector){"scanner": scan, "tokenizer": tokenize} {
+			b.Run(manual.Package+"/"+name, func(b *testing.B) {
+				b.SetBytes(int64(size))
+				b.ReportAllocs()
+				for b.Loop() {
+					for _, page := range pages {
+						_, _, err := extract(b.Context(), page, Options{}, read)
+						require.NoError(b, err)
+					}
+				}
+			})
+		}
 	}
 }
 

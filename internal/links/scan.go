@@ -2,36 +2,45 @@ package links
 
 import (
 	"bytes"
+	"io"
+	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/crawler/crawler/internal/text"
 )
 
-// scan feeds c the same tags as tokenize, several times faster: it jumps over
-// text and copies nothing. It returns false at rare syntax, such as CDATA, that
-// it does not know. The caller must then throw c away and use tokenize.
-func scan(page []byte, c *collector) bool {
+// scan feeds c the same tags as tokenize, many times faster: it jumps over text
+// and over most tags, and copies nothing. Where one tag or one script has rare
+// syntax, it has the tokenizer read just that.
+func scan(page []byte, c *collector) {
 	s := scanner{page: page, collector: c, tag: tag{attrs: make([]attribute, 0, 8)}}
-	for {
+	s.hasControls = bytes.IndexByte(page, '\r') >= 0 || bytes.IndexByte(page, 0) >= 0
+	for stop := -1; ; {
+		if s.pos > stop && !c.needsEveryTag() {
+			// If the stop may be inside a tag, we walk there tag by tag.
+			if stop = nextStop(page, s.pos); text.EndsOutsideTags(page[s.pos:stop]) {
+				s.pos = stop
+			}
+		}
 		// Tags mostly follow each other at once, too close for IndexByte to pay.
 		if s.pos >= len(page) || page[s.pos] != '<' {
 			s.skipTo('<')
 		}
 		if s.pos+2 >= len(page) {
-			return true
+			return
 		}
 		s.pos++
 		switch rest := page[s.pos:]; {
 		case isLetter(rest[0]):
-			if !s.startTag() {
-				return false
-			}
+			s.startTag()
 		case rest[0] == '/' && isLetter(rest[1]):
 			s.endTag()
 		case bytes.HasPrefix(rest, []byte("!--")):
 			s.skipComment()
 		case c.isXML() && bytes.HasPrefix(rest, []byte("![CDATA[")):
-			return false
+			s.skipCDATA()
 		case rest[0] == '/', rest[0] == '!', rest[0] == '?':
 			s.skipTo('>')
 		}
@@ -43,6 +52,8 @@ type scanner struct {
 	page []byte
 	pos  int
 	tag  tag
+
+	hasControls bool // The page has a byte of the class special other than "&".
 }
 
 // Classes of byte within a tag.
@@ -96,6 +107,11 @@ func (s *scanner) skipComment() {
 	}
 }
 
+func (s *scanner) skipCDATA() {
+	_, rest, _ := bytes.Cut(s.page[s.pos:], []byte("]]>"))
+	s.pos = len(s.page) - len(rest)
+}
+
 func (s *scanner) readName() []byte {
 	start := s.pos
 	s.pos = until(s.page, s.pos, space|slash|closer)
@@ -145,23 +161,25 @@ func mayMatter(name []byte) bool {
 	return false
 }
 
-func (s *scanner) startTag() bool {
+func (s *scanner) startTag() {
 	start := s.pos - len("<")
 	name := s.readName()
 	if !s.Assets && !mayMatter(name) {
 		s.skipAttributes()
-		return true
+		return
 	}
 	t := &s.tag
 	t.name, t.attrs = lookup(name), t.attrs[:0]
 	t.likeImage = t.name == 0 && isLikeImage(name)
 	if !s.readAttributes(s.needsAttributes(t.name)) {
-		return true
+		return
 	}
 	t.selfClosing = s.page[s.pos-len("/>")] == '/'
 	s.cleanAttributes(s.page[start:s.pos])
 	s.start(t)
-	return !s.opensRawText(t) || s.skipRawText(name)
+	if s.opensRawText(t) {
+		s.skipRawText(name)
+	}
 }
 
 // skipAttributes is readAttributes(false), inlined for a tag that has none.
@@ -215,16 +233,21 @@ func readValue(page []byte, i int) (value []byte, next int) {
 // cleanAttributes unescapes the attributes just read from source. For anything
 // out of the ordinary it has the tokenizer read that one tag.
 func (s *scanner) cleanAttributes(source []byte) {
+	isPlain := !s.hasControls && bytes.IndexByte(source, '&') < 0
 	for i := range s.tag.attrs {
 		a := &s.tag.attrs[i]
 		if string(a.key) == "title" || string(a.key) == "class" {
 			continue // These are often long or escaped, and we never look at them.
 		}
-		var ok bool
-		if a.value, ok = unescape(a.value); !ok || hasUpper(a.key) {
+		ok := isPlain
+		if !ok {
+			a.value, ok = unescape(a.value)
+		}
+		if !ok || hasUpper(a.key) {
 			z := html.NewTokenizer(bytes.NewReader(source))
 			z.Next()
 			readTag(z, &s.tag)
+			s.handedOver += len(source)
 			return
 		}
 	}
@@ -272,22 +295,29 @@ func hasUpper(b []byte) bool {
 }
 
 // skipRawText moves to the end tag with this name.
-func (s *scanner) skipRawText(name []byte) bool {
-	if s.tag.name == atom.Plaintext {
-		return false
-	}
+func (s *scanner) skipRawText(name []byte) {
 	start := s.pos
 	for s.skipTo('<'); s.pos < len(s.page); s.skipTo('<') {
 		rest := s.page[s.pos+1:]
-		if s.tag.name == atom.Script && bytes.HasPrefix(rest, []byte("!--")) {
-			return false
+		if len(rest) > 0 && rest[0] == '/' && startsWithName(rest[1:], name) && s.tag.name != atom.Plaintext {
+			break
 		}
-		if n := 1 + len(name); len(rest) > n && rest[0] == '/' &&
-			class[rest[n]]&(space|slash|closer) != 0 && bytes.EqualFold(rest[1:n], name) {
+		// After "<!--" and "<script", the next "</script>" may not end a script.
+		if s.tag.name == atom.Script && startsWithName(rest, name) {
+			z := html.NewTokenizer(io.MultiReader(strings.NewReader("<script>"), bytes.NewReader(s.page[start:])))
+			z.Next() // This is the start tag,
+			z.Next() // and this is the text.
+			s.pos = start + len(z.Raw())
+			s.handedOver += s.pos - start
 			break
 		}
 		s.pos++
 	}
 	s.rawText(s.tag.name, s.page[start:s.pos])
-	return true
+}
+
+// startsWithName reports whether b starts with the whole name of a tag, in any letter case.
+func startsWithName(b, name []byte) bool {
+	n := len(name)
+	return len(b) > n && class[b[n]]&(space|slash|closer) != 0 && bytes.EqualFold(b[:n], name)
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // tokenize feeds c from x/net's tokenizer. It is the reference for what a
-// page's tags are, and handles whatever scan declines.
+// page's tags are.
 func tokenize(page []byte, c *collector) {
 	z := html.NewTokenizer(bytes.NewReader(page))
 	var t tag
