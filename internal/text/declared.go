@@ -8,6 +8,7 @@ import (
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
 )
 
 // The first group of each pattern is the label of an encoding.
@@ -21,6 +22,9 @@ var (
 func declared(kind Kind, body []byte) (encoding.Encoding, string) {
 	var label string
 	if kind == HTML {
+		if declaresUTF8AsUsual(body) {
+			return unicode.UTF8, "utf-8"
+		}
 		label = metaLabel(body)
 	}
 	start := xmlDeclaration

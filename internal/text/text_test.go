@@ -53,3 +53,26 @@ func TestIndexCharsetAtEveryOffset(t *testing.T) {
 		require.Equal(t, -1, indexCharset(page[:len(page)-1], 0))
 	}
 }
+
+func FuzzUsualDeclarationAgreesWithTokenizer(f *testing.F) {
+	const meta = `<meta charset="utf-8">`
+	for page, isUsual := range map[string]bool{
+		`<!DOCTYPE html><html lang="en"><head>` + meta:                                               true,
+		`<?xml version="1.0"?><META http-equiv="Content-Type" content="text/html; charset=UTF-8" />`: true,
+		`<meta http-equiv="content-type" content="text/html; charset=utf-8" charset=gbk>`:            false,
+		`<meta charset=gbk>` + meta:                                       false,
+		`<meta http-equiv=content-type content="&#99;harset=gbk">` + meta: false,
+		`<html a='>` + meta + `'><meta charset=gbk>`:                      false,
+		`<html ` + meta:  false,
+		`<!-- >` + meta:  false,
+		`<title>` + meta: false,
+	} {
+		assert.Equal(f, isUsual, declaresUTF8AsUsual([]byte(page)), page)
+		f.Add([]byte(page))
+	}
+	f.Fuzz(func(t *testing.T, page []byte) {
+		if declaresUTF8AsUsual(page) {
+			require.Equal(t, "utf-8", strings.ToLower(metaLabel(page)))
+		}
+	})
+}
