@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"slices"
+	"sync"
 )
 
 // DefaultMaxBytes limits a body where the caller sets no limit.
@@ -49,7 +50,7 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 		}
 		r = io.MultiReader(bytes.NewReader(body[:size+1]), r)
 	}
-	body, err := io.ReadAll(io.LimitReader(r, min(limit, math.MaxInt64-1)+1))
+	body, err := readInChunks(io.LimitReader(r, min(limit, math.MaxInt64-1)+1))
 	if err != nil {
 		return nil, fmt.Errorf("reading stopped short: %w", err)
 	}
@@ -59,8 +60,36 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 	return body, nil
 }
 
+type chunk [32 << 10]byte
+
+var chunks = sync.Pool{New: func() any { return new(chunk) }}
+
+// readInChunks is io.ReadAll with buffers that are used again. The result is then
+// its only allocation, where io.ReadAll leaves more garbage than the body is long.
+func readInChunks(r io.Reader) ([]byte, error) {
+	parts := make([][]byte, 0, 8)
+	defer func() {
+		for _, part := range parts {
+			chunks.Put((*chunk)(part[:cap(part)]))
+		}
+	}()
+	for {
+		if len(parts) == 0 || len(parts[len(parts)-1]) == len(chunk{}) {
+			parts = append(parts, chunks.Get().(*chunk)[:0])
+		}
+		last := &parts[len(parts)-1]
+		n, err := r.Read((*last)[len(*last):cap(*last)])
+		*last = (*last)[:len(*last)+n]
+		if err == io.EOF {
+			return bytes.Join(parts, nil), nil
+		} else if err != nil {
+			return nil, err
+		}
+	}
+}
+
 // readBody reads, decodes and closes the body, and makes the header match it.
-func readBody(ctx context.Context, resp *http.Response, limits Limits) (body []byte, err error) {
+func readBody(ctx context.Context, resp *http.Response, limits Limits, pools *decoders) (body []byte, err error) {
 	defer func() { err = errors.Join(err, resp.Body.Close()) }()
 	if resp.StatusCode < http.StatusOK { // After a 101, Body is the raw connection, and ctx could not end a read.
 		return nil, nil
@@ -71,7 +100,7 @@ func readBody(ctx context.Context, resp *http.Response, limits Limits) (body []b
 	} else if len(encodings) > 0 {
 		resp.Header.Del("Content-Encoding")
 		resp.Header.Del("Content-Length")
-		r, size = &decodedBody{ctx: ctx, encoded: resp.Body, encodings: encodings}, -1
+		r, size = &decodedBody{ctx: ctx, encoded: resp.Body, encodings: encodings, decoders: pools}, -1
 	}
 	if limits.TakeBody != nil && resp.StatusCode/100 == 2 {
 		if taken, err := limits.TakeBody(resp, r); err != nil {
@@ -92,6 +121,7 @@ type decodedBody struct {
 	ctx       context.Context
 	encoded   io.Reader
 	encodings []string
+	decoders  *decoders
 
 	decoded io.Reader
 	err     error
@@ -108,13 +138,13 @@ func (b *decodedBody) Read(p []byte) (int, error) {
 }
 
 func (b *decodedBody) start() (r io.Reader, err error) {
-	buffered := bufio.NewReader(b.encoded)
+	buffered := bufio.NewReaderSize(b.encoded, 16) // It is only for Peek. Each decoder has a buffer of its own.
 	if _, err := buffered.Peek(1); err != nil {
 		return nil, err // This may be io.EOF: servers often label an empty body as encoded.
 	}
 	r = buffered
 	for _, name := range slices.Backward(b.encodings) {
-		if r, err = newDecoder(name, contextReader{b.ctx, r}); err != nil {
+		if r, err = b.decoders.open(name, contextReader{b.ctx, r}); err != nil {
 			return nil, fmt.Errorf("decoding %s: %w", name, err)
 		}
 	}

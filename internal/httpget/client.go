@@ -72,6 +72,7 @@ type Client struct {
 	jar        http.CookieJar
 	timeout    time.Duration
 	publicOnly bool
+	decoders   decoders
 	watches    sync.Pool // It holds *watch values that are free for another request.
 }
 
@@ -254,7 +255,7 @@ func (c *Client) send(ctx context.Context, req *http.Request, s *server, limits 
 		return result{err: errors.Join(&ProxyError{Proxy: s.proxy.Host, Status: resp.StatusCode}, resp.Body.Close())}
 	}
 	cookies.Receive(c.jar, req.URL, resp.Header)
-	body, err := readBody(ctx, resp, limits)
+	body, err := readBody(ctx, resp, limits, &c.decoders)
 	return result{resp: resp, body: body, err: err}
 }
 

@@ -2,15 +2,16 @@ package httpget
 
 import (
 	"bufio"
-	"compress/gzip"
 	"compress/zlib"
 	"context"
 	"errors"
 	"io"
 	"net/http"
 	"strings"
+	"sync"
 
 	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 )
 
@@ -34,24 +35,70 @@ func contentEncodings(h http.Header) (names []string) {
 	return names
 }
 
-func newDecoder(name string, r io.Reader) (io.Reader, error) {
+// A decoder can start again on another stream.
+type decoder interface {
+	io.Reader
+	Reset(io.Reader) error
+}
+
+// decoders keeps the decoders that have finished a stream, because making their tables
+// and windows costs as much as decoding a small page. Each Client has its own: a zstd
+// decoder holds a channel, which must not leave the synctest bubble that made it.
+type decoders struct{ gzip, brotli, zstd sync.Pool }
+
+func (d *decoders) open(name string, r io.Reader) (io.Reader, error) {
 	switch name {
-	case "deflate":
+	case "deflate": // Few servers use it, so it needs no pool.
 		return zlib.NewReader(r)
 	case "br":
-		return brotli.NewReader(r), nil
+		return borrow(&d.brotli, r, func() (decoder, error) { return brotli.NewReader(nil), nil })
 	case "zstd":
-		// At concurrency 1 the decoder starts no goroutine and needs no Close.
-		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		return borrow(&d.zstd, r, func() (decoder, error) {
+			// At concurrency 1 the decoder starts no goroutine and needs no Close.
+			return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+		})
 	}
-	g := &gzipReader{source: bufio.NewReader(r)}
-	return g, g.nextMember()
+	return borrow(&d.gzip, r, func() (decoder, error) { return &gzipReader{source: bufio.NewReader(nil)}, nil })
+}
+
+func borrow(pool *sync.Pool, r io.Reader, create func() (decoder, error)) (_ io.Reader, err error) {
+	d, ok := pool.Get().(decoder)
+	if !ok {
+		if d, err = create(); err != nil {
+			return nil, err
+		}
+	}
+	return &borrowed{d, pool}, d.Reset(r)
+}
+
+// A borrowed decoder goes back to its pool at the clean end of its stream, and at no
+// other time. So nobody can still be reading from a decoder that is in a pool.
+type borrowed struct {
+	decoder decoder // It is nil once it has gone back.
+	pool    *sync.Pool
+}
+
+func (b *borrowed) Read(p []byte) (int, error) {
+	if b.decoder == nil {
+		return 0, io.EOF
+	}
+	n, err := b.decoder.Read(p)
+	if err == io.EOF {
+		b.pool.Put(b.decoder)
+		b.decoder = nil
+	}
+	return n, err
 }
 
 // A gzipReader, like a browser, ignores stray bytes after the last member.
 type gzipReader struct {
 	source *bufio.Reader
 	member gzip.Reader
+}
+
+func (g *gzipReader) Reset(r io.Reader) error {
+	g.source.Reset(r)
+	return g.nextMember()
 }
 
 func (g *gzipReader) nextMember() error {
