@@ -80,11 +80,14 @@ func holdsTheContent(noscript, rest selection) bool {
 func (c *cleaner) drop(nodes []*html.Node) {
 	for _, n := range nodes {
 		c.selection.dropped[n] = true
+		// Only the sizes of n and its ancestors change, so the others are kept.
+		for ; c.sizes[n] != (size{}); n = n.Parent {
+			delete(c.sizes, n)
+		}
 	}
 }
 
 func (c *cleaner) measureAll() (total size) {
-	clear(c.sizes)
 	for _, part := range c.selection.parts {
 		total.add(c.measure(part, isSection(part)))
 	}
@@ -100,15 +103,15 @@ func (s *size) add(other size) {
 	s.reference = s.reference || other.reference
 }
 
-func (c *cleaner) measure(n *html.Node, inSection bool) (s size) {
+func (c *cleaner) measure(n *html.Node, inSection bool) size {
+	s, known := c.sizes[n]
+	if known {
+		return s
+	}
 	inSection = inSection || isSectioning(n)
 	for child := n.FirstChild; child != nil; child = child.NextSibling {
 		if child.Type == html.TextNode {
-			for i := range len(child.Data) {
-				if child.Data[i] > ' ' {
-					s.text++
-				}
-			}
+			s.text += countVisible(child.Data)
 		} else if child.Type == html.ElementNode && !c.selection.omits(child, inSection) {
 			s.add(c.measure(child, inSection))
 		}
@@ -126,6 +129,15 @@ func (c *cleaner) measure(n *html.Node, inSection bool) (s size) {
 		c.sizes[n] = s
 	}
 	return s
+}
+
+func countVisible(text string) (bytes int) {
+	for i := range len(text) {
+		if text[i] > ' ' {
+			bytes++
+		}
+	}
+	return bytes
 }
 
 // isContents reports whether n lists the pages of a chapter, as DocBook and Sphinx mark it.

@@ -228,8 +228,8 @@ func class(n *html.Node) string {
 func hasClass(n *html.Node, names ...string) bool {
 	all := class(n)
 	for _, name := range names {
-		// The first test is much faster, and nearly always settles it.
-		if strings.Contains(all, name) && slices.Contains(strings.Fields(all), name) {
+		// The first two tests are much faster, and nearly always settle it.
+		if len(all) >= len(name) && strings.Contains(all, name) && slices.Contains(strings.Fields(all), name) {
 			return true
 		}
 	}

@@ -62,6 +62,9 @@ func escapeBrackets(_ converter.Context, text string) string {
 // keepIdentifiers unmarks the underscores within a word. They need no escape,
 // and with one a search for snake_case would miss.
 func keepIdentifiers(_ converter.Context, text string) string {
+	if !strings.Contains(text, "_") {
+		return text
+	}
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(text, string(marker.MarkerEscaping)+"_")
@@ -90,6 +93,10 @@ func renderElement(ctx converter.Context, w converter.Writer, n *html.Node) conv
 	switch n.DataAtom {
 	case verbatim:
 		_, _ = w.WriteString(attr(n, "markdown"))
+	case atom.Div: // The library writes the same, but first asks each of its plugins.
+		_, _ = w.WriteString("\n\n")
+		ctx.RenderChildNodes(ctx, w, n)
+		_, _ = w.WriteString("\n\n")
 	case atom.A:
 		ctx.RenderChildNodes(ctx.WithValue("is_inside_link", true), &content, n)
 		href, _ := dom.Attr(n, "href")

@@ -180,7 +180,32 @@ func (s *simplifier) copyElement(into, n *html.Node, at place) {
 	s.startOfItem = s.startOfItem || name == atom.Li
 	s.copyChildren(clone, n, at)
 	s.startOfItem = s.startOfItem && name != atom.Li
+	if name == atom.Div && into.DataAtom == atom.Div && !at.inCode {
+		unwrap(clone)
+	}
 }
+
+// unwrap takes away a div that adds no break to the text, and keeps what it holds.
+// Most elements of a page are such wrappers, and the converter is slow for each one.
+func unwrap(div *html.Node) {
+	first, last, parent := div.FirstChild, div.LastChild, div.Parent
+	switch {
+	case first == nil && endsInBreak(parent, div.PrevSibling):
+		parent.RemoveChild(div)
+	case first != nil && first == last && isBlock(first):
+		div.RemoveChild(first)
+		parent.RemoveChild(div)
+		parent.AppendChild(first)
+	}
+}
+
+// endsInBreak reports whether a new paragraph begins after last, which is a
+// child of parent or nil for its start.
+func endsInBreak(parent, last *html.Node) bool {
+	return parent.DataAtom == atom.Div && (last == nil || isBlock(last))
+}
+
+func isBlock(n *html.Node) bool { return n.DataAtom == atom.Div || n.DataAtom == atom.P }
 
 func isDataTable(n *html.Node) bool {
 	return n.DataAtom == atom.Table && attr(n, "role") != "presentation" && cascadia.Query(n, notInData) == nil
@@ -268,14 +293,20 @@ func appendElement(parent *html.Node, name atom.Atom) *html.Node {
 func (s *simplifier) appendText(parent *html.Node, text string, at place) {
 	if strings.TrimSpace(text) != "" {
 		s.hasText, s.startOfItem = true, false
+	} else if !at.inCode && endsInBreak(parent, parent.LastChild) && strings.Trim(text, " \t\r\n") == "" {
+		return // The converter would drop these spaces too, but more slowly.
 	}
 	if at.inTable && at.inCode { // Even in code, a bar would end the cell.
 		text = strings.ReplaceAll(text, "|", `\|`)
 	}
 	if s.run == nil || parent.LastChild != s.run {
-		s.run = &html.Node{Type: html.TextNode}
+		s.run = &html.Node{Type: html.TextNode, Data: text}
 		s.runText.Reset()
 		parent.AppendChild(s.run)
+		return
+	}
+	if s.runText.Len() == 0 {
+		s.runText.WriteString(s.run.Data)
 	}
 	s.runText.WriteString(text)
 	s.run.Data = s.runText.String()
