@@ -1,14 +1,18 @@
 package markdown
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	readability "codeberg.org/readeck/go-readability/v2"
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
+
+	"github.com/crawler/crawler/internal/dom"
 )
 
 // maxArticleCost bounds the work of Readability, which cannot be stopped once it
@@ -64,6 +68,9 @@ func (c *articleCopier) copy(into, n *html.Node, depth int) {
 	if into.DataAtom != atom.Script {
 		c.cost += depth * len(n.Data) / 8
 	}
+	if _, isPanel := c.from.labels[n]; !isPanel && c.copyCode(into, n, depth) {
+		return
+	}
 	clone := &html.Node{Type: n.Type, DataAtom: n.DataAtom, Data: n.Data, Namespace: n.Namespace, Attr: slices.Clone(n.Attr)}
 	into.AppendChild(clone)
 	if n.DataAtom == atom.Input && attr(n, "type") == "checkbox" {
@@ -78,4 +85,29 @@ func (c *articleCopier) copy(into, n *html.Node, depth int) {
 	for child := range n.ChildNodes() {
 		c.copy(clone, child, depth+1)
 	}
+}
+
+// copyCode copies a code block as plain text, and reports whether n is one.
+// Readability would take line numbers for links, or remove the style that marks them.
+func (c *articleCopier) copyCode(into, n *html.Node, depth int) bool {
+	var code, title *html.Node
+	switch n.DataAtom {
+	case atom.Pre:
+		code = n
+	case atom.Table:
+		code, title = numberedCode(n)
+	}
+	if code == nil {
+		return false
+	}
+	if title != nil && !c.from.dropped[title] {
+		appendElement(into, atom.P).AppendChild(&html.Node{Type: html.TextNode, Data: dom.Text(title)})
+	}
+	var text strings.Builder
+	c.from.writeCode(&text, code)
+	c.cost += depth * text.Len() / 8
+	block := appendElement(into, atom.Pre)
+	block.Attr = []html.Attribute{{Key: "class", Val: "language-" + cmp.Or(language(code), language(n))}}
+	block.AppendChild(&html.Node{Type: html.TextNode, Data: text.String()})
+	return true
 }

@@ -175,6 +175,9 @@ func isNamedAsClutter(n *html.Node, s size) bool {
 	if n.DataAtom == atom.Form || n.DataAtom == atom.Footer || n.DataAtom == atom.Button && s.headings == 0 {
 		return true
 	}
+	if isTextBox(n) || isTextBox(n.Parent) { // The title of such a box has a class like its own.
+		return false
+	}
 	switch attr(n, "role") {
 	case "complementary", "banner", "menu", "toolbar", "tooltip":
 		return true
@@ -193,6 +196,11 @@ func isNamedAsClutter(n *html.Node, s size) bool {
 		}
 	}
 	return false
+}
+
+// isTextBox reports whether n is a box in the author's own text, as Sphinx marks one.
+func isTextBox(n *html.Node) bool {
+	return n.DataAtom == atom.Aside && n.Parent.DataAtom == atom.Section && class(n) == "sidebar"
 }
 
 func isClutterWord(word string) bool {

@@ -20,7 +20,7 @@ var (
 // copyCode copies a code block, which in a table has to become lines of code.
 func (s *simplifier) copyCode(into, pre *html.Node, language string, at place) {
 	var code strings.Builder
-	s.writeCode(&code, pre)
+	s.selection.writeCode(&code, pre)
 	if !at.inTable {
 		s.elements++
 		s.indents += at.nesting * strings.Count(code.String(), "\n")
@@ -38,14 +38,14 @@ func (s *simplifier) copyCode(into, pre *html.Node, language string, at place) {
 	}
 }
 
-func (s *simplifier) writeCode(code *strings.Builder, n *html.Node) {
+func (s selection) writeCode(code *strings.Builder, n *html.Node) {
 	for child := range n.ChildNodes() {
 		switch {
 		case child.Type == html.TextNode:
 			code.WriteString(child.Data)
 		case child.DataAtom == atom.Br:
 			code.WriteByte('\n')
-		case child.Type != html.ElementNode, child.DataAtom == atom.Button, s.selection.dropped[child]:
+		case child.Type != html.ElementNode, child.DataAtom == atom.Button, s.dropped[child]:
 		case isNotText(child), isHidden(child), child.DataAtom == atom.Nav, isLineNumber(child):
 		default:
 			s.writeCode(code, child)
@@ -70,31 +70,47 @@ func isNumbers(text string) bool {
 }
 
 // numberedCode returns the code of a table that has line numbers in one cell and
-// code in the other. For any other table it returns nil.
-func numberedCode(table *html.Node) *html.Node {
+// code in the other. A title, such as the name of a file, may have a row above
+// them. For any other table the code is nil.
+func numberedCode(table *html.Node) (code, title *html.Node) {
 	var cells []*html.Node
 	walk(table, func(n *html.Node) bool {
 		isCell := n.DataAtom == atom.Td || n.DataAtom == atom.Th
 		if isCell {
 			cells = append(cells, n)
 		}
-		return !isCell && len(cells) <= 2
+		return !isCell && len(cells) <= 3
 	})
+	if len(cells) == 3 && cells[0].DataAtom == atom.Th && cells[0].Parent != cells[1].Parent {
+		title, cells = cells[0], cells[1:]
+	}
 	if len(cells) != 2 || cells[0].Parent != cells[1].Parent || find(table, atom.Table) != nil {
-		return nil
+		return nil, nil
 	}
 	numbers, code := dom.Text(cells[0]), find(cells[1], atom.Pre)
 	switch marked := isMarkedAsNumbers(cells[0]); {
 	case !isNumbers(numbers):
-		return nil
 	case code == nil && marked:
-		return cells[1]
-	case code == nil || oneLine(dom.Text(code)) != dom.Text(cells[1]):
-		return nil
+		return cells[1], title
+	case code == nil || !holdsAllTheText(code, cells[1]):
 	case marked || find(cells[0], atom.Pre) != nil || strings.Contains(numbers, " "):
-		return code
+		return code, title
 	}
-	return nil
+	return nil, nil
+}
+
+// holdsAllTheText reports whether outer has no text beside that of its descendant inner.
+func holdsAllTheText(inner, outer *html.Node) bool {
+	for n := inner; n != outer; n = n.Parent {
+		for sibling := range n.Parent.ChildNodes() {
+			switch {
+			case sibling == n, isNotText(sibling), sibling.DataAtom == atom.Button:
+			case sibling.Type == html.TextNode && strings.TrimSpace(sibling.Data) != "", sibling.Type == html.ElementNode && dom.Text(sibling) != "":
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // language looks where highlighters name it: on the block, inside it or around it.

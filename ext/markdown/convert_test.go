@@ -45,6 +45,11 @@ func TestWhatGeneratorsWrite(t *testing.T) {
 		"numbers in spans":      {"<pre class=language-python><span class=linenos>1</span>if ok:\n<span class=linenos>2</span>    go(<span class=mi>1</span>)</pre>", code},
 		"numbers by style":      {"<pre class=language-python><span style='user-select:none'>1</span>if ok:\n<span style='user-select: none'>2</span>    go(1)</pre>", code},
 		"numbers in each row":   {"<pre class=language-python><table><tr><td class=gutter>1<td>if ok:<tr><td class=gutter>2<td>    go(1)</table></pre>", code},
+		"numbers and a title":   {"<table class=language-python><tr><th colspan=2>go.py<tr><td class=linenos><pre><a href=#1>1</a>\n<a href=#2>2</a></pre><td><pre>if ok:\n    go(1)</pre></table>", "go.py\n\n" + code},
+		"a style in the code":   {"<table><tr><td><pre>1\n2</pre><td><pre class=language-python><code><style>b{}</style>if ok:\n    go(1)</code></pre></table>", code},
+		"text beside the code":  {"<table><tr><td class=ln>1<td>Run <pre>a</pre></table>", "|  |  |\n|---|---|\n| 1 | Run<br />´a´ |"},
+		"a comment in TeX":      {"<div class=arithmatex>\\[5\\% % a share\n+ c\\]</div>", `$$5\% + c$$`},
+		"Sphinx's sidebar":      {"<section><p>The tide rises twice a day.</p><aside class=sidebar><p class=sidebar-title>Why?<p>Moon</aside></section>", "The tide rises twice a day.\n\nWhy?\n\nMoon"},
 		"a number that is data": {"<table><tr><th>n<th>c<tr><td>1<td><pre>a</pre></table>", "| n | c |\n|---|---|\n| 1 | ´a´ |"},
 		"KaTeX":                 {"<p>so " + tex + " is", "so $x^2$ is"},
 		"KaTeX on its own":      {"<p>so<span class=katex-display>" + tex + "</span>", "so\n\n$$x^2$$"},
@@ -63,6 +68,15 @@ func TestWhatGeneratorsWrite(t *testing.T) {
 				assert.Equal(t, strings.ReplaceAll(c.want, "´", "`"), body(t, c.html, markdown.Options{Content: mode}), mode)
 			}
 		})
+	}
+}
+
+func TestArticleDropsLineNumbers(t *testing.T) {
+	for _, code := range []string{
+		"<pre><span style='user-select:none'>1</span>if ok:\n<span style='user-select:none'>2</span>    go(1)</pre>",
+		"<div><table><tr><td class=linenos><pre><a href=/1>1</a>\n<a href=/2>2</a></pre><td><pre>if ok:\n    go(1)</pre></table></div>",
+	} {
+		assert.Contains(t, body(t, prose+code+prose, markdown.Options{Content: markdown.Article}), "```\nif ok:\n    go(1)\n```")
 	}
 }
 

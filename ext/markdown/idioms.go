@@ -97,10 +97,13 @@ var (
 	// A reader of Markdown that knows no formulas would see a tag or a link in these.
 	markupInTeX = regexp.MustCompile(`(<)([a-zA-Z/!?])|(\])([(\[])`)
 	dollarInTeX = regexp.MustCompile(`\\?\$`)
+	// A comment runs from a percent sign that is not escaped to the end of its line.
+	commentInTeX = regexp.MustCompile(`(\\.)|%.*\n`)
 )
 
 func (s *simplifier) copyFormula(into *html.Node, tex string, display bool, at place) {
 	tex = strings.NewReplacer("\a", "", "\uf002", "").Replace(tex) // The converter keeps these two for its own use.
+	tex = commentInTeX.ReplaceAllString(tex, "$1")                 // On one line, a comment would hide all that follows it.
 	tex = markupInTeX.ReplaceAllString(oneLine(tex), "$1$3 $2$4")  // TeX ignores the space.
 	tex = dollarInTeX.ReplaceAllLiteralString(tex, `\$`)
 	if at.inTable {

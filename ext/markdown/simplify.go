@@ -121,7 +121,10 @@ func (s *simplifier) copyElement(into, n *html.Node, at place) {
 		s.copyCode(into, n, language(n), at)
 		return
 	case atom.Table:
-		if code := numberedCode(n); code != nil {
+		if code, title := numberedCode(n); code != nil {
+			if title != nil && !s.selection.dropped[title] {
+				s.copyElement(appendElement(into, atom.Div), title, at)
+			}
 			s.copyCode(into, code, cmp.Or(language(code), language(n)), at)
 			return
 		}
