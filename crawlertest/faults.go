@@ -17,6 +17,7 @@ import (
 type Faults struct {
 	// Seed picks the requests that fail. The choice depends only on the seed, the
 	// URL and how often it has been asked for, so the order of requests does not matter.
+	// Here and in MaxPerURL, a URL with another method or body counts as another URL.
 	Seed uint64
 	// Rate is the share of requests that fail, from 0 to 1.
 	Rate float64
@@ -58,20 +59,24 @@ type injector struct {
 }
 
 func (j *injector) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
-	if fault, ok := j.pick(req.URL); ok {
+	key := req.URL
+	if !isGet(req) {
+		key = fmt.Sprintf("%s %x %s", req.Method, sha256.Sum256(req.Body), req.URL)
+	}
+	if fault, ok := j.pick(key); ok {
 		return fault.fetch(ctx, req)
 	}
 	return j.next.Fetch(ctx, req)
 }
 
-func (j *injector) pick(url string) (fault Page, ok bool) {
+func (j *injector) pick(key string) (fault Page, ok bool) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.requests[url]++
-	random := rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%d %d %s", j.faults.Seed, j.requests[url], url))))
-	if random.Float64() >= j.faults.Rate || j.faults.MaxPerURL > 0 && j.failures[url] >= j.faults.MaxPerURL {
+	j.requests[key]++
+	random := rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%d %d %s", j.faults.Seed, j.requests[key], key))))
+	if random.Float64() >= j.faults.Rate || j.faults.MaxPerURL > 0 && j.failures[key] >= j.faults.MaxPerURL {
 		return Page{}, false
 	}
-	j.failures[url]++
+	j.failures[key]++
 	return j.faults.Pages[random.IntN(len(j.faults.Pages))], true
 }

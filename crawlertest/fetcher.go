@@ -28,6 +28,8 @@ import (
 // as that of httptest.NewServer(site), and arranges for closing both with
 // t.Cleanup. It may call t.Skip for a site that the fetcher's source cannot
 // hold. The rules about the network are skipped unless the URL is on loopback.
+//
+// For other methods than GET, and for streaming, see [TestFetcherExtras].
 func TestFetcher(t *testing.T, open func(t *testing.T, site Site) (f crawler.Fetcher, root string)) {
 	t.Helper()
 	for _, rule := range fetcherRules {
@@ -41,10 +43,12 @@ const (
 	fetcherPatience = 20 * time.Second
 )
 
-var fetcherRules = []struct {
+type fetcherRule struct {
 	name  string
 	check func(*fetcherProbe)
-}{
+}
+
+var fetcherRules = []fetcherRule{
 	{"BodyIsWhole", func(p *fetcherProbe) {
 		for _, body := range []string{"hello\r\n", "", strings.Repeat("0123456789", 200_000)} {
 			p.servePage(textPage(0, body))

@@ -1,8 +1,10 @@
 package crawlertest_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -10,6 +12,8 @@ import (
 	"testing"
 	"testing/fstest"
 	"time"
+
+	"github.com/stretchr/testify/assert"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
@@ -93,7 +97,7 @@ type fetcherFault struct {
 	failsFrom                               int // the least status that is an error
 	follows, retries, deaf, hidesCause      bool
 	editsRequest, reusesBuffer, sharesState bool
-	leavesEncoding                          bool
+	leavesEncoding, offersFailures          bool
 }
 
 var fetcherFaults = map[string]fetcherFault{
@@ -145,6 +149,9 @@ func (f *faultyFetcher) Fetch(ctx context.Context, given *crawler.Request) (*cra
 		f.response(resp)
 	case f.failsFrom > 0 && resp.Status >= f.failsFrom:
 		return nil, errors.New(http.StatusText(resp.Status))
+	case f.offersFailures:
+		_, err := req.TakeBody(resp, bytes.NewReader(resp.Body))
+		return resp, err
 	case f.follows:
 		req.URL += "/"
 		return f.sound.Fetch(ctx, &req)
@@ -169,4 +176,75 @@ func TestFetcherSuiteCatchesFaults(t *testing.T) {
 			return f, server.URL
 		})
 	})
+}
+
+func TestFetchersWithExtras(t *testing.T) {
+	for name, open := range map[string]func(*testing.T, crawlertest.Site) crawler.Fetcher{
+		"Site":     func(_ *testing.T, site crawlertest.Site) crawler.Fetcher { return site },
+		"Serve":    func(t *testing.T, site crawlertest.Site) crawler.Fetcher { return crawlertest.Serve(t, site) },
+		"Recorder": func(_ *testing.T, site crawlertest.Site) crawler.Fetcher { return crawlertest.NewRecorder(site) },
+		"Record": func(t *testing.T, site crawlertest.Site) crawler.Fetcher {
+			return crawlertest.Record(t, t.TempDir(), site)
+		},
+		"InjectFaults": func(_ *testing.T, site crawlertest.Site) crawler.Fetcher {
+			return crawlertest.InjectFaults(site, crawlertest.Faults{})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			crawlertest.TestFetcherExtras(t, func(t *testing.T, site crawlertest.Site) (crawler.Fetcher, string) {
+				t.Cleanup(func() { assert.False(t, t.Skipped(), "it has both extras") })
+				return open(t, site), "https://a.test"
+			})
+		})
+	}
+}
+
+// hooked changes the TakeBody of each request that has one.
+func hooked(change func(next takeBody) takeBody) fetcherFault {
+	return fetcherFault{request: func(r *crawler.Request) {
+		if r.TakeBody != nil {
+			r.TakeBody = change(r.TakeBody)
+		}
+	}}
+}
+
+type takeBody = func(*crawler.Response, io.Reader) (bool, error)
+
+func TestExtrasSuiteCatchesFaults(t *testing.T) {
+	var firstBody []byte
+	faults := map[string]fetcherFault{
+		"MethodAndBodyArriveOnce": {retries: true},
+		"MethodIsConfirmed":       {response: func(r *crawler.Response) { r.Method = "" }},
+		"EachBodyHasItsOwnAnswer": {response: func(r *crawler.Response) {
+			if firstBody == nil {
+				firstBody = r.Body
+			}
+			r.Body = firstBody
+		}},
+		"TakenBodyHasNoLimit": hooked(func(next takeBody) takeBody {
+			return func(r *crawler.Response, body io.Reader) (bool, error) { return next(r, io.LimitReader(body, 10)) }
+		}),
+		"BodyThatIsNotTakenIsWhole": hooked(func(next takeBody) takeBody {
+			return func(r *crawler.Response, body io.Reader) (bool, error) {
+				return next(r, bytes.NewReader(readAll(body)))
+			}
+		}),
+		"TakeBodyErrorIsReturned": hooked(func(next takeBody) takeBody {
+			return func(r *crawler.Response, body io.Reader) (bool, error) {
+				taken, _ := next(r, body)
+				return taken, nil
+			}
+		}),
+		"FailureIsNotOffered": {offersFailures: true},
+	}
+	proveSuite(t, faults, func(t *testing.T, fault fetcherFault) {
+		crawlertest.TestFetcherExtras(t, func(t *testing.T, site crawlertest.Site) (crawler.Fetcher, string) {
+			return &faultyFetcher{fetcherFault: fault, sound: crawlertest.Serve(t, site)}, "https://a.test"
+		})
+	})
+}
+
+func readAll(r io.Reader) []byte {
+	data, _ := io.ReadAll(r)
+	return data
 }

@@ -57,10 +57,10 @@ func (s RandomSite) Fetch(ctx context.Context, req *crawler.Request) (*crawler.R
 	}
 	n, ok := s.number(req.URL)
 	if !ok {
-		return &crawler.Response{Status: http.StatusNotFound, Header: http.Header{}}, nil
+		return deliver(req, &crawler.Response{Status: http.StatusNotFound, Header: http.Header{}})
 	}
 	header := http.Header{"Content-Type": {"text/html; charset=utf-8"}}
-	return withinLimit(&crawler.Response{Status: http.StatusOK, Header: header, Body: s.body(n)}, req.MaxBytes)
+	return deliver(req, &crawler.Response{Status: http.StatusOK, Header: header, Body: s.body(n)})
 }
 
 // ServeHTTP serves the site over HTTP. With more than one host, use [Serve].

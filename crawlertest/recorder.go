@@ -32,6 +32,7 @@ type Request struct {
 	Start, End time.Time // End is zero while the request is in flight.
 	Status     int       // Status is zero if there was no response.
 	Err        error
+	Method     string // Method is "" for GET, as in [crawler.Request].
 }
 
 // NewRecorder returns a Recorder that passes requests on to f.
@@ -61,7 +62,7 @@ func (r *Recorder) start(req *crawler.Request) (index int) {
 	r.inFlight++
 	r.peak = max(r.peak, r.inFlight)
 	r.counts[req.URL]++
-	r.requests = append(r.requests, Request{URL: req.URL, Header: req.Header.Clone(), Start: time.Now()})
+	r.requests = append(r.requests, Request{URL: req.URL, Header: req.Header.Clone(), Start: time.Now(), Method: req.Method})
 	return len(r.requests) - 1
 }
 
@@ -76,9 +77,9 @@ func (r *Recorder) Requests() []Request {
 	return requests
 }
 
-// Count returns how many requests have started for url. Any spelling of the URL
-// will do, so that a count of zero is never down to a missing slash. A path
-// such as "/a" counts the requests for it on every host, as a key of a [Site] does.
+// Count returns how many requests have started for url, with any method. Any spelling
+// of the URL will do, so that a count of zero is never down to a missing slash.
+// A path such as "/a" counts the requests for it on every host, as a key of a [Site] does.
 func (r *Recorder) Count(url string) int {
 	r.mu.Lock()
 	defer r.mu.Unlock()

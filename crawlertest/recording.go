@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/pbkdf2"
 	"crypto/sha256"
+	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,6 +15,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -20,15 +23,55 @@ import (
 	"github.com/crawler/crawler/internal/httpget"
 )
 
-const recordingFormat = 1
+// A file has the oldest format that can hold it. An older reader then refuses only
+// the files that it would misread.
+const (
+	plainFormat  = 1 // It holds whole answers to a GET.
+	newestFormat = 2 // It may have another method, and bodies that are partial.
+)
 
-// A recording is the file that [Record] keeps for one URL. It is JSON so that a
+// A recording is the file that [Record] keeps for one request. It is JSON so that a
 // person can read and edit it, and version control cannot change its bytes'
 // meaning by changing its line endings.
 type recording struct {
-	Format  int      `json:"format"`
-	URL     string   `json:"url"`
+	Format int `json:"format"`
+	identity
 	Answers []answer `json:"answers"`
+}
+
+// An identity tells requests apart. For a plain GET it has only the URL.
+type identity struct {
+	URL      string `json:"url"`
+	Method   string `json:"method,omitempty"`
+	BodyHash string `json:"bodyHash,omitempty"`
+}
+
+// identify hashes the request's body, which may hold a password. The hash is slow
+// and differs from URL to URL, so that guessing the body from it takes longer.
+func identify(req *crawler.Request) (identity, error) {
+	if isGet(req) {
+		return identity{URL: req.URL}, nil
+	}
+	const rounds, size = 10_000, 16 // These are part of the format.
+	method := cmp.Or(req.Method, http.MethodGet)
+	body, salt := sha256.Sum256(req.Body), sha256.Sum256([]byte(method+" "+req.URL))
+	hash, err := pbkdf2.Key(sha256.New, string(body[:]), salt[:], rounds, size)
+	return identity{req.URL, method, hex.EncodeToString(hash)}, err
+}
+
+func (id identity) String() string {
+	if id.Method == "" {
+		return strconv.Quote(id.URL)
+	}
+	return fmt.Sprintf("%s %q with this body", id.Method, id.URL)
+}
+
+// path is legal and distinct on every system, and says something of the request.
+func (id identity) path(dir string) string {
+	_, name, _ := strings.Cut(id.URL, "://")
+	words := strings.FieldsFunc(strings.ToLower(id.Method+" "+name), func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
+	sum := sha256.Sum256([]byte(id.BodyHash + id.URL)) // The body's hash depends on the method too.
+	return filepath.Join(dir, fmt.Sprintf("%.60s-%x.json", strings.Join(words, "-"), sum[:8]))
 }
 
 // An answer is a response, or with no Status an error.
@@ -36,56 +79,68 @@ type answer struct {
 	Status int                 `json:"status,omitempty"`
 	Header map[string][]octets `json:"header,omitempty"`
 	Body   octets              `json:"body,omitempty"`
-	Error  string              `json:"error,omitempty"`
-	Kinds  []string            `json:"kinds,omitempty"` // These are keys of errorKinds.
-}
-
-// recordingPath is legal and distinct on every system, and says something of the URL.
-func recordingPath(dir, url string) string {
-	_, name, _ := strings.Cut(strings.ToLower(url), "://")
-	words := strings.FieldsFunc(name, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') })
-	name = strings.Join(words, "-")
-	sum := sha256.Sum256([]byte(url))
-	return filepath.Join(dir, fmt.Sprintf("%.60s-%x.json", name, sum[:8]))
+	// Partial says that Body is only as much as the crawl read. Error, if it is
+	// set too, is why the next read failed.
+	Partial bool `json:"partial,omitempty"`
+	// Unconfirmed says that the fetcher did not confirm the request's method.
+	Unconfirmed bool     `json:"unconfirmed,omitempty"`
+	Error       string   `json:"error,omitempty"`
+	Kinds       []string `json:"kinds,omitempty"` // These are keys of errorKinds.
 }
 
 func (r recording) write(dir string) error {
-	r.Format = recordingFormat
+	r.Format = plainFormat
+	if r.Method != "" || slices.ContainsFunc(r.Answers, func(a answer) bool { return a.Partial }) {
+		r.Format = newestFormat
+	}
 	data, err := marshalLegibly(r)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(recordingPath(dir, r.URL), data, 0o666)
+	return os.WriteFile(r.path(dir), data, 0o666)
 }
 
-func readRecording(dir, url string) (r recording, err error) {
-	path := recordingPath(dir, url)
+func readRecording(dir string, id identity) (r recording, err error) {
+	path := id.path(dir)
 	data, err := os.ReadFile(path)
 	if err != nil {
 		return r, err
 	}
 	switch err := json.Unmarshal(data, &r); {
-	case r.Format > recordingFormat:
-		return r, fmt.Errorf("%s is in format %d, and this version reads %d", path, r.Format, recordingFormat)
+	case r.Format > newestFormat:
+		return r, fmt.Errorf("%s is in format %d, and this version reads up to %d", path, r.Format, newestFormat)
+	case err != nil && r.Format != 0:
+		return r, fmt.Errorf("%s is not a valid recording of format %d: %w", path, r.Format, err)
 	case err != nil:
 		return r, fmt.Errorf("%s: %w", path, err)
-	case r.URL != url || len(r.Answers) == 0:
-		return r, fmt.Errorf("%s holds no answer for %q", path, url)
+	case r.identity != id || len(r.Answers) == 0:
+		return r, fmt.Errorf("%s holds no answer for %v", path, id)
 	}
 	return r, nil
 }
 
-func newAnswer(resp *crawler.Response, err error) answer {
-	if err != nil {
-		a := answer{Error: err.Error()}
-		for _, name := range slices.Sorted(maps.Keys(errorKinds)) {
-			if errorKinds[name].is(err) {
-				a.Kinds = append(a.Kinds, name)
-			}
+func (a *answer) setError(err error) {
+	a.Error = err.Error()
+	for _, name := range slices.Sorted(maps.Keys(errorKinds)) {
+		if errorKinds[name].is(err) {
+			a.Kinds = append(a.Kinds, name)
 		}
-		return a
 	}
+}
+
+func (a answer) err() error {
+	err := replayedError{text: a.Error}
+	for _, name := range a.Kinds {
+		if kind, ok := errorKinds[name]; ok {
+			err.causes = append(err.causes, kind.example)
+		}
+	}
+	return &err
+}
+
+func newAnswer(req *crawler.Request, resp *crawler.Response) answer {
 	a := answer{Status: cmp.Or(resp.Status, http.StatusOK), Header: map[string][]octets{}, Body: octets(resp.Body)}
+	a.Unconfirmed = !isGet(req) && resp.Method != req.Method
 	for name, values := range resp.Header {
 		for _, value := range values {
 			if !strings.EqualFold(name, "Set-Cookie") {
@@ -96,23 +151,27 @@ func newAnswer(resp *crawler.Response, err error) answer {
 	return a
 }
 
-func (a answer) replay(maxBytes int64) (*crawler.Response, error) {
+// replay calls missing if req wants more of a body than the recorded crawl read.
+func (a answer) replay(req *crawler.Request, missing func() error) (*crawler.Response, error) {
 	if a.Status == 0 {
-		err := replayedError{text: a.Error}
-		for _, name := range a.Kinds {
-			if kind, ok := errorKinds[name]; ok {
-				err.causes = append(err.causes, kind.example)
-			}
-		}
-		return nil, &err
+		return nil, a.err()
 	}
 	resp := &crawler.Response{Status: a.Status, Header: http.Header{}, Body: []byte(a.Body)}
+	if !a.Unconfirmed {
+		resp.Method = req.Method
+	}
 	for name, values := range a.Header {
 		for _, value := range values {
 			resp.Header.Add(name, string(value))
 		}
 	}
-	return withinLimit(resp, maxBytes)
+	switch {
+	case !a.Partial:
+		return offer(req, resp, nil)
+	case a.Error != "":
+		return offer(req, resp, a.err)
+	}
+	return offer(req, resp, missing)
 }
 
 // errorKinds are the errors that the crawler, or its user, tells apart.

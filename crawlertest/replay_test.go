@@ -134,6 +134,7 @@ func TestReplayFailsTheTest(t *testing.T) {
 	for content, want := range map[string]string{
 		`{"format": 1, "ur`:                       "unexpected end",
 		`{"format": 2, "answers": 7}`:             "format 2",
+		`{"format": 3}`:                           "format 3, and this version reads up to 2",
 		`{"format": 1, "url": "https://a.test/"}`: "holds no answer",
 	} {
 		require.NoError(t, os.WriteFile(onlyFile(t, dir), []byte(content), 0o666))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"log"
 	"maps"
 	"math"
@@ -17,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/httpget"
 )
 
 // schemeHeader tells the handler the scheme of a request that came with no TLS.
@@ -33,11 +35,24 @@ func serve(f crawler.Fetcher, w http.ResponseWriter, r *http.Request) {
 		scheme = "https"
 	}
 	req := &crawler.Request{URL: scheme + "://" + r.Host + r.URL.RequestURI(), Header: r.Header, MaxBytes: math.MaxInt64}
+	if r.Method != http.MethodGet {
+		req.Method = r.Method
+	}
+	if r.Body != nil && r.Body != http.NoBody {
+		var err error
+		if req.Body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, httpget.DefaultMaxBytes)); err != nil {
+			http.Error(w, "crawlertest: reading the request's body: "+err.Error(), http.StatusBadRequest)
+			return
+		}
+	}
 	resp, err := f.Fetch(r.Context(), req)
 	if bad, ok := errors.AsType[keyError](err); ok {
 		log.Print(bad) // The client may show only the status.
 		http.Error(w, bad.Error(), http.StatusInternalServerError)
 		return
+	}
+	if err != nil && r.Method == http.MethodHead {
+		panic(http.ErrAbortHandler) // There is no body to break off, so drop the connection.
 	}
 	if err != nil {
 		// Promise a byte and send none. Had the connection just closed, net/http's
@@ -47,6 +62,9 @@ func serve(f crawler.Fetcher, w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header()["Content-Type"] = nil // Otherwise the server would guess a type.
 	w.Header().Set("Content-Length", strconv.Itoa(len(resp.Body)))
+	if r.Method == http.MethodHead {
+		w.Header().Del("Content-Length") // The fake has left the body out, so its length is not known.
+	}
 	maps.Copy(w.Header(), resp.Header)
 	w.WriteHeader(resp.Status)
 	_, _ = w.Write(resp.Body) // This fails only if the client has gone.

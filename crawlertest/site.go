@@ -1,10 +1,12 @@
 package crawlertest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
 	"html"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -25,6 +27,9 @@ import (
 // every host. It is spelled as events spell URLs, but may leave out the slash
 // after a bare host, and all percent-encoding. A key of another form, such as "a"
 // or "s.test/a", turns the 404 into an error that names the key.
+//
+// A page answers every method in the same way, and HEAD without its body. Use
+// [PageFunc] to tell methods apart, or to read a request's body.
 type Site map[string]Page
 
 // A Page is what a [Site] answers for one URL. The zero Page is an empty 200.
@@ -155,7 +160,7 @@ func (p Page) fetch(ctx context.Context, req *crawler.Request) (*crawler.Respons
 	if p.Err != nil {
 		return nil, p.Err
 	}
-	return withinLimit(p.response(), req.MaxBytes)
+	return deliver(req, p.response())
 }
 
 func (p Page) response() *crawler.Response {
@@ -188,11 +193,47 @@ func escapeAttribute(s string) string {
 	return b.String()
 }
 
-func withinLimit(resp *crawler.Response, maxBytes int64) (*crawler.Response, error) {
-	if err := httpget.CheckSize(int64(len(resp.Body)), cmp.Or(maxBytes, httpget.DefaultMaxBytes)); err != nil {
+// deliver does for a fake's response what HTTP would. It confirms the method,
+// offers the body to req.TakeBody, and keeps to req.MaxBytes.
+func deliver(req *crawler.Request, resp *crawler.Response) (*crawler.Response, error) {
+	if resp.Method = req.Method; req.Method == http.MethodHead {
+		resp.Body = nil
+	}
+	return offer(req, resp, nil)
+}
+
+// offer is deliver without the method. If cut is not nil, resp holds only the start
+// of its body, and cut is the error for whoever wants more.
+func offer(req *crawler.Request, resp *crawler.Response, cut func() error) (*crawler.Response, error) {
+	if req.TakeBody != nil && resp.Status/100 == 2 {
+		head, body := *resp, io.Reader(bytes.NewReader(resp.Body))
+		if head.Body = nil; cut != nil {
+			body = io.MultiReader(body, failingReader(cut))
+		}
+		if taken, err := req.TakeBody(&head, body); err != nil {
+			return nil, err
+		} else if taken {
+			return &head, nil
+		}
+	}
+	if cut != nil {
+		return nil, cut()
+	}
+	if err := httpget.CheckSize(int64(len(resp.Body)), maxBytes(req)); err != nil {
 		return nil, err
 	}
 	return resp, nil
+}
+
+type failingReader func() error
+
+func (f failingReader) Read([]byte) (int, error) { return 0, f() }
+
+func maxBytes(req *crawler.Request) int64 { return cmp.Or(req.MaxBytes, httpget.DefaultMaxBytes) }
+
+// isGet reports whether req is a plain GET, which its URL alone identifies.
+func isGet(req *crawler.Request) bool {
+	return (req.Method == "" || req.Method == http.MethodGet) && len(req.Body) == 0
 }
 
 func pause(ctx context.Context, d time.Duration) error {
