@@ -58,7 +58,10 @@ func (e *encoder) exchange(x *exchange, earlier *original) ([]byte, error) {
 	b := newBuilder(gowarc.Request, newID(), x.date, "application/http;msgtype=request")
 	b.AddWarcHeader(gowarc.WarcTargetURI, x.url)
 	b.AddWarcHeader(gowarc.WarcConcurrentTo, x.id)
-	if err := e.encode(&out, b, head("GET "+weburl.PathAndQuery(x.url)+" HTTP/1.1", x.request)); err != nil {
+	if x.method != http.MethodGet && x.method != http.MethodHead {
+		b.AddWarcHeader(gowarc.WarcTruncated, "unspecified") // Its body may hold a password, and is left out.
+	}
+	if err := e.encode(&out, b, head(x.method+" "+weburl.PathAndQuery(x.url)+" HTTP/1.1", x.request)); err != nil {
 		return nil, err
 	}
 

@@ -16,7 +16,7 @@ import (
 
 // An exchange is a request and its response, without credentials.
 type exchange struct {
-	url               string
+	method, url       string
 	date              time.Time
 	status            int
 	request, response http.Header
@@ -27,12 +27,14 @@ type exchange struct {
 
 var userinfo = regexp.MustCompile(`^(\s*(?i:https?:)?[/\\]{2,})[^/\\?#]*@`)
 
+func orGet(method string) string { return cmp.Or(method, http.MethodGet) }
+
 func newExchange(url string, request http.Header, resp *crawler.Response) (*exchange, error) {
 	url, _, err := weburl.ParseSeed(url)
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{id: newID(), url: url, date: resp.FetchedAt, status: cmp.Or(resp.Status, http.StatusOK), body: resp.Body}
+	x := &exchange{id: newID(), method: orGet(resp.Method), url: url, date: resp.FetchedAt, status: cmp.Or(resp.Status, http.StatusOK), body: resp.Body}
 	if x.date.IsZero() {
 		x.date = time.Now()
 	}
@@ -71,5 +73,5 @@ func head(startLine string, header http.Header) []byte {
 
 func (x *exchange) summary() summary {
 	version := versionOf(x.response.Get("Etag"), x.response.Get("Last-Modified"))
-	return summary{url: x.url, status: x.status, version: version, original: original{x.id, x.date, x.digest}}
+	return summary{method: x.method, url: x.url, status: x.status, version: version, original: original{x.id, x.date, x.digest}}
 }

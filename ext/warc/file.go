@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/textproto"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -83,6 +84,7 @@ func (f *file) scan(held func(summary)) error {
 	var (
 		in           = bufio.NewReader(f.os) // With this, gzip reads no further than it must.
 		decompressor gzip.Reader
+		method       string // A response comes straight after its request, which has this method.
 	)
 	for f.size < info.Size() {
 		var record recordHead
@@ -101,9 +103,11 @@ func (f *file) scan(held func(summary)) error {
 		case f.size == 0 && record.firstLine != softwareLine:
 			return errForeign
 		case record.warc.Get(gowarc.WarcType) == "request":
+			method, _, _ = strings.Cut(record.firstLine, " ")
 			continue
 		}
 		if s, ok := record.summary(); ok {
+			s.method = method
 			held(s)
 		}
 		f.size = offset

@@ -11,6 +11,7 @@ import (
 
 // A summary is what the Writer needs to know of a response in the archive.
 type summary struct {
+	method  string
 	url     string
 	status  int
 	version string // See versionOf.
@@ -45,9 +46,11 @@ func newKey(parts ...string) key {
 
 func responseKey(s summary) key {
 	if s.status/100 == 3 {
-		s.digest = "" // A Store does not keep the body of a redirect.
+		// A Store does not keep the body of a redirect. Nor does HandleRedirect know
+		// the method, and it must not add the redirect of a POST again as that of a GET.
+		s.digest, s.method = "", ""
 	}
-	return newKey(s.url, strconv.Itoa(s.status), s.digest)
+	return newKey(s.method, s.url, strconv.Itoa(s.status), s.digest)
 }
 
 func newHoldings() holdings {
@@ -56,7 +59,7 @@ func newHoldings() holdings {
 
 func (h holdings) add(s summary) {
 	h.responses[responseKey(s)] = struct{}{}
-	if s.status/100 == 2 && s.version != "" {
+	if s.method == http.MethodGet && s.status/100 == 2 && s.version != "" {
 		h.originals[newKey(s.url, s.version)] = s.original
 	}
 }
@@ -71,7 +74,7 @@ func (h holdings) has(s summary) bool {
 // be the newest response for the URL.
 func (h holdings) originalOf(x *exchange) *original {
 	version := versionOf(x.request.Get("If-None-Match"), x.request.Get("If-Modified-Since"))
-	if o, ok := h.originals[newKey(x.url, version)]; ok && x.status == http.StatusNotModified {
+	if o, ok := h.originals[newKey(x.url, version)]; ok && x.method == http.MethodGet && x.status == http.StatusNotModified {
 		return &o
 	}
 	return nil

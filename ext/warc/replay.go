@@ -28,6 +28,9 @@ import (
 // gets the body of the record that it refers to. A URL that is not in the file is
 // an error that wraps [fs.ErrNotExist], which for robots.txt means that there is
 // none. A record that is marked as truncated is an error too.
+//
+// A request with another method is an error. A [Writer] keeps no request's body, so
+// two such requests for one URL cannot be told apart.
 type Replay struct {
 	file    *os.File
 	answers map[string]*capture // This has one entry for each URL in the file.
@@ -229,6 +232,9 @@ func resolve(captures []*capture) map[string]*capture {
 func (r *Replay) Fetch(ctx context.Context, req *crawler.Request) (resp *crawler.Response, err error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
+	}
+	if orGet(req.Method) != http.MethodGet {
+		return nil, fmt.Errorf("warc: an archive replays only GET, and not %s", req.Method)
 	}
 	c := r.answers[canonical(req.URL)]
 	if c == nil {

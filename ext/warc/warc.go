@@ -3,7 +3,7 @@
 // A Fetcher sees messages and not the bytes on the wire, so the records are
 // rebuilt. They say HTTP/1.1, and a body has no content or transfer encoding.
 // Credentials are left out: a request keeps only a few harmless headers, and a
-// response loses its cookies and authentication headers.
+// response loses its cookies and authentication headers. A request's body is never kept.
 package warc
 
 import (
@@ -11,6 +11,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"sync"
 
@@ -52,12 +53,23 @@ func Open(path string) (*Writer, error) {
 // Wrap returns a Fetcher that calls next, and archives the request and its
 // response before it returns. That includes redirects, error statuses and robots.txt.
 //
+// A response has no record if [crawler.Request.TakeBody] takes its body, because
+// other programs would replay the headers alone as an empty page. Nor has one whose
+// method next does not confirm, because it is not known what was sent.
+//
 // A Fetcher cannot end a run. So if the file cannot be written, it is Handle,
 // HandleRedirect, Sync and Close that report the error.
 func (w *Writer) Wrap(next crawler.Fetcher) crawler.Fetcher {
 	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
-		resp, err := next.Fetch(ctx, req)
-		if err != nil || resp == nil {
+		watched, taken := *req, false
+		if req.TakeBody != nil {
+			watched.TakeBody = func(head *crawler.Response, body io.Reader) (_ bool, err error) {
+				taken, err = req.TakeBody(head, body)
+				return taken, err
+			}
+		}
+		resp, err := next.Fetch(ctx, &watched)
+		if err != nil || resp == nil || taken || orGet(resp.Method) != orGet(req.Method) {
 			return resp, err
 		}
 		x, err := newExchange(req.URL, req.Header, resp)
