@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"sync"
 
@@ -98,8 +99,15 @@ func New(ctx context.Context, opts Options) (*Fetcher, error) {
 // body is the document in UTF-8 once it is ready; if a script leaves the page
 // before then, the response is a 302 to where it went. Any other response comes
 // back as it is. The failure of a tab or of the browser is [crawler.Transient].
+//
+// Only a GET for a page is rendered. A request with another method or another
+// [crawler.Purpose] goes past the browser. [crawler.Request.TakeBody] is not called
+// for a response that may be rendered, so the crawler applies it to the result.
 func (f *Fetcher) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
-	resp, err := f.network.site.Fetch(ctx, req)
+	if !asksForPage(req) {
+		return f.network.site.Fetch(ctx, req)
+	}
+	resp, err := f.network.site.Fetch(ctx, keepingDocuments(req))
 	if err != nil {
 		return nil, err
 	}
@@ -107,7 +115,7 @@ func (f *Fetcher) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Res
 	if err != nil {
 		return nil, err
 	}
-	if !isDocument(url, resp) {
+	if !isDocument(resp) || req.Purpose != crawler.ForPage && looksMeantForCrawlers(url, resp.Body) {
 		return resp, nil
 	}
 	// The goroutine that renders may outlast this call, and req is the caller's.
@@ -126,14 +134,40 @@ func (f *Fetcher) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Res
 	return resp, nil
 }
 
-// isDocument reports whether a response is for the browser. Servers often
-// label robots.txt and sitemaps as HTML, and rendering would ruin them.
-func isDocument(url string, resp *crawler.Response) bool {
-	start := resp.Body[:min(len(resp.Body), 1024)]
-	return resp.Status/100 == 2 && resp.Status != http.StatusPartialContent && len(resp.Body) > 0 &&
-		text.KindOf(text.ContentType(resp.Header), resp.Body).IsHTML() &&
-		weburl.PathAndQuery(url) != "/robots.txt" &&
-		!bytes.Contains(start, []byte("<urlset")) && !bytes.Contains(start, []byte("<sitemapindex"))
+// asksForPage reports whether req is a GET for a page, or a GET whose purpose is unknown.
+func asksForPage(req *crawler.Request) bool {
+	return (req.Method == "" || req.Method == http.MethodGet) && (req.Purpose == crawler.ForPage || req.Purpose == 0)
+}
+
+// keepingDocuments returns req with a TakeBody that leaves alone what may be a document.
+func keepingDocuments(req *crawler.Request) *crawler.Request {
+	if req.TakeBody == nil {
+		return req
+	}
+	own := *req
+	own.TakeBody = func(resp *crawler.Response, body io.Reader) (bool, error) {
+		if mayBeDocument(resp) {
+			return false, nil
+		}
+		return req.TakeBody(resp, body)
+	}
+	return &own
+}
+
+// mayBeDocument is isDocument for a response whose body may not have been read.
+// With no Content-Type, only the body can tell that it is not HTML.
+func mayBeDocument(resp *crawler.Response) bool {
+	return resp.Status/100 == 2 && resp.Status != http.StatusPartialContent && text.KindOf(text.ContentType(resp.Header), resp.Body).IsHTML()
+}
+
+// isDocument reports whether a response is for the browser.
+func isDocument(resp *crawler.Response) bool { return len(resp.Body) > 0 && mayBeDocument(resp) }
+
+// looksMeantForCrawlers guesses the purpose of a request that names none. Servers
+// often label robots.txt and sitemaps as HTML, and rendering would ruin them.
+func looksMeantForCrawlers(url string, body []byte) bool {
+	start := body[:min(len(body), 1024)]
+	return weburl.PathAndQuery(url) == "/robots.txt" || bytes.Contains(start, []byte("<urlset")) || bytes.Contains(start, []byte("<sitemapindex"))
 }
 
 // render returns as soon as there is an outcome, and closes the tab afterwards.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -99,6 +100,41 @@ func TestFetcherRules(t *testing.T) {
 		t.Cleanup(s.Close)
 		return f, s.URL
 	})
+}
+
+func TestFetcherExtraRules(t *testing.T) {
+	f := start(t, chrome.Options{})
+	crawlertest.TestFetcherExtras(t, func(t *testing.T, site crawlertest.Site) (crawler.Fetcher, string) {
+		t.Cleanup(func() { assert.False(t, t.Skipped(), "it has both extras") })
+		return f, serve(t, site).URL
+	})
+}
+
+func TestOnlyAGetForAPageIsRendered(t *testing.T) {
+	f := start(t, chrome.Options{WaitFor: "#done"})
+	page := script(`return "drawn" // <urlset>` + "\n")
+	s := serve(t, crawlertest.Site{"/": page, "/untyped": {Body: page.Body}})
+	for _, c := range []struct {
+		path, method string
+		purpose      crawler.Purpose
+		rendered     bool
+	}{
+		{"/", "", crawler.ForPage, true},
+		{"/untyped", "", crawler.ForPage, true},
+		{"/", "", crawler.ForRobots, false},
+		{"/", "", crawler.ForSitemap, false},
+		{"/", "", crawler.ForAsset, false},
+		{"/", http.MethodPost, crawler.ForPage, false},
+	} {
+		offered := false
+		resp, err := f.Fetch(t.Context(), &crawler.Request{URL: s.URL + c.path, Method: c.method, Purpose: c.purpose,
+			TakeBody: func(*crawler.Response, io.Reader) (bool, error) { offered = true; return false, nil }})
+		require.NoError(t, err, c)
+		assert.Equal(t, c.rendered, selectText(t, resp, "#done") == "drawn", c)
+		assert.Equal(t, !c.rendered, offered, "TakeBody must not see a document before it is rendered: %v", c)
+		assert.Equal(t, c.method, resp.Method)
+	}
+	assert.Equal(t, page.Body, string(get(t, f, s.URL).Body), "with no purpose, it looks like a sitemap")
 }
 
 func TestCrawl(t *testing.T) {
