@@ -55,7 +55,8 @@ func (e *encoder) info() ([]byte, error) {
 // earlier is the response that it confirms, if the archive has it.
 func (e *encoder) exchange(x *exchange, earlier *original) ([]byte, error) {
 	var out bytes.Buffer
-	b := newBuilder(gowarc.Request, newID(), x.date, "application/http;msgtype=request")
+	requestID := newID()
+	b := newBuilder(gowarc.Request, requestID, x.date, "application/http;msgtype=request")
 	b.AddWarcHeader(gowarc.WarcTargetURI, x.url)
 	b.AddWarcHeader(gowarc.WarcConcurrentTo, x.id)
 	if x.method != http.MethodGet && x.method != http.MethodHead {
@@ -67,6 +68,10 @@ func (e *encoder) exchange(x *exchange, earlier *original) ([]byte, error) {
 
 	b = newBuilder(gowarc.Response, x.id, x.date, "application/http;msgtype=response")
 	b.AddWarcHeader(gowarc.WarcTargetURI, x.url)
+	if x.method != http.MethodGet {
+		// pywb finds a response's method only if the later record names the earlier one.
+		b.AddWarcHeader(gowarc.WarcConcurrentTo, requestID)
+	}
 	block := [][]byte{head(fmt.Sprintf("HTTP/1.1 %d %s", x.status, http.StatusText(x.status)), x.response), x.body}
 	if x.status == http.StatusNotModified { // As a response, it would replay as an empty page.
 		b.SetRecordType(gowarc.Revisit)

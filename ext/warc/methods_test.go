@@ -8,6 +8,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/nlnwa/gowarc/v3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -56,6 +57,8 @@ func TestPostIsArchivedWithoutItsBodyAndNeverAsAGet(t *testing.T) {
 	assert.Contains(t, all, "POST /login HTTP/1.1")
 	assert.Contains(t, all, "WARC-Truncated")
 	assert.NotContains(t, all, "hunter2")
+	records := recordsOf(t, path)
+	assert.Equal(t, records[gowarc.Request][0].Get(gowarc.WarcRecordID), records[gowarc.Response][0].Get(gowarc.WarcConcurrentTo), "pywb would take it for a GET")
 
 	replay := openReplay(t, path)
 	for _, url := range []string{"http://a/", "http://a/login"} {
