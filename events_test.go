@@ -2,6 +2,7 @@ package crawler_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"regexp"
 	"slices"
@@ -140,5 +141,38 @@ func TestTaskQueueEnds(t *testing.T) {
 		assert.ErrorIs(t, q.Run(ctx), context.DeadlineExceeded)
 		assert.EqualValues(t, 2, finished.Load(), "it waits for those that run, and starts no more")
 		assert.Empty(t, drain(empty))
+	})
+}
+
+func TestEventsPrintOnOneLine(t *testing.T) {
+	for want, event := range map[string]crawler.Event{
+		"read https://a.test/":                            &crawler.FileRead{Page: &crawler.Page{URL: hostA + "/"}},
+		"read":                                            &crawler.FileRead{},
+		`found "a\n\x1b[2J" in /a`:                        &crawler.Found{URL: "/a", Match: "a\n\x1b[2J"},
+		"redirected /a to /b (301)":                       &crawler.Redirected{URL: "/a", To: "/b", Status: 301},
+		"skipped /a: disallowed by robots.txt":            &crawler.Skipped{URL: "/a", Reason: crawler.ErrDisallowed},
+		"failed /a (linked from /): one\uFFFDtwo":         &crawler.Error{URL: "/a", Parent: "/", Err: errors.New("one\ntwo")},
+		"done: 3 read, 0 redirected, 0 skipped, 1 failed": &crawler.Empty{Stats: crawler.Stats{Read: 3, Failed: 1}},
+	} {
+		assert.Equal(t, want, event.String())
+	}
+}
+
+func TestAFailureHasItsResponseAndMarshalsWithItsCause(t *testing.T) {
+	inBubble(t, func(r rig) {
+		secret := header("Set-Cookie", "sid=1", "X-Why", "quota")
+		o := r.crawl(site{"/": to("/403", "/503", "/cut"), "/cut": {Err: errors.New("cut")},
+			"/403": {Status: 403, Header: secret, Body: "why"}, "/503": {Status: 503, Header: secret, Body: "why"}})
+		for _, url := range []string{"/403", "/503"} {
+			resp := r.failure(o, url).Response
+			assert.Equal(r, [3]string{"why", "quota", ""}, [3]string{string(resp.Body), resp.Header.Get("X-Why"), resp.Header.Get("Set-Cookie")})
+		}
+		assert.Nil(r, r.failure(o, "/cut").Response)
+
+		text, err := json.Marshal([]crawler.Event{r.failure(o, "/403"), &crawler.Skipped{URL: "/a", Reason: crawler.ErrTrap}, &crawler.Skipped{}})
+		require.NoError(r, err)
+		assert.JSONEq(r, `[
+			{"URL": "https://a.test/403", "Parent": "https://a.test/", "RedirectedFrom": "", "Status": 403, "Attempts": 1, "Err": "status 403 Forbidden"},
+			{"URL": "/a", "Parent": "", "Reason": "path looks like a crawler trap"}, {"URL": "", "Parent": "", "Reason": null}]`, string(text))
 	})
 }

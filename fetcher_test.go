@@ -17,6 +17,7 @@ import (
 	neturl "net/url"
 	"strconv"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/fstest"
@@ -422,4 +423,19 @@ func TestEachCrawlerHasItsOwnCookies(t *testing.T) {
 		require.NoError(t, rig{t, crawler.Channel}.new().Run(t.Context(), url))
 	}
 	assert.EqualValues(t, 2, withCookie.Load(), "only /p, once a crawl")
+}
+
+func TestARequestSaysWhatItIsFor(t *testing.T) {
+	inBubble(t, func(r rig) {
+		var purposes sync.Map
+		s := site{"/": {Body: "<a href=/a><img src=/i>"}, "/a": {}, "/i": {Status: 302, Header: header("Location", "/j")}, "/j": {}}
+		r.crawl(crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
+			purposes.Store(strings.TrimPrefix(req.URL, hostA), req.Purpose.String())
+			return s.Fetch(ctx, req)
+		}), crawler.WithAssets(true), crawler.WithSitemaps(true))
+		for url, want := range map[string]string{"/": "page", "/a": "page", "/i": "asset", "/j": "asset", "/robots.txt": "robots.txt", "/sitemap.xml": "sitemap"} {
+			got, _ := purposes.Load(url)
+			assert.Equal(r, want, got, url)
+		}
+	})
 }

@@ -1,0 +1,156 @@
+package route_test
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/internal/testenv/bubble"
+)
+
+var errSignIn = errors.New("please sign in")
+
+func tryAgain() error { return &crawler.Error{Err: crawler.Transient(errSignIn)} }
+
+// newShop returns a site of 24 products, whose session ends after every 8 of them.
+func newShop(expired http.HandlerFunc) *server {
+	var left, tokens atomic.Int64
+	left.Store(8)
+	s := &server{routes: map[string]http.HandlerFunc{
+		"/login": func(http.ResponseWriter, *http.Request) { left.Store(8) },
+		"/": func(w http.ResponseWriter, _ *http.Request) {
+			for i := range 24 {
+				fmt.Fprintf(w, "<a href=/p%d>", i)
+			}
+		},
+	}}
+	for i := range 24 {
+		s.routes[fmt.Sprint("/p", i)] = func(w http.ResponseWriter, r *http.Request) {
+			switch {
+			case left.Add(-1) >= 0:
+				fmt.Fprint(w, "<p>product")
+			case expired != nil:
+				expired(w, r)
+			default:
+				fmt.Fprintf(w, "<a href=/forgot><form method=post action=/login><input name=token value=%d>", tokens.Add(1))
+			}
+		}
+	}
+	return s
+}
+
+func signIn(_ context.Context, p *crawler.Page) error {
+	forms, err := p.Select("form")
+	if len(forms) == 0 {
+		return err
+	}
+	login, err := forms.First().Submit(nil)
+	login.Urgent = true
+	p.Links = append(p.Links, login)
+	return cmp.Or(err, tryAgain())
+}
+
+func products(r crawlertest.Result) (n int) {
+	for _, read := range crawlertest.Events[*crawler.FileRead](r) {
+		if string(read.Page.Body) == "<p>product" {
+			n++
+		}
+	}
+	return n
+}
+
+func TestAnExpiredSessionLosesNoPage(t *testing.T) {
+	for _, delay := range []time.Duration{time.Millisecond, 3 * time.Second} {
+		bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+			s, store := newShop(nil), crawler.NewMemoryStore()
+			opts := []crawler.Option{strategy, crawler.WithHandler(signIn), crawler.WithStore(store), crawler.WithDelay(delay)}
+			r := s.crawl(t, opts...)
+			require.NoError(t, r.Err)
+			assert.Equal(t, 24, products(r))
+			assert.Zero(t, r.Stats.Failed)
+			assert.NotContains(t, s.requests, "GET /forgot", "a rejected copy's own links were followed")
+
+			s.requests = nil
+			assert.Equal(t, 24, products(s.crawl(t, opts...)))
+			assert.Empty(t, s.requests)
+		})
+	}
+}
+
+func TestARedirectHandlerCanAskForARetry(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		s := newShop(redirect(301, "/sign-in"))
+		r := s.crawl(t, strategy, crawler.WithStore(crawler.NewMemoryStore()), crawler.WithDelay(time.Second),
+			crawler.WithRedirectHandler(func(context.Context, *crawler.Redirected) error {
+				s.routes["/login"](nil, nil)
+				return tryAgain()
+			}))
+		require.NoError(t, r.Err)
+		assert.Equal(t, crawler.Stats{Read: 25, Retries: 2, Bytes: r.Stats.Bytes}, r.Stats)
+	})
+}
+
+// A plainStore has only the two methods that every Store has.
+type plainStore struct{ crawler.Store }
+
+func TestARejectedCopyIsNeverServed(t *testing.T) {
+	for _, wrap := range []func(crawler.Store) crawler.Store{
+		func(s crawler.Store) crawler.Store { return s },
+		func(s crawler.Store) crawler.Store { return plainStore{s} },
+	} {
+		bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+			body, store := "bad", crawler.WithStore(wrap(crawler.NewMemoryStore()))
+			s := &server{routes: map[string]http.HandlerFunc{"/": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }}}
+			reject := crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+				if string(p.Body) == "bad" {
+					return tryAgain()
+				}
+				return nil
+			})
+			read := func(opts ...crawler.Option) string {
+				r := s.crawl(t, append(opts, strategy, store)...)
+				require.NoError(t, r.Err)
+				return string(crawlertest.Events[*crawler.FileRead](r)[0].Page.Body)
+			}
+
+			failure := crawlertest.Events[*crawler.Error](s.crawl(t, strategy, store, reject))[0]
+			require.ErrorIs(t, failure, errSignIn)
+			assert.Equal(t, 3, failure.Attempts)
+			assert.Len(t, s.requests, 3)
+			body = "good"
+			assert.Equal(t, "good", read())
+
+			body = "bad"
+			require.ErrorIs(t, s.crawl(t, strategy, store, reject, crawler.WithMaxAge(0)).Err, errSignIn)
+			assert.Equal(t, "good", read(), "the earlier copy is back")
+
+			assert.Equal(t, "bad", read(crawler.WithMaxAge(0)))
+			body = "better"
+			assert.Equal(t, "better", read(reject, crawler.WithRetries(0)), "a copy that an earlier run saved is rejected too")
+		})
+	}
+}
+
+func TestAHandlerCanHaveAPostSentAgain(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		s := &server{}
+		r := s.crawl(t, strategy, crawler.WithRetries(1), adding(post("/a", "1")), crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+			if p.Method == http.MethodPost {
+				return tryAgain()
+			}
+			return nil
+		}))
+		assert.Equal(t, []string{"GET /", "POST /a 1", "POST /a 1"}, s.requests)
+		assert.Equal(t, 1, r.Stats.Failed)
+	})
+}

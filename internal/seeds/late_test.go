@@ -1,0 +1,133 @@
+package seeds_test
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/testenv/bubble"
+)
+
+func given(links ...crawler.Link) crawler.Option {
+	seeds := make(chan crawler.Link, len(links))
+	for _, link := range links {
+		seeds <- link
+	}
+	close(seeds)
+	return crawler.WithSeeds(seeds)
+}
+
+func anyPage(_ context.Context, req *crawler.Request) (*crawler.Response, error) {
+	return &crawler.Response{Method: req.Method, Body: []byte("<a href=/next>")}, nil
+}
+
+func TestSeedsArriveWhileTheCrawlRuns(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		seeds, began := make(chan crawler.Link), time.Now()
+		go func() {
+			defer close(seeds)
+			for _, link := range []crawler.Link{{URL: "https://a.test", Data: "one"}, {URL: "HTTPS://A.test/"}, {URL: "https://b.test/x", Data: "two", Method: "POST"}} {
+				time.Sleep(time.Hour + time.Second)
+				seeds <- link
+			}
+			time.Sleep(time.Second)
+		}()
+		r := crawlertest.Crawl(t.Context(), nil, strategy, crawler.WithFetcher(crawler.FetcherFunc(anyPage)), crawler.WithSeeds(seeds))
+		require.NoError(t, r.Err)
+		var got []string
+		for _, read := range crawlertest.Events[*crawler.FileRead](r) {
+			got = append(got, fmt.Sprint(read, " ", read.Page.Data, read.Page.Depth, " at ", read.Page.FetchedAt.Sub(began)))
+		}
+		assert.Equal(t, []string{
+			"read https://a.test/ one0 at 1h0m1s", "read https://a.test/next 1 at 1h0m1s",
+			"read POST https://b.test/x two0 at 3h0m3s", "read https://b.test/next 1 at 3h0m3s",
+		}, got)
+		assert.Equal(t, 3*time.Hour+4*time.Second, time.Since(began))
+	})
+}
+
+func TestManySeedsAreAllRead(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		var links []crawler.Link
+		for i := range 4200 { // More than can wait at once.
+			links = append(links, crawler.Link{URL: fmt.Sprint("https://a.test/", i)})
+		}
+		r := crawlertest.Crawl(t.Context(), nil, strategy, crawler.WithFetcher(crawler.FetcherFunc(anyPage)), given(links...), crawler.WithMaxDepth(0))
+		assert.Equal(t, 4200, r.Stats.Read)
+	})
+}
+
+func TestABadSeedIsAnEvent(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		bad := []string{"", "a.test", "ftp://a.test/", "https://[", "https://me:secret@a.test/", "file:///etc/passwd", "x\n\x1b[2J", "https://a.test/" + strings.Repeat("a", 9000)}
+		var links []crawler.Link
+		for _, url := range append(bad, "https://a.test/next") {
+			links = append(links, crawler.Link{URL: url})
+		}
+		r := crawlertest.Crawl(t.Context(), nil, strategy, crawler.WithFetcher(crawler.FetcherFunc(anyPage)), given(links...))
+		require.NoError(t, r.Err)
+		assert.Equal(t, [2]int{1, len(bad)}, [2]int{r.Stats.Read, r.Stats.Failed})
+		for _, e := range crawlertest.Events[*crawler.Error](r) {
+			assert.NotRegexp(t, "secret|\n|\x1b|a{300}", e.Error())
+		}
+		require.NoError(t, crawlertest.Crawl(t.Context(), nil, strategy, given()).Err)
+		assert.ErrorIs(t, crawlertest.Crawl(t.Context(), nil, strategy, given(links[0])).Err, crawler.ErrNoPages)
+	})
+}
+
+func TestALateSeedGainsNothing(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		var requests atomic.Int64
+		f := crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
+			requests.Add(1)
+			isOurs := strings.HasPrefix(req.URL, "https://ours.test/")
+			assert.Equal(t, [3]bool{isOurs, isOurs, isOurs}, [3]bool{!req.PublicOnly, req.Header["Key"] != nil, req.Header["Token"] != nil}, req.URL)
+			return anyPage(ctx, req)
+		})
+		crawlertest.Crawl(t.Context(), []string{"https://ours.test"}, strategy, crawler.WithFetcher(f), given(crawler.Link{URL: "https://theirs.test"}),
+			crawler.WithHeader("Key", "1"), crawler.WithHeaderFunc(func(_ context.Context, _ string, h http.Header) error {
+				h.Set("Token", "2")
+				return nil
+			}))
+		assert.EqualValues(t, 6, requests.Load())
+	})
+}
+
+func TestCancelEndsTheWaitForSeeds(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
+		defer cancel()
+		assert.ErrorIs(t, crawlertest.Crawl(ctx, nil, strategy, crawler.WithSeeds(make(chan crawler.Link))).Err, context.DeadlineExceeded)
+	})
+}
+
+type batchWatcher struct {
+	frontier.Frontier
+	sizes []int
+}
+
+func (w *batchWatcher) Push(ctx context.Context, tasks []frontier.Task) error {
+	w.sizes = append(w.sizes, len(tasks))
+	return w.Frontier.Push(ctx, tasks)
+}
+
+func TestSeedsArePushedInBatches(t *testing.T) {
+	var seeds []string
+	for i := range 10_005 {
+		seeds = append(seeds, fmt.Sprint("https://a.test/", i))
+	}
+	w := &batchWatcher{Frontier: frontier.NewMemory()}
+	r := crawlertest.Crawl(t.Context(), seeds, crawler.WithFetcher(crawler.FetcherFunc(anyPage)), crawler.WithFrontier(w), crawler.WithMaxPages(1), crawler.WithMaxDepth(0))
+	assert.Equal(t, []int{10_001, 5}, w.sizes, "the first batch has the settings too")
+	assert.Equal(t, 10_004, r.Stats.Queued)
+}
