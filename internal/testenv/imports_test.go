@@ -59,7 +59,7 @@ var mayImport = map[string]string{
 	"internal/filename":       "",
 	"internal/folder":         "internal/filename",
 	"internal/form":           "internal/dom internal/weburl",
-	"internal/fsget":          "internal/httpget",
+	"internal/fsget":          "internal/httpget internal/weburl",
 	"internal/handoff":        "",
 	"internal/hook":           "",
 	"internal/httpget":        "internal/cookies internal/netguard",
@@ -90,6 +90,8 @@ var mayImport = map[string]string{
 
 	"ext/chrome": ". internal/httpget internal/text internal/weburl",
 
+	"ext/linkcheck": ". crawlertest internal/fsget internal/httpget internal/links internal/status internal/text internal/weburl",
+
 	"ext/markdown": ". internal/dom internal/folder",
 
 	"ext/mirror": ". internal/filename internal/folder internal/links internal/text internal/weburl",
@@ -97,7 +99,7 @@ var mayImport = map[string]string{
 	"ext/warc": ". internal/folder internal/weburl",
 
 	"cmd/crawl":              "cmd/crawl/internal/cli",
-	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/cookies internal/hook internal/httpget internal/lru internal/text internal/weburl",
+	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/cookies internal/fsget internal/hook internal/httpget internal/lru internal/text internal/weburl",
 
 	"cmd/crawllab":   "lab",
 	"lab":            "lab/internal/rewrite lab/internal/trial",
