@@ -1,5 +1,5 @@
-// Linkcheck lists a site's broken links, each with every page that has it. It
-// follows redirects, and checks links to other sites without crawling those.
+// Linkcheck lists a site's broken links, each with every page and line that has it.
+// It checks links to other sites without crawling those.
 //
 //	go run ./examples/linkcheck [URL]
 //
@@ -9,16 +9,16 @@ package main
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"log"
 	"os"
 
-	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/ext/linkcheck"
 )
 
 var demo = crawlertest.Site{
-	"https://blog.test/":      {Links: []string{"/post", "/about", "/gone"}},
+	"https://blog.test/":      {Links: []string{"/post", "/about#team", "/gone"}},
 	"https://blog.test/post":  {Links: []string{"/gone", "/old", "https://friend.test/", "https://friend.test/lost"}},
 	"https://blog.test/about": {Links: []string{"/old"}},
 	"https://blog.test/old":   {Redirect: "/gone"},
@@ -27,20 +27,15 @@ var demo = crawlertest.Site{
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) > 2 {
-		log.Fatal("usage: linkcheck [URL]")
+	opts, seeds := linkcheck.Options{External: true}, os.Args[1:]
+	if len(seeds) == 0 {
+		opts.Fetcher, seeds = demo, []string{"https://blog.test/"}
 	}
-	seed, fetcher, isDemo := "https://blog.test/", crawler.Fetcher(demo), len(os.Args) == 1
-	if !isDemo {
-		seed, fetcher = os.Args[1], &crawler.HTTPFetcher{}
-	}
-	site, err := survey(context.Background(), fetcher, seed)
-	if err != nil {
+	report, err := linkcheck.Check(context.Background(), opts, seeds...)
+	if err := errors.Join(err, report.WriteText(os.Stdout)); err != nil {
 		log.Fatal(err)
 	}
-	report, broken := site.report()
-	fmt.Print(report)
-	if broken > 0 && !isDemo {
+	if len(report.Broken) > 0 && len(os.Args) > 1 {
 		os.Exit(1)
 	}
 }

@@ -1,0 +1,102 @@
+package linkcheck
+
+import (
+	"encoding/xml"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+)
+
+// WriteGitHub writes the report as GitHub Actions annotations: an error for each
+// place of a broken URL, and a warning for each reason why URLs went unchecked.
+func (r Report) WriteGitHub(w io.Writer) error {
+	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
+	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
+	var b strings.Builder
+	for _, f := range r.faults() {
+		place := ""
+		if f.File != "" {
+			place = "file=" + property.Replace(printable(filepath.ToSlash(f.File))) + ","
+			if f.Line > 0 {
+				place += fmt.Sprintf("line=%d,", f.Line)
+			}
+		}
+		// The job's log shows only the message, so that names the place too.
+		fmt.Fprintf(&b, "::error %stitle=Broken link::%s\n", place, message.Replace(printable(f.String())+": "+f.text))
+	}
+	for _, paragraph := range r.warnings() {
+		fmt.Fprintf(&b, "::warning title=Unchecked links::%s\n", message.Replace(paragraph))
+	}
+	if r.stopped != nil {
+		fmt.Fprintf(&b, "::error title=Link check::%s\n", message.Replace(printable(r.stopped.Error())))
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}
+
+type (
+	junitFile struct {
+		XMLName xml.Name   `xml:"testsuites"`
+		Suite   junitSuite `xml:"testsuite"`
+	}
+	junitSuite struct {
+		Name     string      `xml:"name,attr"`
+		Tests    int         `xml:"tests,attr"`
+		Failures int         `xml:"failures,attr"`
+		Errors   int         `xml:"errors,attr"`
+		Skipped  int         `xml:"skipped,attr"`
+		Cases    []junitCase `xml:"testcase"`
+	}
+	junitCase struct {
+		Name    string       `xml:"name,attr"`
+		Class   string       `xml:"classname,attr"`
+		File    string       `xml:"file,attr,omitempty"`
+		Line    int          `xml:"line,attr,omitempty"`
+		Failure *junitResult `xml:"failure"`
+		Error   *junitResult `xml:"error"`
+		Skipped *junitResult `xml:"skipped"`
+	}
+	junitResult struct {
+		Message string `xml:"message,attr"`
+		Places  string `xml:",chardata"`
+	}
+)
+
+// WriteJUnit writes the report as JUnit XML. A broken URL is a failed test, and an
+// unchecked one is skipped. One more test passes if the check was complete.
+func (r Report) WriteJUnit(w io.Writer) error {
+	const name = "linkcheck"
+	suite := junitSuite{Name: name, Failures: len(r.Broken), Skipped: len(r.Unchecked)}
+	suite.Cases = []junitCase{{Name: "the check is complete", Class: name}}
+	if r.stopped != nil {
+		suite.Errors, suite.Cases[0].Error = 1, &junitResult{Message: printable(r.stopped.Error())}
+	}
+	describe := func(p Problem) (junitCase, *junitResult) {
+		c, result := junitCase{Name: printable(p.URL), Class: name}, &junitResult{Message: printable(fmt.Sprint(p.Err))}
+		var places []string
+		for _, referrer := range p.Referrers {
+			places = append(places, printable(referrer.String()))
+		}
+		if result.Places = strings.Join(places, "\n"); places != nil && p.Referrers[0].File != "" {
+			c.File, c.Line = printable(filepath.ToSlash(p.Referrers[0].File)), p.Referrers[0].Line
+		}
+		return c, result
+	}
+	for _, p := range r.Broken {
+		c, result := describe(p)
+		c.Failure = result
+		suite.Cases = append(suite.Cases, c)
+	}
+	for _, p := range r.Unchecked {
+		c, result := describe(p)
+		c.Skipped = result
+		suite.Cases = append(suite.Cases, c)
+	}
+	suite.Tests = len(suite.Cases)
+	data, err := xml.MarshalIndent(junitFile{Suite: suite}, "", "  ")
+	if err == nil {
+		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
+	}
+	return err
+}

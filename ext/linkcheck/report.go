@@ -1,0 +1,161 @@
+package linkcheck
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// A Report is the result of a check.
+type Report struct {
+	Pages   int // The HTML pages whose links were checked.
+	Checked int // The distinct URLs that were found good or broken, fragments aside.
+	Outside int // The distinct URLs that only [Options.External] would have checked.
+
+	// Broken has each broken URL once. Unchecked has those that the check could not
+	// judge, as when robots.txt forbids them or they answer 429. Both are sorted by URL.
+	Broken, Unchecked []Problem
+
+	stopped error // The error that Check returned with the report.
+}
+
+// A Problem is a URL that is broken, or could not be checked.
+type Problem struct {
+	// URL has a fragment only if the fragment is what is broken. A reference that is
+	// malformed stands as the page wrote it.
+	URL string
+	Err error
+
+	// Referrers are all the places that name the URL, in order. A seed may have none.
+	Referrers []Referrer
+}
+
+// A Referrer is a place that names a URL.
+type Referrer struct {
+	URL  string // The page or style sheet.
+	File string // Its path, if it is in a [Folder].
+	Line int    // It counts from 1. It is 0 for a header or a sitemap.
+}
+
+func (r Referrer) page() string { return cmp.Or(r.File, r.URL) }
+
+// String returns the place as "file:line", or as "URL, line N" if there is no file.
+func (r Referrer) String() string {
+	switch {
+	case r.Line == 0:
+		return r.page()
+	case r.File != "":
+		return fmt.Sprintf("%s:%d", r.File, r.Line)
+	}
+	return fmt.Sprintf("%s, line %d", r.URL, r.Line)
+}
+
+func compareReferrers(a, b Referrer) int {
+	return cmp.Or(strings.Compare(a.page(), b.page()), a.Line-b.Line)
+}
+
+// A fault is a broken URL at one of its places.
+type fault struct {
+	Referrer
+	text string
+}
+
+// faults returns every place of every broken URL, in the order of pages and lines.
+// A seed that no page names is its own place.
+func (r Report) faults() (faults []fault) {
+	for _, p := range r.Broken {
+		text := printable(fmt.Sprintf("%s: %v", p.URL, p.Err))
+		for _, referrer := range p.Referrers {
+			faults = append(faults, fault{referrer, text})
+		}
+		if len(p.Referrers) == 0 {
+			faults = append(faults, fault{Referrer{URL: p.URL}, text})
+		}
+	}
+	slices.SortStableFunc(faults, func(a, b fault) int { return compareReferrers(a.Referrer, b.Referrer) })
+	return faults
+}
+
+// shownUnchecked is how many URLs are listed for each reason why some went unchecked.
+const shownUnchecked = 5
+
+// warnings returns a paragraph for each reason why URLs went unchecked.
+func (r Report) warnings() (paragraphs []string) {
+	var reasons []string
+	byReason := map[string][]Problem{}
+	for _, p := range r.Unchecked {
+		reason := fmt.Sprint(p.Err)
+		if byReason[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		byReason[reason] = append(byReason[reason], p)
+	}
+	for _, reason := range reasons {
+		problems := byReason[reason]
+		lines := []string{printable(fmt.Sprintf("%d unchecked: %s", len(problems), reason))}
+		for _, p := range problems[:min(len(problems), shownUnchecked)] {
+			line := "  " + p.URL
+			if len(p.Referrers) > 0 {
+				line += fmt.Sprintf(" (%v)", p.Referrers[0])
+			}
+			lines = append(lines, printable(line))
+		}
+		if more := len(problems) - shownUnchecked; more > 0 {
+			lines = append(lines, fmt.Sprintf("  and %d more", more))
+		}
+		paragraphs = append(paragraphs, strings.Join(lines, "\n"))
+	}
+	return paragraphs
+}
+
+// WriteText writes the report for people: the broken URLs of each page, and then
+// why some URLs went unchecked. In a folder each line starts with "file:line:", so
+// that an editor can open it. It writes nothing if both lists are empty.
+func (r Report) WriteText(w io.Writer) error {
+	var b strings.Builder
+	page := ""
+	for _, f := range r.faults() {
+		if f.page() != page {
+			page = f.page()
+			b.WriteString("\n")
+			if f.File == "" {
+				b.WriteString(printable(page) + "\n")
+			}
+		}
+		switch {
+		case f.File != "":
+			fmt.Fprintf(&b, "%s: %s\n", printable(f.String()), f.text)
+		case f.Line > 0:
+			fmt.Fprintf(&b, "  line %d: %s\n", f.Line, f.text)
+		default:
+			fmt.Fprintf(&b, "  %s\n", f.text)
+		}
+	}
+	for _, paragraph := range r.warnings() {
+		b.WriteString("\n" + paragraph + "\n")
+	}
+	_, err := io.WriteString(w, strings.TrimPrefix(b.String(), "\n"))
+	return err
+}
+
+// printable keeps a site's text from acting on whatever shows it. It spells out the
+// characters that could command a terminal, end a line or reorder text. It also
+// breaks up the two marks by which a GitHub runner finds commands in a log.
+func printable(s string) string {
+	var b strings.Builder
+	for _, r := range strings.ReplaceAll(s, "##[", `#\x23[`) {
+		if r < ' ' || r > '~' && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	if strings.HasPrefix(strings.TrimSpace(b.String()), "::") {
+		return strings.Replace(b.String(), ":", `\x3a`, 1)
+	}
+	return b.String()
+}

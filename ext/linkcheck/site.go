@@ -1,0 +1,170 @@
+package linkcheck
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/crawler/crawler/internal/fsget"
+	"github.com/crawler/crawler/internal/weburl"
+)
+
+// A site says where a check starts, and which URLs are inside it. The links of
+// those pages are checked. It is safe for concurrent use.
+type site struct {
+	folders []folder
+	seeds   []string // They are spelled as the user gave them, so they may hold credentials.
+	urls    []string // These are the seeds as the crawl spells them.
+	scope   func(seed, to *url.URL) bool
+
+	mu    sync.Mutex
+	hosts map[string]bool // The hosts of the seeds that are not in a folder.
+	homes []*url.URL      // Those seeds themselves. Only a custom scope needs them.
+}
+
+type folder struct {
+	fsget.Folder
+	dir string
+}
+
+func newSite(opts Options, seeds []string) (*site, error) {
+	s := &site{scope: opts.Scope, hosts: map[string]bool{}}
+	for _, f := range opts.Folders {
+		if err := s.addFolder(f); err != nil {
+			return nil, err
+		}
+	}
+	if len(seeds) == 0 {
+		for _, f := range s.folders {
+			seeds = append(seeds, f.Base)
+		}
+	}
+	if len(seeds) == 0 {
+		return nil, errors.New("nothing to check: give a seed or a folder")
+	}
+	for _, seed := range seeds {
+		if err := s.addSeed(seed, opts); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *site) addFolder(f Folder) error {
+	base, err := fsget.ParseBase(f.BaseURL)
+	switch {
+	case err != nil:
+		return fmt.Errorf("BaseURL: %w", err)
+	case slices.ContainsFunc(s.folders, func(other folder) bool { return other.Base == base }):
+		return fmt.Errorf("two folders are at %s: give each its own BaseURL", base)
+	case f.FS == nil && f.Dir == "":
+		return errors.New("a folder needs a Dir or an FS")
+	case f.FS == nil:
+		f.FS = os.DirFS(f.Dir)
+	}
+	s.folders = append(s.folders, folder{fsget.Folder{FS: f.FS, Base: base, CleanURLs: f.CleanURLs}, f.Dir})
+	// One folder may be published inside another, so the longest base must come first.
+	slices.SortStableFunc(s.folders, func(a, b folder) int { return len(b.Base) - len(a.Base) })
+	return nil
+}
+
+func (s *site) addSeed(seed string, opts Options) error {
+	u, _, err := weburl.ParseSeed(seed)
+	if err != nil {
+		return err
+	}
+	u = weburl.Normalizer(opts.Normalize).Apply(u)
+	switch f := s.folderOf(u); {
+	case f == nil && weburl.IsFile(u):
+		return fmt.Errorf("seed %q: a local file needs a Folder", u)
+	case f == nil:
+		s.addHome(u)
+	case f.Base == strings.TrimSuffix(u, "/")+"/":
+		pages, err := f.pages(opts.Exclude)
+		s.seeds, s.urls = append(s.seeds, pages...), append(s.urls, pages...)
+		return err
+	case f.File(u) != "":
+		u = f.URL(f.File(u))
+		seed = u
+	}
+	s.seeds, s.urls = append(s.seeds, seed), append(s.urls, u)
+	return nil
+}
+
+// pages returns the URL of each HTML file that is not excluded.
+func (f *folder) pages(exclude func(string) bool) (urls []string, _ error) {
+	err := fs.WalkDir(f.FS, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !slices.Contains([]string{".html", ".htm", ".xhtml"}, strings.ToLower(path.Ext(name))) {
+			return err
+		}
+		if u := f.URL(name); exclude == nil || !exclude(u) {
+			urls = append(urls, u)
+		}
+		return nil
+	})
+	if err == nil && urls == nil {
+		err = errors.New("it has no HTML file to check")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the folder %s: %w", f.path("."), err)
+	}
+	return urls, nil
+}
+
+// path returns the path by which an editor can open one of the folder's files.
+func (f *folder) path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
+
+// addHome puts the surroundings of a seed inside the site.
+func (s *site) addHome(seed string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hosts[weburl.Site(weburl.Host(seed))] = true
+	if home, err := url.Parse(seed); err == nil && s.scope != nil {
+		s.homes = append(s.homes, home)
+	}
+}
+
+// folderOf returns the folder that holds u, or nil.
+func (s *site) folderOf(u string) *folder {
+	for i := range s.folders {
+		if s.folders[i].Holds(u) {
+			return &s.folders[i]
+		}
+	}
+	return nil
+}
+
+// isFolderHost reports whether a folder is published on the host of u, and no
+// seed is read from the real host.
+func (s *site) isFolderHost(u string) bool {
+	return !s.isSeedHost(u) && slices.ContainsFunc(s.folders, func(f folder) bool { return f.SharesHost(u) })
+}
+
+func (s *site) isSeedHost(u string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.hosts[weburl.Site(weburl.Host(u))]
+}
+
+func (s *site) has(u string) bool {
+	switch {
+	case s.folderOf(u) != nil:
+		return true
+	case weburl.IsFile(u):
+		return false
+	case s.scope == nil:
+		return s.isSeedHost(u)
+	}
+	s.mu.Lock()
+	homes := s.homes
+	s.mu.Unlock()
+	to, err := url.Parse(u)
+	return err == nil && slices.ContainsFunc(homes, func(home *url.URL) bool { return s.scope(home, to) })
+}
