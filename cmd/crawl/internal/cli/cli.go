@@ -26,14 +26,14 @@ A PATH is a file, or a folder taken as a site's root. An argument with no scheme
 is a PATH if it exists, starts with . or /, or stands beside another PATH;
 otherwise it means https.
 
-Exit status: 0 nothing failed, 1 some URL failed, 2 the crawl could not run or
-read no page, 130 interrupted, 141 the output was closed.`
+Exit status: 0 nothing failed, 1 some URL failed or is broken, 2 the crawl could
+not run, read no page or cut a check short, 130 interrupted, 141 output closed.`
 
 const examples = `  crawl example.com/docs                         that page and those it links to
   crawl example.com --depth -1 --out saved       save a whole site
   crawl example.com --depth -1 --state site.db   stop at any time; run it again to resume
   crawl example.com --select 'a@href' --json     scrape
-  crawl ./public                                 check a static site's links
+  crawl --check ./public                         find the broken links of a folder, or of a URL
   crawl --match 'hello \w+' 1.txt 2.txt          search files`
 
 // Main runs the command with the process's arguments and returns its exit code.

@@ -1,15 +1,21 @@
 package cli
 
 import (
+	"bytes"
+	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
+	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/fsget"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -24,6 +30,9 @@ func (s *settings) explain(e *crawler.Error) *crawler.Error {
 
 // causeAndRemedy returns "" if it has nothing to add to the library's words.
 func (s *settings) causeAndRemedy(e *crawler.Error) string {
+	if advice, ok := errors.AsType[*fsget.Advice](e.Err); ok {
+		return adviceText(advice)
+	}
 	if op, ok := errors.AsType[*net.OpError](e.Err); ok && op.Op == "proxyconnect" {
 		return fmt.Sprintf("cannot use the proxy: %v; check --proxy, or else HTTP_PROXY and HTTPS_PROXY", op.Err)
 	}
@@ -51,6 +60,26 @@ func (s *settings) causeAndRemedy(e *crawler.Error) string {
 		return fmt.Sprintf("%v; --allow-private %s allows it", crawler.ErrPrivateAddress, shellWord(weburl.Host(e.URL)))
 	}
 	return ""
+}
+
+func adviceText(a *fsget.Advice) string {
+	return a.Text("--clean-urls", "--base-url "+shellWord(a.BaseURL))
+}
+
+// advise returns e, or a copy whose cause says which flag would have found a missing file.
+func (l localSites) advise(e *crawler.Error) *crawler.Error {
+	site := l.holding(e.URL)
+	if site == nil || e.Status != http.StatusNotFound {
+		return e
+	}
+	advised := *e
+	advised.Err = site.Advise(cmp.Or(e.RedirectedFrom, e.URL), e.Err, func(path string) bool {
+		page, err := fs.ReadFile(site.FS, site.File(e.Parent)) // If that fails, there is only no advice.
+		return err == nil && slices.ContainsFunc([]string{`"`, `'`, "=", "("}, func(before string) bool {
+			return bytes.Contains(page, []byte(before+path))
+		})
+	})
+	return &advised
 }
 
 // explainSkip adds the remedy to the reason why a seed was skipped.

@@ -38,7 +38,7 @@ func (r *resources) openFetcher(ctx context.Context, s *settings, t *targets) er
 		r.fetcher = browser
 		r.onClose("render", browser.Close)
 	}
-	r.fetcher = t.local.beside(r.fetcher)
+	r.fetcher = t.beside(r.fetcher)
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -29,6 +30,11 @@ type settings struct {
 	markdownSelect       string
 	markdownContent      string
 	maxAge               time.Duration
+
+	check, external, github bool
+	accept                  []string
+	junit, baseURL          string
+	cleanURLs               bool
 
 	strategy             string
 	concurrency, retries int
@@ -61,7 +67,7 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	}
 
 	f := group("What to crawl")
-	f.IntVar(&s.depth, "depth", 0, "follow at most `N` links from a seed; -1 is no limit (default 1 for a URL, -1 for a PATH)")
+	f.IntVar(&s.depth, "depth", 0, "follow at most `N` links from a seed; -1 is no limit (default 1 for a URL, -1 for a PATH or --check)")
 	f.IntVar(&s.maxPages, "max-pages", 0, "stop after `N` URLs (default no limit)")
 	f.StringVar(&s.scope, "scope", "host", "stay within `SCOPE`: host, domain, prefix (the seed's folder) or any")
 	f.StringArrayVar(&s.include, "include", nil, "follow only links whose URL matches `REGEXP`; repeatable")
@@ -70,6 +76,17 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.BoolVar(&s.sitemaps, "sitemaps", false, "also crawl what the sites' sitemaps list")
 	f.BoolVar(&s.assets, "assets", false, "also fetch images, scripts, style sheets and media")
 	f.BoolVar(&s.ignoreNoFollow, "ignore-nofollow", false, "follow nofollow links, and still obey robots.txt")
+
+	f = group("Checking links")
+	f.BoolVar(&s.check, "check", false, "report each broken link, asset and #fragment, with its pages and lines")
+	f.BoolVar(&s.external, "external", false, "with --check, also ask for URLs outside the site, and go no further")
+	f.StringArrayVar(&s.accept, "accept", nil, "with --check, take each `STATUS` as fine, as in 403,500-599; repeatable")
+	f.StringVar(&s.junit, "junit", "", "with --check, also write the report as JUnit XML in `FILE`")
+	f.BoolVar(&s.github, "github", false, "with --check, print the report as GitHub Actions annotations")
+
+	f = group("How a folder is published")
+	f.StringVar(&s.baseURL, "base-url", "", "read links to `URL` from the folder, and report that address")
+	f.BoolVar(&s.cleanURLs, "clean-urls", false, "find about.html for /about")
 
 	f = group("URLs that never end")
 	f.StringArrayVar(&s.ignoreParams, "ignore-param", nil, "drop the parameter `NAME` from every URL; * is a wildcard; repeatable")
@@ -135,6 +152,7 @@ func (s *settings) checkCombination() error {
 		{"max-age", "out"}, {"markdown-select", "markdown"}, {"markdown-content", "markdown"},
 		{"restart", "state"}, {"name", "state"},
 		{"render-wait", "render"}, {"browser", "render"},
+		{"external", "check"}, {"accept", "check"}, {"junit", "check"}, {"github", "check"},
 	} {
 		if s.given(pair[0]) && !s.given(pair[1]) {
 			return fmt.Errorf("--%s needs --%s", pair[0], pair[1])
@@ -142,7 +160,7 @@ func (s *settings) checkCombination() error {
 	}
 	for _, flag := range [][2]string{
 		{"out", s.out}, {"mirror", s.mirror}, {"markdown", s.markdown}, {"warc", s.warc}, {"state", s.state}, {"seeds", s.seedsFile},
-		{"cookies", s.cookies}, {"ca-cert", s.caCert}, {"proxy", s.proxy},
+		{"cookies", s.cookies}, {"ca-cert", s.caCert}, {"proxy", s.proxy}, {"junit", s.junit}, {"base-url", strings.TrimSpace(s.baseURL)},
 	} {
 		if s.given(flag[0]) && flag[1] == "" { // A shell variable that is not set gives this.
 			return fmt.Errorf("--%s is empty", flag[0])
@@ -150,6 +168,15 @@ func (s *settings) checkCombination() error {
 		if strings.HasPrefix(flag[1], "--") {
 			return fmt.Errorf("--%s needs a path, and %s looks like a flag", flag[0], flag[1])
 		}
+	}
+	// A check must see every page afresh, and it does not download every body.
+	for _, flag := range []string{"out", "mirror", "markdown", "warc", "state", "match", "select"} {
+		if s.check && s.given(flag) {
+			return fmt.Errorf("--check cannot be used with --%s: run them as two commands", flag)
+		}
+	}
+	if s.github && s.json {
+		return errors.New("--github cannot be used with --json: both write to standard output")
 	}
 	for _, flag := range []string{"allow-private", "proxy"} {
 		if s.publicOnly && s.given(flag) {

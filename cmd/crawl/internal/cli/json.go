@@ -3,10 +3,12 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/ext/linkcheck"
 	"github.com/crawler/crawler/internal/text"
 )
 
@@ -53,6 +55,15 @@ type (
 		Attempts       int    `json:"attempts"`
 		Err            string `json:"err"`
 	}
+	jsonProblem struct {
+		jsonHead
+		Reason    string         `json:"reason"`
+		Referrers []jsonReferrer `json:"referrers"`
+	}
+	jsonReferrer struct {
+		URL  string `json:"url"`
+		Line int    `json:"line"`
+	}
 	jsonEmpty struct {
 		jsonHead
 		Stats jsonStats `json:"stats"`
@@ -97,6 +108,32 @@ func jsonLine(e crawler.Event, store *crawler.DirStore) (string, error) {
 	case *crawler.Empty:
 		err = encoder.Encode(jsonEmpty{jsonHead{"empty", ""}, jsonStats(e.Stats)})
 	}
-	// JSON lets DEL and the C1 controls stand, and a terminal would obey them.
-	return escapeControls(strings.TrimSpace(b.String()), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }), err
+	return safeJSON(b.String()), err
+}
+
+// safeJSON escapes DEL and the C1 controls. JSON lets them stand, and a terminal would obey them.
+func safeJSON(object string) string {
+	return escapeControls(strings.TrimSpace(object), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
+}
+
+// jsonReport returns a line for each URL that is broken, and then for each that is unchecked.
+func jsonReport(report linkcheck.Report) (string, error) {
+	var lines, object strings.Builder
+	encoder := json.NewEncoder(&object)
+	encoder.SetEscapeHTML(false)
+	for i, p := range slices.Concat(report.Broken, report.Unchecked) {
+		event := jsonProblem{jsonHead{"broken", p.URL}, p.Err.Error(), []jsonReferrer{}}
+		if i >= len(report.Broken) {
+			event.Event = "unchecked"
+		}
+		for _, r := range p.Referrers {
+			event.Referrers = append(event.Referrers, jsonReferrer{r.URL, r.Line})
+		}
+		object.Reset()
+		if err := encoder.Encode(event); err != nil {
+			return "", err
+		}
+		lines.WriteString(safeJSON(object.String()) + "\n")
+	}
+	return lines.String(), nil
 }

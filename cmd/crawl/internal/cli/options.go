@@ -7,9 +7,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/internal/hook"
+	"github.com/crawler/crawler/internal/weburl"
 )
 
 // An optionList gathers options. It keeps the first error, with the name of its flag.
@@ -46,8 +48,17 @@ func (l *optionList) compile(flag string, patterns []string) (compiled []*regexp
 func (s *settings) options(t *targets) ([]crawler.Option, *reach, error) {
 	l := &optionList{}
 	s.addLimits(l, t)
-	reach := s.newReach(l, t.seeds)
+	reach := s.newReach(l, t)
 	s.addRequests(l)
+	if s.baseURL != "" && s.delay > 0 && weburl.PathAndQuery(t.local[0].Base) == "/" {
+		// A folder needs no pause. A limit of zero would leave --delay in force.
+		l.add("base-url", crawler.WithHostLimits(func(host string) (limits crawler.HostLimits) {
+			if t.local.shareHost("https://" + host + "/") {
+				limits.Delay = time.Nanosecond
+			}
+			return limits
+		}))
+	}
 	for _, re := range l.compile("match", s.matches) {
 		l.add("match", crawler.WithPattern(re))
 	}
@@ -56,13 +67,15 @@ func (s *settings) options(t *targets) ([]crawler.Option, *reach, error) {
 	}
 	if s.given("max-age") {
 		l.add("max-age", crawler.WithMaxAge(s.maxAge))
+	} else if s.baseURL != "" && s.out != "" { // A saved file is always checked against the real one.
+		l.add("base-url", crawler.WithMaxAge(0))
 	}
 	return l.options, reach, l.err
 }
 
 func (s *settings) addLimits(l *optionList, t *targets) {
 	if !s.given("depth") {
-		if s.depth = -1; t.hasURL {
+		if s.depth = -1; t.hasURL && !s.check {
 			s.depth = 1
 		}
 	}

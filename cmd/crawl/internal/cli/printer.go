@@ -13,7 +13,8 @@ import (
 type printer struct {
 	settings *settings
 	console  *console
-	crawler  *crawler.Crawler
+	crawler  *crawler.Crawler // It is nil until the crawl is about to start.
+	local    localSites
 	store    *crawler.DirStore
 	warnings warnings
 	leftOut  *leftOut
@@ -66,10 +67,16 @@ func subscribe[E crawler.Event](p *printer) func(ctx context.Context) error {
 
 // print writes each line at once, with no buffer.
 func (p *printer) print(e crawler.Event) error {
+	if p.settings.check {
+		switch e.(type) {
+		case *crawler.Error, *crawler.Skipped, *crawler.Empty: // The report takes their place.
+			return nil
+		}
+	}
 	p.leftOut.hear(e)
 	failure, failed := e.(*crawler.Error)
 	if failed {
-		e = p.settings.explain(failure)
+		e = p.settings.explain(p.local.advise(failure))
 	}
 	switch {
 	case p.settings.json:
@@ -90,7 +97,10 @@ func (p *printer) print(e crawler.Event) error {
 
 func (p *printer) warn(w warning) error {
 	p.stalls.hear(w)
-	if p.loneSeed && p.skippedSeed == nil && w.message == "a seed is skipped" {
+	switch isSkippedSeed := w.message == "a seed is skipped"; {
+	case isSkippedSeed && p.settings.check: // The check's own error says so.
+		return nil
+	case isSkippedSeed && p.loneSeed && p.skippedSeed == nil:
 		p.skippedSeed = &w
 		return nil
 	}

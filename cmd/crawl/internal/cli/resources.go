@@ -78,7 +78,6 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 	if err := r.openOutputs(s, t); err != nil {
 		return err
 	}
-	r.options = append(r.options, crawler.WithFetcher(r.fetcher))
 	if r.writers != nil {
 		r.options = append(r.options, crawler.WithHandler(r.write))
 	}

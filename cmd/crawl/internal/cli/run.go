@@ -26,11 +26,15 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 	if err := s.checkCombination(); err != nil {
 		return false, err
 	}
-	t, err := parseTargets(args, s.seedsFile)
+	t, err := s.parseTargets(args)
 	if err != nil {
 		return false, err
 	}
 	options, reach, err := s.options(t)
+	if err != nil {
+		return false, err
+	}
+	linkCheck, err := s.newCheck(t, reach)
 	if err != nil {
 		return false, err
 	}
@@ -59,51 +63,70 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 	options = append(options, r.options...)
 	options = append(options, crawler.WithLogger(newLogger(w, con.stderr, s.verbose)))
 	if !s.given("max-variants") {
-		options = append(options, crawler.WithFetcher(newVariantWatch(r.fetcher, w)))
+		r.fetcher = newVariantWatch(r.fetcher, w)
 	}
-	c, err := crawler.New(options...)
+	p := &printer{
+		settings: s, console: con, local: t.local, store: r.store, warnings: w, leftOut: newLeftOut(reach, w),
+		stalls: stallWatch{delay: s.delay, patience: firstStall}, loneSeed: len(t.seeds) == 1,
+	}
+	if s.check {
+		linkCheck.options.Fetcher, linkCheck.options.Crawl = r.fetcher, options
+		return linkCheck.run(ctx, p, t.given())
+	}
+	c, err := crawler.New(append(options, crawler.WithFetcher(r.fetcher))...)
 	if err != nil {
 		return false, err
 	}
-	p := &printer{
-		settings: s, console: con, crawler: c, store: r.store, warnings: w, leftOut: newLeftOut(reach, w),
-		stalls: stallWatch{delay: s.delay, patience: firstStall}, loneSeed: len(t.seeds) == 1,
+	hooks, outside := t.local.hooks(), newOutsideLinks(t)
+	hooks.RepeatUnannounced, hooks.FollowNoFollow, hooks.MovedSeedScope = true, s.ignoreNoFollow, reach.movedSeedScope()
+	hooks.Dropped = func(why hook.Reason, link string) {
+		p.leftOut.add(why, link)
+		outside.add(link)
 	}
-	if !s.quiet && !s.verbose {
-		p.progress = newProgress(c, con)
-	}
-	hooks := t.local.hooks()
-	hooks.RepeatUnannounced, hooks.FollowNoFollow = true, s.ignoreNoFollow
-	hooks.MovedSeedScope, hooks.Dropped = reach.movedSeedScope(), p.leftOut.add
 
 	start := time.Now()
-	err = crawl(hook.With(ctx, hooks), p, t.given())
-	return conclude(p, time.Since(start), err)
+	err = crawl(hook.With(ctx, hooks), p, func(ctx context.Context, watch func(*crawler.Crawler)) error {
+		watch(c)
+		return c.Run(ctx, t.given()...)
+	})
+	failed, err = conclude(p, time.Since(start), err)
+	if advice := outside.advice(); advice != "" {
+		con.say(advice)
+	}
+	return failed, err
 }
 
-// crawl runs the crawler beside the goroutine that prints its events.
+// crawl calls run beside the goroutine that prints the crawl's events. run calls
+// watch just before it runs its crawler.
 //
 // It is the printer that stops the crawl, when ctx ends or a write fails. The
 // stop then falls between two lines, so the next run neither repeats nor lacks one.
-func crawl(ctx context.Context, p *printer, seeds []string) error {
+func crawl(ctx context.Context, p *printer, run func(ctx context.Context, watch func(*crawler.Crawler)) error) error {
 	follow := subscribe[crawler.Event]
-	if p.settings.quiet {
+	switch s := p.settings; {
+	case s.check && (s.quiet || !s.json): // Until the report there are only warnings to print.
+		follow = subscribe[*crawler.Empty]
+	case s.quiet:
 		follow = subscribe[*crawler.Error]
 	}
-	printAll := follow(p)
 	crawlCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer stop()
 	var printing errgroup.Group
 	var interrupted bool
-	printing.Go(func() error {
-		defer stop()
-		err := printAll(ctx)
-		if interrupted = ctx.Err() != nil; err != nil {
-			p.console.interrupt() // No worker may wait for the printer any more.
+	runErr := run(crawlCtx, func(c *crawler.Crawler) {
+		if p.crawler = c; !p.settings.quiet && !p.settings.verbose {
+			p.progress = newProgress(c, p.console)
 		}
-		return err
+		printAll := follow(p)
+		printing.Go(func() error {
+			defer stop()
+			err := printAll(ctx)
+			if interrupted = ctx.Err() != nil; err != nil {
+				p.console.interrupt() // No worker may wait for the printer any more.
+			}
+			return err
+		})
 	})
-	runErr := p.crawler.Run(crawlCtx, seeds...)
 	printErr := errors.Join(printing.Wait(), p.finish(runErr))
 	switch {
 	case runErr != context.Canceled && printErr == nil: //nolint:errorlint // Anything joined to it must still be reported.

@@ -25,7 +25,8 @@ type reach struct {
 }
 
 // newReach reads the rules from the flags, and adds their options to l.
-func (s *settings) newReach(l *optionList, seeds []seed) *reach {
+func (s *settings) newReach(l *optionList, t *targets) *reach {
+	seeds := t.seeds
 	r := &reach{
 		scope: strings.ToLower(s.scope), seedSites: map[string]bool{}, skipLogout: s.hasLogin(seeds),
 		include: l.compile("include", s.include), exclude: l.compile("exclude", s.exclude),
@@ -43,7 +44,7 @@ func (s *settings) newReach(l *optionList, seeds []seed) *reach {
 	var within scope
 	switch r.scope {
 	case "host":
-		if r.include == nil && r.exclude == nil && !r.skipLogout {
+		if r.include == nil && r.exclude == nil && !r.skipLogout && s.baseURL == "" {
 			return r // This is the library's default scope, which it checks more quickly.
 		}
 		within = crawler.SameHost
@@ -55,6 +56,12 @@ func (s *settings) newReach(l *optionList, seeds []seed) *reach {
 		within = func(_, _ *url.URL) bool { return true }
 	default:
 		l.fail("scope", fmt.Errorf("unknown scope %q: want host, domain, prefix or any", s.scope))
+	}
+	if inScope := within; s.baseURL != "" && r.scope != "any" { // The rest of the folder's host is another site.
+		within = func(from, to *url.URL) bool {
+			link := to.String()
+			return inScope(from, to) && (t.local.holding(link) != nil || !t.isOnlyLocal(link))
+		}
 	}
 	l.add("scope", crawler.WithScope(func(from, to *url.URL) bool { return within(from, to) && r.filter(to) == followed }))
 	if r.exclude != nil { // The scope does not apply to assets, so a handler removes them.
@@ -99,9 +106,22 @@ func (r *reach) movedSeedScope() scope {
 	if r.scope != "prefix" {
 		return nil
 	}
-	return func(seed, to *url.URL) bool {
-		return underFolderOf(seed.EscapedPath())(seed, to) && r.filter(to) == followed
+	under := r.ofSeed()
+	return func(seed, to *url.URL) bool { return under(seed, to) && r.filter(to) == followed }
+}
+
+// ofSeed returns the scope as a test of whether a URL is a part of one seed's site.
+// It returns nil for the default scope.
+func (r *reach) ofSeed() scope {
+	switch r.scope {
+	case "domain":
+		return crawler.SameDomain
+	case "prefix":
+		return func(seed, to *url.URL) bool { return underFolderOf(seed.EscapedPath())(seed, to) }
+	case "any":
+		return func(_, _ *url.URL) bool { return true }
 	}
+	return nil
 }
 
 func matchAny(patterns []*regexp.Regexp, s string) bool {

@@ -22,6 +22,8 @@ type targets struct {
 	seeds  []seed
 	hasURL bool
 	local  localSites
+
+	sharesHost bool // A seed is on the host of --base-url, and outside the folder.
 }
 
 type seed struct {
@@ -33,7 +35,7 @@ type seed struct {
 // "localhost:8080" and "user:secret@host" seem to start with a scheme, but they do not.
 var schemePrefix = regexp.MustCompile(`(?i)^([a-z][a-z0-9+.-]*://|(https?|file|ftp|mailto|javascript|data|about):)`)
 
-func parseTargets(args []string, seedsFile string) (*targets, error) {
+func (s *settings) parseTargets(args []string) (*targets, error) {
 	t := &targets{}
 	anyPath := slices.ContainsFunc(args, isPath)
 	var paths []string
@@ -51,21 +53,24 @@ func parseTargets(args []string, seedsFile string) (*targets, error) {
 			return nil, err
 		}
 	}
-	urls, err := t.local.mount(paths)
+	urls, err := t.local.mount(paths, s)
 	if err != nil {
 		return nil, err
 	}
 	for _, url := range urls {
 		t.seeds = append(t.seeds, seed{given: url, url: url})
 	}
-	if seedsFile != "" {
-		if err := t.addSeedsFile(seedsFile); err != nil {
+	if s.seedsFile != "" {
+		if err := t.addSeedsFile(s.seedsFile); err != nil {
 			return nil, fmt.Errorf("--seeds: %w", err)
 		}
 	}
 	if len(t.seeds) == 0 {
 		return nil, errors.New("give a URL or a PATH to crawl (see crawl --help)")
 	}
+	t.sharesHost = s.baseURL != "" && slices.ContainsFunc(t.seeds, func(s seed) bool {
+		return t.local.shareHost(s.url) && t.local.holding(s.url) == nil
+	})
 	return t, nil
 }
 
