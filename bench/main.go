@@ -1,7 +1,7 @@
 // Bench measures the crawl command beside colly, wget2 and a bare downloader.
 // Run it from this folder; docs/performance.md has the method and the figures.
 //
-//	go run . [-runs 5] [-pages 1000000] [-only sqlite] [manuals] [flags] [scale] [latency]
+//	go run . [-runs 5] [-pages 1000000] [-only sqlite] [manuals] [flags] [scale] [latency] [links]
 package main
 
 import (
@@ -41,14 +41,14 @@ func run() (err error) {
 	if b.runs < 1 || b.pages < 1000 {
 		return errors.New("want -runs of at least 1 and -pages of at least 1000")
 	}
-	parts := map[string]func(context.Context) error{"manuals": b.manuals, "flags": b.flags, "scale": b.scale, "latency": b.latency}
+	parts := map[string]func(context.Context) error{"manuals": b.manuals, "flags": b.flags, "scale": b.scale, "latency": b.latency, "links": b.links}
 	chosen := flag.Args()
 	if len(chosen) == 0 {
 		chosen = []string{"manuals", "flags", "latency", "scale"}
 	}
 	for _, name := range chosen {
 		if parts[name] == nil {
-			return fmt.Errorf("unknown part %q: want manuals, flags, scale or latency", name)
+			return fmt.Errorf("unknown part %q: want manuals, flags, scale, latency or links", name)
 		}
 	}
 
