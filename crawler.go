@@ -12,12 +12,14 @@ import (
 
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/budget"
+	"github.com/crawler/crawler/internal/cache"
 	"github.com/crawler/crawler/internal/drain"
 	"github.com/crawler/crawler/internal/fanout"
 	"github.com/crawler/crawler/internal/handoff"
 	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/polite"
+	"github.com/crawler/crawler/internal/prune"
 	"github.com/crawler/crawler/internal/robots"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/seeds"
@@ -52,7 +54,7 @@ func New(opts ...Option) (*Crawler, error) {
 // A page that fails is an [Error] event and does not fail Run. Run returns an
 // error for a bad seed, before any request; the context's error once that is
 // done; the error of a store, frontier or handler that failed; [ErrMaxPages];
-// [ErrNoPages]; [ErrShutdown]; or [ErrStarted].
+// [ErrNoPages]; [ErrShutdown]; [ErrNotPruned]; or [ErrStarted].
 func (c *Crawler) Run(ctx context.Context, seeds ...string) error {
 	return c.run(ctx, seeds, nil)
 }
@@ -105,12 +107,18 @@ type yielded struct {
 	err  error
 }
 
-func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) error {
+func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) (err error) {
 	if c.started.Swap(true) {
 		return ErrStarted
 	}
 	defer close(c.done)
 	defer c.events.Close()
+	cutShort := true
+	defer func() {
+		if cutShort && c.config.prunes && err != nil {
+			err = prune.Stopped(err)
+		}
+	}()
 	if c.gate.IsClosed() {
 		return ErrShutdown
 	}
@@ -141,10 +149,14 @@ func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) error
 	case err != nil:
 		return err
 	}
-	if err := c.events.Send(ctx, &Empty{Stats: c.Stats()}); err != nil {
-		return err
+	err = cr.reporter.noPages(len(cr.seeds.URLs)+cr.lateSeeds, c.config.frontier != nil)
+	if cutShort = err != nil; !cutShort && cr.survey != nil {
+		removed := func(url string) error { return c.events.Send(ctx, &Removed{URL: url}) }
+		if err = cr.survey.Prune(crawlCtx, c.config.pruned, cr.router.Unfollowed(), removed); err != nil && !errors.Is(err, ErrNotPruned) {
+			return err
+		}
 	}
-	return cr.reporter.noPages(len(cr.seeds.URLs)+cr.lateSeeds, c.config.frontier != nil)
+	return cmp.Or(c.events.Send(ctx, &Empty{Stats: c.Stats()}), err)
 }
 
 // A crawl holds the parts that all the visits of one run share. Each part is safe
@@ -160,6 +172,7 @@ type crawl struct {
 	requester   *requester     // It makes requests through the Fetcher.
 	cache       pageCache      // It reads and writes the Store.
 	reporter    *reporter      // It counts what happens and tells the user.
+	survey      *prune.Survey  // It learns what has left the site, or is nil.
 	leftWork    atomic.Bool    // Serial has dropped a task that the page limit did not admit.
 	lateSeeds   int            // How many came from WithSeeds. Only takeSeeds changes it.
 	gate        *drain.Gate
@@ -179,6 +192,9 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 		return nil, err
 	}
 	cr.cache = pageCache{store: cfg.store, maxAge: cfg.maxAge, revalidateFiles: hooks.RevalidateFiles, requestHeader: cr.requester.headerForVary}
+	if cfg.trustSitemaps {
+		cr.cache.dates = cache.NewDates()
+	}
 	_, canPark := cfg.frontier.(frontier.Reviver)
 	cr.router = route.NewRouter(route.Rules{
 		Seeds:       set,
@@ -189,10 +205,12 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 		TrapGuard:   cfg.trapGuard,
 		Assets:      cfg.assets,
 		Sitemaps:    cfg.sitemaps,
+		Dates:       cr.cache.dates,
 		HasStore:    cfg.store != nil,
 		Parks:       canPark,
 		Hooks:       hooks,
 	})
+	cr.survey = cr.newSurvey()
 	cr.linkOptions = links.Options{Assets: cfg.assets, Agent: robots.Token(cfg.userAgent)}
 	cr.polite = polite.New(polite.Settings{
 		ObeyRobots: cfg.obeyRobots,
@@ -215,16 +233,20 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 }
 
 func (cr *crawl) runStrategy(ctx context.Context) (err error) {
-	seeds := strategy.NewSeeds(cr.router.SeedBatches(cr.config.frontier != nil), cr.config.seeds != nil)
+	step, err := cr.readSitemapsFirst(ctx)
+	if err != nil {
+		return err
+	}
+	seeds := strategy.NewSeeds(cr.survey.SeededBatches(cr.router.SeedBatches(cr.config.frontier != nil)), cr.config.seeds != nil)
 	stopTaking := cr.startTakingSeeds(ctx, seeds)
 	defer stopTaking()
 
 	workers, tasks := cr.config.concurrency, &cr.reporter.tasks
 	switch cr.config.strategy {
 	case Serial:
-		return strategy.Serial(ctx, strategy.NewPacer(cr.step, 1, &tasks.Queued), seeds)
+		return strategy.Serial(ctx, strategy.NewPacer(step, 1, &tasks.Queued), seeds)
 	case Mutex:
-		return strategy.Mutex(ctx, strategy.NewPacer(cr.step, workers, &tasks.Queued), seeds)
+		return strategy.Mutex(ctx, strategy.NewPacer(step, workers, &tasks.Queued), seeds)
 	}
 	f := cr.config.frontier
 	if f == nil {
@@ -234,7 +256,7 @@ func (cr *crawl) runStrategy(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	err = strategy.Channel(ctx, ledger, NewTaskQueue(workers), workers, cr.step)
+	err = strategy.Channel(ctx, ledger, NewTaskQueue(workers), workers, step)
 	if saveErr := ledger.SaveSeeds(ctx, stopTaking()); saveErr != nil {
 		return errors.Join(err, saveErr)
 	}
@@ -287,7 +309,7 @@ func (cr *crawl) tasksOfSeed(ctx context.Context, link Link) []frontier.Task {
 	url, err := seeds.ParseUntrusted(link.URL, cr.config.normalize, allowFiles)
 	if err == nil {
 		link.URL, link.Asset = url, false
-		return cr.router.Tasks(cr.router.FromSeedEdges(link.edge()), 0)
+		return cr.survey.Seeded(cr.router.Tasks(cr.router.FromSeedEdges(link.edge()), 0))
 	}
 	if cr.gate.Enter() { // Shutdown then waits for the event.
 		defer cr.gate.Leave()

@@ -9,6 +9,7 @@ import (
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/netguard"
 	"github.com/crawler/crawler/internal/polite"
+	"github.com/crawler/crawler/internal/prune"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -22,6 +23,9 @@ var (
 	ErrNoPages = errors.New("no page could be read")
 	// ErrMaxPages reports that [WithMaxPages] ended the crawl with work left.
 	ErrMaxPages = errMaxPages() // "the page limit was reached"
+	// ErrNotPruned reports that [WithPrune] had to keep pages that may have left the
+	// site. The error says why. If the run also failed, it wraps that error.
+	ErrNotPruned = errNotPruned() // "not pruned"
 	// ErrShutdown reports that [Crawler.Shutdown] ended the crawl.
 	ErrShutdown = errors.New("the crawler was shut down")
 )
@@ -65,6 +69,7 @@ var (
 // As in io/fs, these functions keep the names of internal packages out of the
 // documentation.
 func errMaxPages() error          { return budget.ErrSpent }
+func errNotPruned() error         { return prune.ErrNotPruned }
 func errDisallowed() error        { return polite.ErrDisallowed }
 func errOutOfScope() error        { return route.ErrOutOfScope }
 func errURLTooLong() error        { return weburl.ErrTooLong }

@@ -17,8 +17,8 @@ import (
 	"github.com/crawler/crawler/internal/strategy"
 )
 
-// An Event is one of [*FileRead], [*Found], [*Redirected], [*Skipped], [*Error]
-// and [*Empty]. Subscribers share it, so they must not change it.
+// An Event is one of [*FileRead], [*Found], [*Redirected], [*Skipped], [*Error],
+// [*Removed] and [*Empty]. Subscribers share it, so they must not change it.
 type Event interface {
 	// String describes the event in one line, which is safe to print. It is meant
 	// for people, and its wording may change.
@@ -66,6 +66,10 @@ type Error struct {
 	Response *Response `json:"-"`
 }
 
+// Removed says that [WithPrune] has deleted what was saved of URL. It comes once for
+// each URL, after the events of all pages.
+type Removed struct{ URL string }
+
 // Empty says that no URLs are left. It is the last event. It is not sent if the
 // run stops early.
 type Empty struct{ Stats Stats }
@@ -75,6 +79,7 @@ func (*Found) isEvent()      {}
 func (*Redirected) isEvent() {}
 func (*Skipped) isEvent()    {}
 func (*Error) isEvent()      {}
+func (*Removed) isEvent()    {}
 func (*Empty) isEvent()      {}
 
 func (e *FileRead) String() string {
@@ -90,6 +95,7 @@ func (e *Redirected) String() string {
 }
 func (e *Skipped) String() string { return describe("skipped %s: %v", e.URL, e.Reason) }
 func (e *Error) String() string   { return describe("failed %s", e.Error()) }
+func (e *Removed) String() string { return describe("removed %s", e.URL) }
 
 func (e *Empty) String() string {
 	return describe("done: %d read, %d redirected, %d skipped, %d failed", e.Stats.Read, e.Stats.Redirected, e.Stats.Skipped, e.Stats.Failed)

@@ -21,6 +21,7 @@ import (
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/match"
 	"github.com/crawler/crawler/internal/polite"
+	"github.com/crawler/crawler/internal/prune"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/seeds"
 	"github.com/crawler/crawler/internal/weburl"
@@ -54,12 +55,14 @@ type config struct {
 	privateHosts     []string
 	logger           *slog.Logger
 
-	maxDepth, maxPages int
-	maxBytes           int64
-	maxAge             time.Duration
-	maxVariants        int
-	trapGuard          bool
-	sitemaps, assets   bool
+	maxDepth, maxPages    int
+	maxBytes              int64
+	maxAge                time.Duration
+	maxVariants           int
+	trapGuard             bool
+	sitemaps, assets      bool
+	trustSitemaps, prunes bool
+	pruned                []prune.Target // The Store comes last.
 
 	concurrency, hostConcurrency int
 	adaptive                     bool
@@ -110,8 +113,8 @@ func newConfig(opts []Option) (config, error) {
 	if c.frontier != nil && c.strategy != Channel {
 		return c, fmt.Errorf("WithFrontier needs the channel strategy: %v keeps its own state", c.strategy)
 	}
-	if c.maxAge != cache.Forever && c.store == nil {
-		return c, errors.New("WithMaxAge needs WithStore: it revalidates stored pages")
+	if err := c.settleStore(); err != nil {
+		return c, err
 	}
 	if f, ok := c.fetcher.(*HTTPFetcher); ok {
 		if _, err := f.client(); err != nil {

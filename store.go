@@ -6,14 +6,20 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
+	"maps"
 	"net/http"
+	"slices"
 	"sync"
 	"time"
 
 	"github.com/crawler/crawler/internal/cache"
 	"github.com/crawler/crawler/internal/dirstore"
+	"github.com/crawler/crawler/internal/firstpass"
+	"github.com/crawler/crawler/internal/prune"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/status"
+	"github.com/crawler/crawler/internal/strategy"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -35,6 +41,96 @@ type Store interface {
 	// Put saves r in place of any response before it. It is atomic: Get sees the
 	// old or the new, never a mix. It must not change r or keep its memory.
 	Put(ctx context.Context, url string, r *Response) error
+}
+
+// A Prunable is a place where pages are saved, and from which [WithPrune] can delete
+// them. [DirStore], [MemoryStore] and the writers of the packages mirror and markdown
+// are Prunables. For a [Store] that is one, crawlertest.TestStore checks these rules too.
+type Prunable interface {
+	// URLs yields each URL of which something is saved, once and in any order. An error
+	// ends the list. A URL that is saved or deleted meanwhile may be yielded or not.
+	URLs(ctx context.Context) iter.Seq2[string, error]
+
+	// Delete removes what is saved of exactly this URL. If there is nothing, it returns nil.
+	Delete(ctx context.Context, url string) error
+}
+
+// WithPrune deletes what is saved of pages that have left the site, from the Store and
+// from the others given here. Those are the URLs in scope that now answer 404 or 410, or
+// that nothing leads to. Each has a [Removed] event at the end of the crawl. The Store,
+// if there is one, must be a [Prunable]. The default of [WithMaxAge] becomes 0.
+//
+// Nothing is deleted unless this run has seen the whole crawl. Run returns [ErrNotPruned]
+// after a stop, a page limit, a depth limit that left links unfollowed, a failure that
+// may pass or a seed that failed, and in a crawl that was resumed or shared.
+//
+// A page that is linked and not read, such as one that now answers 403, is kept. So is
+// all that its stored copy leads to. If its links cannot be known, only the URLs that
+// answer 404 or 410 are deleted, and Run returns ErrNotPruned if that spared any others.
+//
+// It is repeatable. The crawl holds about 30 bytes for each URL that its pages name.
+func WithPrune(also ...Prunable) Option {
+	return setIf(!slices.Contains(also, nil), "WithPrune", "an argument is nil", func(c *config) {
+		c.prunes = true
+		for _, target := range also {
+			c.pruned = append(c.pruned, target)
+		}
+	})
+}
+
+// WithTrustSitemaps lets a sitemap's lastmod say whether a stored page is fresh, whatever
+// [WithMaxAge] says. The page needs no request if its lastmod is surely before its fetch,
+// and is revalidated if not. So is a page that has left the sitemaps. Other pages follow
+// WithMaxAge, whose default becomes 0. It needs [WithStore], and turns on [WithSitemaps].
+//
+// The sitemaps of Run's seeds are read before any page. Their first two million URLs count.
+func WithTrustSitemaps(trust bool) Option { return set(func(c *config) { c.trustSitemaps = trust }) }
+
+// settleStore checks the options that concern the Store, and fills in what they imply.
+func (c *config) settleStore() error {
+	store, canPrune := c.store.(Prunable)
+	switch {
+	case c.store == nil && c.maxAge != cache.Forever:
+		return errors.New("WithMaxAge needs WithStore: it revalidates stored pages")
+	case c.store == nil && c.trustSitemaps:
+		return errors.New("WithTrustSitemaps needs WithStore: it spares the requests for stored pages")
+	case c.store == nil && c.prunes && len(c.pruned) == 0:
+		return errors.New("WithPrune needs WithStore or an argument: there is nothing to delete from")
+	case c.store != nil && c.prunes && !canPrune:
+		return fmt.Errorf("WithPrune needs a store that is a Prunable: %T has no methods URLs and Delete", c.store)
+	case c.store != nil && c.prunes:
+		c.pruned = append(c.pruned, store)
+	}
+	if c.store != nil && c.maxAge == cache.Forever && (c.prunes || c.trustSitemaps) {
+		c.maxAge = 0 // Both are for finding out what has changed.
+	}
+	c.sitemaps = c.sitemaps || c.trustSitemaps
+	return nil
+}
+
+// readSitemapsFirst reads the seeds' sitemaps if the crawl trusts them. It returns the
+// step for the rest of the crawl.
+func (cr *crawl) readSitemapsFirst(ctx context.Context) (strategy.Step, error) {
+	if !cr.config.trustSitemaps {
+		return cr.step, nil
+	}
+	workers := cr.config.concurrency
+	if cr.config.strategy == Serial {
+		workers = 1
+	}
+	return firstpass.Run(ctx, cr.step, workers, cr.survey.Seeded(cr.router.SitemapSeeds()), route.IsSitemap)
+}
+
+// newSurvey returns nil for a crawl that does not prune.
+func (cr *crawl) newSurvey() *prune.Survey {
+	if !cr.config.prunes {
+		return nil
+	}
+	settings := prune.Settings{Normalize: cr.config.normalize, InScope: cr.router.Covers, AddsNoLinks: cr.hooks.AddsNoLinks}
+	if cr.config.store != nil {
+		settings.Copy = cr.cache.lastCopy
+	}
+	return prune.NewSurvey(settings)
 }
 
 // A MemoryStore is a [Store] that keeps every response in memory for as long as
@@ -70,6 +166,28 @@ func (s *MemoryStore) Put(_ context.Context, url string, r *Response) error {
 		s.responses = map[string]*Response{}
 	}
 	s.responses[url] = clone
+	return nil
+}
+
+// URLs implements [Prunable].
+func (s *MemoryStore) URLs(context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		s.mu.RLock()
+		urls := slices.Collect(maps.Keys(s.responses))
+		s.mu.RUnlock()
+		for _, url := range urls {
+			if !yield(url, nil) {
+				return
+			}
+		}
+	}
+}
+
+// Delete implements [Prunable].
+func (s *MemoryStore) Delete(_ context.Context, url string) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.responses, url)
 	return nil
 }
 
@@ -114,12 +232,19 @@ func (s *DirStore) Put(_ context.Context, url string, r *Response) error {
 	return s.store.Put(url, dirstore.Record{Status: r.Status, Header: withoutCookies(r).Header, FetchedAt: r.FetchedAt}, r.Body)
 }
 
+// URLs implements [Prunable].
+func (s *DirStore) URLs(ctx context.Context) iter.Seq2[string, error] { return s.store.URLs(ctx) }
+
+// Delete implements [Prunable]. It also removes the folders that it leaves empty.
+// A file that was edited stays, and is the user's from then on.
+func (s *DirStore) Delete(_ context.Context, url string) error { return s.store.Delete(url) }
+
 // Path returns the file that holds the page at url, starting with the directory
 // given to [OpenDirStore], or "" if no page is saved for it.
 func (s *DirStore) Path(url string) string { return s.store.Path(url) }
 
-// Sync returns once every response that Put has saved is on the disk, where it
-// survives a power cut. Put can go on meanwhile. After one failure, every later
+// Sync returns once all that Put and Delete have done is on the disk, where it
+// survives a power cut. They can go on meanwhile. After one failure, every later
 // call fails too.
 func (s *DirStore) Sync() error {
 	if err := s.store.Sync(); err != nil {
@@ -144,14 +269,16 @@ func withoutCookies(r *Response) *Response {
 type pageCache struct {
 	store           Store
 	maxAge          time.Duration
+	dates           *cache.Dates // It is nil unless the crawl trusts sitemaps.
 	revalidateFiles bool
 	requestHeader   func(ctx context.Context, url string) (http.Header, error)
 }
 
 // A storedCopy is what the store has of a URL, with the crawler's mark taken off.
 type storedCopy struct {
-	response Response
-	mark     cache.Mark
+	response  Response
+	mark      cache.Mark
+	wasListed bool // A sitemap listed the page when it was stored.
 }
 
 // get returns the store's copy for a task that is queued at host, or nil.
@@ -161,26 +288,47 @@ func (c pageCache) get(ctx context.Context, goal route.Goal, host string) (*stor
 	if c.store == nil || goal.Action != route.Fetch || missed {
 		return nil, nil
 	}
-	got, err := c.store.Get(ctx, goal.URL)
+	stored, suits, err := c.read(ctx, goal.URL)
+	if !suits {
+		return nil, err
+	}
+	return stored, nil
+}
+
+// read returns the store's copy of url, or nil. suits says that the copy answers the
+// request that this crawl would make.
+func (c pageCache) read(ctx context.Context, url string) (_ *storedCopy, suits bool, _ error) {
+	got, err := c.store.Get(ctx, url)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, userError(ctx, "store: reading "+goal.URL, err)
+		return nil, false, userError(ctx, "store: reading "+url, err)
 	}
 	if err != nil || got == nil {
-		return nil, nil
+		return nil, false, nil
 	}
 	resp := withDefaults(got)
-	mark, suits := cache.TakeNotes(resp.Header, goal.URL, c.headerFor(ctx, goal.URL))
-	if !suits || mark.Rejected || !cache.IsStorable(resp.Status, resp.Header) {
-		return nil, nil
+	mark, suits := cache.TakeNotes(resp.Header, url, c.headerFor(ctx, url))
+	if mark.Rejected || !cache.IsStorable(resp.Status, resp.Header) {
+		return nil, false, nil
 	}
-	return &storedCopy{resp, mark}, nil
+	return &storedCopy{resp, mark, cache.TakeListed(resp.Header)}, suits, nil
+}
+
+// lastCopy returns what url last gave, however stale that is, or nil.
+func (c pageCache) lastCopy(ctx context.Context, url string) (*prune.Copy, error) {
+	stored, _, err := c.read(ctx, url)
+	if stored == nil {
+		return nil, err
+	}
+	page := &Page{URL: url, Response: stored.response}
+	return &prune.Copy{Page: page.source(), To: status.Location(page.Status, page.Header)}, nil
 }
 
 func (c pageCache) isFresh(url string, stored *storedCopy) bool {
 	if stored == nil || stored.mark.Gone || c.revalidateFiles && weburl.IsFile(url) {
 		return false
 	}
-	return cache.IsFresh(stored.response.FetchedAt, c.maxAge)
+	r := stored.response
+	return c.dates.IsFresh(url, cache.Copy{Header: r.Header, FetchedAt: r.FetchedAt, WasListed: stored.wasListed}, c.maxAge)
 }
 
 // save puts what a request brought in the store. With hasListener, someone is
@@ -213,6 +361,7 @@ func (c pageCache) put(ctx context.Context, url string, r Response, mark cache.M
 		}
 	}
 	cache.AddNotes(entry.Header, mark, url, r.Header["Vary"], c.headerFor(ctx, url))
+	c.dates.AddNote(entry.Header, url)
 	if err := c.store.Put(ctx, url, entry); err != nil {
 		return userError(ctx, "store: saving "+url, err)
 	}

@@ -64,6 +64,7 @@ func (cr *crawl) step(ctx context.Context, lease frontier.Lease, freeHost func(f
 	}
 
 	result := cr.router.Result(lease, v.goal, outcome, v.host.Update())
+	cr.survey.Ended(lease.Key, v.goal, outcome.Ending, result.Children)
 	cr.budget.EndVisit(lease.Key, result.Retry && err == nil, max(result.After, result.HostDelay), result.Host)
 	return result, err
 }
@@ -332,6 +333,7 @@ func (v *visit) deliverRedirect(ctx context.Context, code int, location string) 
 	if v.goal.Action == route.ReadSitemap {
 		return route.Finish(edges), nil
 	}
+	v.crawl.survey.Redirected(v.goal, code, to)
 	event := &Redirected{URL: v.goal.URL, To: to, Status: code}
 	for _, handle := range v.crawl.config.redirectHandlers {
 		err := handle(ctx, event)
@@ -366,6 +368,7 @@ func (v *visit) deliverPage(ctx context.Context, page *Page) (route.Outcome, err
 	} else if err != nil {
 		return stop(err)
 	}
+	v.crawl.survey.Read(ctx, v.goal, source)
 	// The selectors go first, because a handler may change the document.
 	selected, err := page.query(cfg.queries)
 	if err != nil {
@@ -389,6 +392,7 @@ func (v *visit) conclude(ctx context.Context, page *Page, source links.Source, m
 	if wasHandled {
 		v.logDroppedLinks(ctx, page)
 		page = page.withTidyLinks()
+		v.crawl.survey.Handled(func() bool { return len(page.addedLinks()) > 0 })
 	}
 	ending := route.Done
 	if cause := asksForRetry(err); cause != nil {
@@ -445,6 +449,7 @@ func (v *visit) runHandlers(ctx context.Context, page *Page) error {
 
 // skip ends the task with a Skipped event.
 func (v *visit) skip(ctx context.Context, reason error) (route.Outcome, error) {
+	v.crawl.survey.Skipped(v.goal, reason)
 	mayBeAsset := v.crawl.config.assets && !v.goal.Trail.Asset && (v.goal.Action == route.OutOfScope || errors.Is(reason, ErrTrap))
 	if v.goal.Trail.Guessed || mayBeAsset && v.crawl.reporter.hold(v.goal, reason) {
 		return route.Outcome{Ending: route.Done}, nil
@@ -466,6 +471,7 @@ func (v *visit) report(ctx context.Context, e Error) error {
 	if v.goal.Trail.Guessed && meansNoSitemap(e) {
 		return nil
 	}
+	v.crawl.survey.Failed(v.goal, e.Status, e.Err)
 	shown, err := v.crawl.reporter.failed(ctx, v.goal, e)
 	// If the loop has not seen the failure, the next run must show it.
 	if v.crawl.reporter.loop != nil {

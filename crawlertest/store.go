@@ -21,10 +21,22 @@ import (
 // TestStore checks that a store keeps the rules of [crawler.Store], in one
 // subtest for each. Every subtest calls open, which must return an empty store
 // and arrange for closing it with t.Cleanup. Run it with -race.
+//
+// The rules of [crawler.Prunable] are checked too, if the store is one.
 func TestStore(t *testing.T, open func(*testing.T) crawler.Store) {
 	t.Helper()
 	for _, rule := range storeRules {
 		t.Run(rule.name, func(t *testing.T) { rule.check(storeProbe{probe{t}, open(t)}) })
+	}
+	for _, rule := range prunableRules {
+		t.Run(rule.name, func(t *testing.T) {
+			store := open(t)
+			prunable, ok := store.(crawler.Prunable)
+			if !ok {
+				t.Skip("the store has no methods URLs and Delete, so it cannot be pruned")
+			}
+			rule.check(prunableProbe{storeProbe{probe{t}, store}, prunable})
+		})
 	}
 }
 
@@ -58,11 +70,7 @@ var storeRules = []struct {
 		p.has(storeURL, r)
 	}},
 	{"URLsAreExact", func(p storeProbe) {
-		urls := []string{"http://a.test/n", "https://a.test:8443/n", "https://b.test/n", "file:///n"}
-		long := "/" + strings.Repeat("x", 8000)
-		for _, path := range []string{"/", "/index.html", "/n", "/n/", "/N", "/n.html", "/n/index.html", "/n.html/x", "/n/p", "/n%2Fp", "/n?x=1", "/n?x=2", "/con", "/%E6%96%87", long + "1", long + "2"} {
-			urls = append(urls, "https://a.test"+path)
-		}
+		urls := similarURLs()
 		for i, url := range urls {
 			p.misses(url)
 			p.put(url, version(i))
@@ -119,6 +127,16 @@ var storeRules = []struct {
 			p.has(url(i%storeWorkers, i/storeWorkers), version(i%storeWorkers))
 		}
 	}},
+}
+
+// similarURLs returns URLs that a careless store would take for each other.
+func similarURLs() []string {
+	urls := []string{"http://a.test/n", "https://a.test:8443/n", "https://b.test/n", "file:///n"}
+	long := "/" + strings.Repeat("x", 8000)
+	for _, path := range []string{"/", "/index.html", "/n", "/n/", "/N", "/n.html", "/n/index.html", "/n.html/x", "/n/p", "/n%2Fp", "/n?x=1", "/n?x=2", "/con", "/%E6%96%87", long + "1", long + "2"} {
+		urls = append(urls, "https://a.test"+path)
+	}
+	return urls
 }
 
 // version returns a response that differs from other versions in header, body,
@@ -187,7 +205,7 @@ func (p storeProbe) has(url string, want *crawler.Response) {
 func (p storeProbe) misses(url string) {
 	p.Helper()
 	if _, err := p.store.Get(p.Context(), url); !errors.Is(err, fs.ErrNotExist) {
-		p.Fatalf("Get(%.60q), which was never put, returned the error %v, want fs.ErrNotExist", url, err)
+		p.Fatalf("Get(%.60q), which is not in the store, returned the error %v, want fs.ErrNotExist", url, err)
 	}
 }
 

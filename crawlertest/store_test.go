@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"iter"
 	"maps"
 	"strings"
 	"sync"
@@ -37,6 +38,8 @@ type storeFault struct {
 	ownMiss, foldCase, firstWins   bool
 	stamps, keepsBody, sharesBody  bool
 	bodyComesLater, replacesTheMap bool
+
+	listsOnlyPages, deletesBelow, deleteFailsOnMiss, neverForgets bool
 }
 
 var storeFaults = map[string]storeFault{
@@ -51,6 +54,11 @@ var storeFaults = map[string]storeFault{
 	"ResponseBelongsToCaller":   {sharesBody: true},
 	"PutIsAtomic":               {bodyComesLater: true},
 	"ConcurrentPutsAreAllKept":  {replacesTheMap: true},
+
+	"URLsListsEachOnce":       {listsOnlyPages: true},
+	"DeleteIsExact":           {deletesBelow: true},
+	"DeleteOfAMissIsNoError":  {deleteFailsOnMiss: true},
+	"DeletedURLCanBePutAgain": {neverForgets: true},
 }
 
 type faultyStore struct {
@@ -117,6 +125,33 @@ func (s *faultyStore) Put(_ context.Context, url string, given *crawler.Response
 	}
 	s.responses[s.key(url)] = r
 	return nil
+}
+
+func (s *faultyStore) URLs(context.Context) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for url, r := range s.responses {
+			if (r.Status == 200 || !s.listsOnlyPages) && !yield(url, nil) {
+				return
+			}
+		}
+	}
+}
+
+func (s *faultyStore) Delete(_ context.Context, url string) error {
+	if _, known := s.responses[url]; !known && s.deleteFailsOnMiss {
+		return fs.ErrNotExist
+	}
+	maps.DeleteFunc(s.responses, func(other string, _ crawler.Response) bool {
+		return other == url || s.deletesBelow && strings.HasPrefix(other, url)
+	})
+	if s.neverForgets {
+		s.save = func(r *crawler.Response) { r.Body = nil }
+	}
+	return nil
+}
+
+func TestStoreNeedNotBePrunable(t *testing.T) {
+	crawlertest.TestStore(t, func(*testing.T) crawler.Store { return struct{ crawler.Store }{crawler.NewMemoryStore()} })
 }
 
 func TestStoreSuiteCatchesFaults(t *testing.T) {

@@ -49,7 +49,8 @@ func AddValidators(request, stored http.Header) {
 // Refreshed returns a stored header as brought up to date by that of a 304.
 func Refreshed(stored, notModified http.Header) http.Header {
 	header := stored.Clone()
-	for _, name := range []string{"Etag", "Last-Modified", "Date", "Expires", "Cache-Control", "X-Robots-Tag"} {
+	header.Del("Age") // It describes only the response that it came with.
+	for _, name := range []string{"Age", "Etag", "Last-Modified", "Date", "Expires", "Cache-Control", "X-Robots-Tag"} {
 		if values := notModified[name]; values != nil {
 			header[name] = values
 		}

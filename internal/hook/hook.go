@@ -21,6 +21,10 @@ type Hooks struct {
 	// and its output must not lack a line.
 	RepeatUnannounced bool
 
+	// AddsNoLinks promises that no handler adds a link. A page that a handler rejects
+	// then hides nothing from pruning.
+	AddsNoLinks bool
+
 	// FollowNoFollow follows nofollow links, even though robots.txt is obeyed.
 	FollowNoFollow bool
 

@@ -1,6 +1,8 @@
 package route
 
 import (
+	"cmp"
+
 	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -116,6 +118,12 @@ func (r *Router) FromPage(g Goal, page Source, candidates []Edge) Edges {
 		r.markCatchAll(g, page, &edges)
 	}
 	return edges
+}
+
+// Covers reports whether url is a part of the site that the crawl entered at g. A scope
+// may allow one step outside the site, so a page at url must also be able to link to itself.
+func (r *Router) Covers(g Goal, url string) bool {
+	return r.scopeFrom(cmp.Or(g.Trail.From, g.Trail.Parent, g.LinkedAs()), g.Trail)(url) && r.scopeFrom(url, g.Trail)(url)
 }
 
 // WhyDropped says why a link from the page of g, at depth, is not followed. It

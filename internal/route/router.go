@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/cache"
 	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/seeds"
 	"github.com/crawler/crawler/internal/weburl"
@@ -49,9 +50,10 @@ type Rules struct {
 	MaxVariants int // Zero is no limit.
 	TrapGuard   bool
 	Assets      bool
-	Sitemaps    bool // Look for the seeds' sitemaps.
-	HasStore    bool // Pages start in the StoreQueue, so saved ones do not wait for their host.
-	Parks       bool // The frontier outlives the run, so it is worth parking a task.
+	Sitemaps    bool         // Look for the seeds' sitemaps.
+	Dates       *cache.Dates // If it is set, it learns what the sitemaps say of each page.
+	HasStore    bool         // Pages start in the StoreQueue, so saved ones do not wait for their host.
+	Parks       bool         // The frontier outlives the run, so it is worth parking a task.
 	Hooks       hook.Hooks
 }
 

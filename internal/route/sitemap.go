@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/weburl"
@@ -25,13 +26,18 @@ func ToSitemaps(root string, listed []string) (Edges, error) {
 // FromSitemap returns the edges to the entries of the sitemap of g. With an
 // error, it still returns the entries that it could read.
 func (r *Router) FromSitemap(g Goal, body []byte) (Edges, error) {
-	s, err := sitemap.Parse(body)
+	parse := sitemap.Parse
+	if r.rules.Dates != nil {
+		parse = sitemap.ParseDated
+	}
+	s, err := parse(body)
 	edges := Edges{Trail: Trail{Parent: g.URL, From: g.Trail.From}}
 	var badEntries error
 	switch {
 	case !s.IsIndex:
 		edges.List, badEntries = resolveEntries(g.URL, Fetch, s.Refs)
 		edges.List = r.inSeedsScope(g.Trail.From, edges.List)
+		r.noteDates(g.URL, edges.List, s.Dates)
 	case g.Trail.Nesting == sitemap.MaxNesting:
 		err = sitemap.ErrTooDeep
 	default:
@@ -40,6 +46,42 @@ func (r *Router) FromSitemap(g Goal, body []byte) (Edges, error) {
 	}
 	return edges, cmp.Or(err, badEntries)
 }
+
+func (r *Router) noteDates(sitemapURL string, entries []Edge, dates []sitemap.Dated) {
+	if r.rules.Dates == nil {
+		return
+	}
+	for _, entry := range entries {
+		r.rules.Dates.List(entry.URL)
+	}
+	base := entryBase(sitemapURL)
+	for _, dated := range dates {
+		if url, err := base.Resolve(dated.Ref); err == nil {
+			latest, valid := sitemap.Latest(dated.LastMod)
+			r.rules.Dates.Note(r.rules.Normalize.Apply(url), latest, valid)
+		}
+	}
+}
+
+// SitemapSeeds returns the tasks that lead to all the sitemaps of the given seeds.
+func (r *Router) SitemapSeeds() (tasks []frontier.Task) {
+	origins := map[string]bool{}
+	for _, seed := range r.rules.Seeds.URLs {
+		root := weburl.Origin(seed) + "/"
+		if !origins[root] {
+			origins[root] = true
+			tasks = append(tasks, r.Tasks(Edges{List: []Edge{{Action: FindSitemaps, URL: root, Cost: SameDepth}}}, 0)...)
+		}
+		if name := strings.ToLower(seed); strings.HasSuffix(name, ".xml") || strings.HasSuffix(name, ".xml.gz") {
+			guess := Edges{Trail: Trail{Parent: root, From: seed, Guessed: true}, List: []Edge{{Action: ReadSitemap, URL: seed, Cost: SameDepth}}}
+			tasks = append(tasks, r.Tasks(guess, 0)...)
+		}
+	}
+	return tasks
+}
+
+// IsSitemap reports whether a task reads a sitemap.
+func IsSitemap(task frontier.Task) bool { return strings.HasPrefix(task.Key, string(ReadSitemap)) }
 
 // FromSeedSitemap is FromSitemap for a seed that turns out to be a sitemap. It keeps
 // the edges that the seed has as a page.
@@ -50,10 +92,14 @@ func (r *Router) FromSeedSitemap(g Goal, body []byte, asPage Edges) (Edges, erro
 	return edges, err
 }
 
+// Entries must be absolute. A relative one is forgiven, but it starts from the
+// root. Otherwise a long sitemap URL would be copied into every entry.
+func entryBase(sitemapURL string) weburl.Base {
+	return weburl.NewBase(weburl.Origin(sitemapURL)+"/", nil)
+}
+
 func resolveEntries(sitemapURL string, action Action, refs []string) (edges []Edge, _ error) {
-	// Entries must be absolute. A relative one is forgiven, but it starts from the
-	// root. Otherwise a long sitemap URL would be copied into every entry.
-	base := weburl.NewBase(weburl.Origin(sitemapURL)+"/", nil)
+	base := entryBase(sitemapURL)
 	var bad []string
 	for _, ref := range refs {
 		if url, err := base.Resolve(ref); err == nil {

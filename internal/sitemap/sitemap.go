@@ -33,6 +33,7 @@ var (
 // A Sitemap lists references to pages or, if it is an index, to sitemaps.
 type Sitemap struct {
 	Refs    []string
+	Dates   []Dated
 	IsIndex bool
 }
 
@@ -41,6 +42,13 @@ const gzipMagic = "\x1f\x8b"
 // Parse reads a sitemap. If any entry may be lost, it returns an error together
 // with the entries that it could read.
 func Parse(body []byte) (Sitemap, error) {
+	s, err := ParseDated(body)
+	s.Dates = nil
+	return s, err
+}
+
+// ParseDated is like Parse, but also returns the entries' dates.
+func ParseDated(body []byte) (Sitemap, error) {
 	var unread error
 	if bytes.HasPrefix(body, []byte(gzipMagic)) {
 		zipped := &gzipMembers{rest: bytes.NewBuffer(body)}

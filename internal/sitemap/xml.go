@@ -85,13 +85,16 @@ type xmlReader struct {
 	root, prefix, base string
 
 	refs   []string
+	dates  []Dated
 	fault  error // It is the first sign that an entry may be lost.
 	closed bool  // The root element has ended, and no entry has started since.
 
 	inEntry, hasLink bool
+	firstRef         int // It is the place in refs where this entry begins.
 	entryBase, guid  string
+	lastMod          []byte
 	skipping         string // The open element whose links are not the entry's own.
-	reading          string // The open element whose text is a URL.
+	reading          string // The open element whose text is a URL or a date.
 	text             []byte
 }
 
@@ -111,7 +114,7 @@ func (r *xmlReader) read(body []byte) (Sitemap, error) {
 				if !r.closed {
 					r.note(fmt.Errorf("it has no </%s>", r.root))
 				}
-				return Sitemap{Refs: r.refs, IsIndex: r.entry == "sitemap"}, r.fault
+				return Sitemap{Refs: r.refs, Dates: r.dates, IsIndex: r.entry == "sitemap"}, r.fault
 			}
 			// Go on after the fault, without the URL that it may have damaged.
 			r.note(err)
@@ -137,7 +140,9 @@ func (r *xmlReader) ownName(name xml.Name) string {
 
 func (r *xmlReader) start(e xml.StartElement) {
 	if r.reading != "" {
-		r.note(fmt.Errorf("a <%s> holds a tag", r.reading))
+		if r.reading != "lastmod" { // A damaged date loses no entry.
+			r.note(fmt.Errorf("a <%s> holds a tag", r.reading))
+		}
 		r.endText()
 	}
 	switch name := r.ownName(e.Name); {
@@ -155,7 +160,7 @@ func (r *xmlReader) start(e xml.StartElement) {
 		if rel := attr(e, "rel"); rel == "" || strings.EqualFold(rel, "alternate") {
 			r.add(resolve(r.base, resolve(r.entryBase, resolve(attr(e, "base"), attr(e, "href")))))
 		}
-	case name == r.link, r.isFeed && name == "guid" && !strings.EqualFold(attr(e, "isPermaLink"), "false"):
+	case name == r.link, name == "lastmod" && r.inEntry, r.isFeed && name == "guid" && !strings.EqualFold(attr(e, "isPermaLink"), "false"):
 		r.reading, r.text = name, r.text[:0]
 	}
 }
@@ -179,6 +184,8 @@ func (r *xmlReader) endText() {
 	switch ref := string(bytes.TrimSpace(r.text)); {
 	case r.reading == "guid":
 		r.guid = ref
+	case r.reading == "lastmod": // Two in one entry are joined, which makes a bad date.
+		r.lastMod = append(append(r.lastMod, ' '), ref...)
 	case r.reading != "" && ref != "":
 		r.add(ref)
 	case r.reading == "loc":
@@ -196,6 +203,12 @@ func (r *xmlReader) endEntry() {
 	case !r.isFeed:
 		r.note(fmt.Errorf("a <%s> has no <loc>", r.entry))
 	}
+	if lastMod := string(bytes.TrimSpace(r.lastMod)); lastMod != "" {
+		for _, ref := range r.refs[r.firstRef:] {
+			r.dates = append(r.dates, Dated{ref, lastMod})
+		}
+	}
+	r.firstRef, r.lastMod = len(r.refs), r.lastMod[:0]
 	r.inEntry, r.hasLink, r.guid, r.skipping = false, false, "", ""
 }
 

@@ -69,7 +69,7 @@ var mayImport = map[string]string{
 	"internal/netguard":       "",
 	"internal/polite":         "internal/lru internal/robots internal/status internal/weburl internal/wire",
 	"internal/robots":         "internal/text",
-	"internal/route":          "frontier internal/hook internal/polite internal/seeds internal/sitemap internal/weburl internal/wire",
+	"internal/route":          "frontier internal/cache internal/hook internal/polite internal/seeds internal/sitemap internal/weburl internal/wire",
 	"internal/seeds":          "internal/weburl",
 	"internal/sitemap":        "internal/httpget internal/text",
 	"internal/status":         "",
@@ -80,6 +80,9 @@ var mayImport = map[string]string{
 	"internal/text":           "",
 	"internal/weburl":         "",
 	"internal/wire":           "",
+
+	"internal/firstpass": "frontier internal/strategy",
+	"internal/prune":     "frontier internal/links internal/route internal/weburl",
 
 	"frontier":                  "internal/lru internal/wire",
 	"frontier/diskfrontier":     "frontier internal/wire",

@@ -1,0 +1,156 @@
+package prune
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+
+	"github.com/crawler/crawler/internal/links"
+)
+
+// ErrNotPruned reports that pages which may have left the site are still saved.
+var ErrNotPruned = errors.New("not pruned")
+
+// A Target is a place where pages are saved.
+type Target interface {
+	URLs(ctx context.Context) iter.Seq2[string, error]
+	Delete(ctx context.Context, url string) error
+}
+
+// A Copy is a stored page or, if To is set, a stored redirect.
+type Copy struct {
+	Page links.Source
+	To   string
+}
+
+// Stopped returns the error of a run that ended with cause before it could prune.
+// errors.Unwrap gives the cause back.
+func Stopped(cause error) error { return stopped{cause} }
+
+type stopped struct{ cause error }
+
+func (e stopped) Error() string        { return ErrNotPruned.Error() + ": " + e.cause.Error() }
+func (e stopped) Unwrap() error        { return e.cause }
+func (e stopped) Is(target error) bool { return target == ErrNotPruned }
+
+// Prune deletes from the targets, in order, each URL that has left the site, and
+// then calls removed with it. The crawl must be over. unfollowed counts the URLs
+// that its depth limit kept out.
+//
+// If Prune has to keep pages that may have left, the error wraps [ErrNotPruned].
+// It holds in memory the saved URLs that the crawl did not explore.
+func (s *Survey) Prune(ctx context.Context, targets []Target, unfollowed int, removed func(url string) error) error {
+	switch {
+	case s.cutShort != "":
+		return fmt.Errorf("%w: %s", ErrNotPruned, s.cutShort)
+	case !s.sawAll():
+		return fmt.Errorf("%w: the crawl was resumed or shared, so this run has not seen all of it", ErrNotPruned)
+	case unfollowed > 0:
+		return fmt.Errorf("%w: the depth limit left links unfollowed", ErrNotPruned)
+	}
+	saved, err := s.listUnexplored(ctx, targets)
+	if err != nil {
+		return err
+	}
+	if err := s.followCopies(ctx, saved); err != nil {
+		return err
+	}
+	if s.settings.Copy == nil || s.addsLinks {
+		s.doubt = cmp.Or(s.doubt, s.failure)
+	}
+
+	spared := 0
+	for _, url := range slices.Sorted(maps.Keys(saved)) {
+		switch f := s.of(url); {
+		case f&(linked|gone) == linked || !s.inScope(url):
+		case f&gone == 0 && s.doubt != "":
+			spared++
+		default:
+			if err := remove(ctx, url, targets, removed); err != nil {
+				return err
+			}
+		}
+	}
+	if spared > 0 {
+		return fmt.Errorf("%w: no link was found to %d of the saved URLs, but one may have been missed: %s", ErrNotPruned, spared, s.doubt)
+	}
+	return nil
+}
+
+// listUnexplored returns the saved URLs that the crawl has not explored.
+func (s *Survey) listUnexplored(ctx context.Context, targets []Target) (map[string]bool, error) {
+	saved := map[string]bool{}
+	for _, target := range targets {
+		for url, err := range target.URLs(ctx) {
+			if err != nil {
+				return nil, fmt.Errorf("pruning: listing the saved pages: %w", err)
+			}
+			if s.of(url)&explored == 0 {
+				saved[url] = true
+			}
+		}
+	}
+	return saved, nil
+}
+
+// followCopies finds what lies behind the saved pages that are linked and that this
+// crawl did not read. Their stored copies tell where they led when they were last read.
+func (s *Survey) followCopies(ctx context.Context, saved map[string]bool) error {
+	var unread []string
+	for _, url := range slices.Sorted(maps.Keys(saved)) {
+		if s.of(url)&(linked|gone) == linked {
+			unread = append(unread, url)
+		}
+	}
+	for ; len(unread) > 0; unread = unread[1:] {
+		urls, known, err := s.linksOfCopy(ctx, unread[0])
+		if err != nil {
+			return err
+		}
+		if !known && s.inScope(unread[0]) {
+			s.doubt = cmp.Or(s.doubt, unread[0]+" was not read, and no store has its links")
+		}
+		for _, url := range urls {
+			if saved[url] && s.of(url)&linked == 0 {
+				s.add(url, linked)
+				unread = append(unread, url)
+			}
+		}
+	}
+	return nil
+}
+
+// linksOfCopy returns where the stored copy of url leads. known says that there are no more links.
+func (s *Survey) linksOfCopy(ctx context.Context, url string) (urls []string, known bool, _ error) {
+	if s.settings.Copy == nil {
+		return nil, false, nil
+	}
+	c, err := s.settings.Copy(ctx, url)
+	if c == nil {
+		return nil, false, err
+	}
+	if c.To != "" {
+		return []string{c.To, s.settings.Normalize.Apply(c.To)}, true, nil
+	}
+	urls, err = s.linksOf(ctx, c.Page)
+	return urls, err == nil && !s.addsLinks, ctx.Err()
+}
+
+func remove(ctx context.Context, url string, targets []Target, removed func(url string) error) error {
+	if err := ctx.Err(); err != nil {
+		return fmt.Errorf("pruning: %w", context.Cause(ctx))
+	}
+	for _, target := range targets {
+		if err := target.Delete(ctx, url); err != nil {
+			return fmt.Errorf("pruning %s: %w", url, err)
+		}
+	}
+	if err := removed(url); err != nil {
+		return fmt.Errorf("pruning: %s was deleted and not reported: %w", url, err)
+	}
+	return nil
+}
