@@ -7,6 +7,7 @@ replace github.com/crawler/crawler => ..
 require (
 	github.com/gocolly/colly/v2 v2.3.0
 	github.com/crawler/crawler v0.0.0-00010101000000-000000000000
+	golang.org/x/net v0.64.0
 	golang.org/x/sync v0.25.0
 )
 
@@ -37,9 +38,9 @@ require (
 	github.com/stretchr/testify v1.12.1 // indirect
 	github.com/tdewolff/parse/v2 v2.25.0 // indirect
 	github.com/temoto/robotstxt v1.1.2 // indirect
+	go.etcd.io/bbolt v1.5.0 // indirect
 	go.uber.org/atomic v1.12.0 // indirect
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
-	golang.org/x/net v0.64.0 // indirect
 	golang.org/x/sys v0.50.0 // indirect
 	golang.org/x/text v0.45.0 // indirect
 	google.golang.org/appengine v1.6.8 // indirect

@@ -42,6 +42,7 @@ func run() (err error) {
 		return errors.New("want -runs of at least 1 and -pages of at least 1000")
 	}
 	parts := map[string]func(context.Context) error{"manuals": b.manuals, "flags": b.flags, "scale": b.scale, "latency": b.latency, "links": b.links}
+	parts["hosts"], parts["more-hosts"] = b.hosts, b.moreHosts
 	chosen := flag.Args()
 	if len(chosen) == 0 {
 		chosen = []string{"manuals", "flags", "latency", "scale"}
