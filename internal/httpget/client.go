@@ -175,6 +175,7 @@ type result struct {
 	body           []byte
 	err            error
 	resend         resend
+	unsent         bool // The request got no connection, so the server has seen none of it.
 	answeredBefore bool // The server has answered an earlier request.
 }
 
@@ -191,8 +192,12 @@ func (c *Client) sendThroughPool(ctx context.Context, req *http.Request, to dest
 		case r.err != nil && ctx.Err() != nil:
 			// The connection may have gone silent, and HTTP/2 would use it again.
 			o, r.resend = unreliable, noResend
+		case r.resp != nil && r.resp.StatusCode >= http.StatusBadGateway && r.resp.StatusCode <= http.StatusGatewayTimeout:
+			o = unavailable
 		case r.resp != nil:
 			o = answered
+		case r.unsent && s.recalled.Load() && !known.fromScratch:
+			o, r.resend, fresh = needsFreshStart, resendAtOnce, false
 		case !known.onlyHTTP1 && refusesHTTP2(r.err):
 			o, r.resend, fresh = needsHTTP11, resendAtOnce, false
 		case r.resend == resendAfterPause:
@@ -237,9 +242,9 @@ func (c *Client) send(ctx context.Context, req *http.Request, s *server, limits 
 	}
 	resp, err := transport.RoundTrip(attempt)
 	if err != nil && req.Method != http.MethodGet {
-		return result{err: w.explainStop(err), resend: judgeUnsafe(err, s != nil)}
+		return result{err: w.explainStop(err), resend: judgeUnsafe(err, s != nil), unsent: !w.connected()}
 	} else if err != nil {
-		return result{err: err, resend: w.judge(err)}
+		return result{err: err, resend: w.judge(err), unsent: !w.connected()}
 	}
 	if reusable {
 		c.watches.Put(w) // net/http calls none of its hooks once the headers have arrived.

@@ -1,10 +1,8 @@
 package httpget_test
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/binary"
 	"errors"
 	"io"
 	"net"
@@ -61,54 +59,23 @@ func TestTLSErrorsLeadWithTheCause(t *testing.T) {
 	assert.ErrorAs(t, err, new(tls.RecordHeaderError))
 }
 
-// fakeDNS answers every lookup in memory: with loopback, or with the code that the result holds.
-func fakeDNS(t *testing.T) *atomic.Uint32 {
-	code := new(atomic.Uint32)
-	answer := func(conn net.Conn) error {
-		var size uint16
-		var m dnsmessage.Message
-		err := binary.Read(conn, binary.BigEndian, &size)
-		query := make([]byte, size)
-		if _, readErr := io.ReadFull(conn, query); errors.Join(err, readErr, m.Unpack(query)) != nil {
-			return io.ErrUnexpectedEOF
-		}
-		m.Response, m.RecursionAvailable, m.RCode = true, true, dnsmessage.RCode(code.Load())
-		if q := m.Questions[0]; m.RCode == dnsmessage.RCodeSuccess && q.Type == dnsmessage.TypeA {
-			m.Answers = []dnsmessage.Resource{{
-				Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: &dnsmessage.AResource{A: [4]byte{127, 0, 0, 1}},
-			}}
-		}
-		reply, err := m.Pack()
-		_, writeErr := conn.Write(append(binary.BigEndian.AppendUint16(nil, uint16(len(reply))), reply...))
-		return errors.Join(err, writeErr)
-	}
-	system := net.DefaultResolver
-	t.Cleanup(func() { net.DefaultResolver = system })
-	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
-		client, server := net.Pipe()
-		go func() { assert.NoError(t, errors.Join(answer(server), server.Close())) }()
-		return client, nil
-	}}
-	return code
-}
-
 func TestOnlyANameThatSurelyDoesNotExistIsFinal(t *testing.T) {
-	t.Setenv("NO_PROXY", "*")
-	code := fakeDNS(t)
+	dns := newFakeDNS(t)
 	s := newServer(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Connection", "close") })
 	s.Start()
 	known := strings.Replace(s.URL, "127.0.0.1", "known.test", 1)
 	f := newFetcher(t)
 	mustGet(t, f, known)
 
-	code.Store(uint32(dnsmessage.RCodeNameError))
+	s.Close() // Otherwise the fetcher would reach it with no look-up.
+	dns.fail(dnsmessage.RCodeNameError)
 	_, err := get(t, f, "http://typo.test/")
 	assertFinal(t, err, "no such host: typo.test (check the spelling)")
 	assert.ErrorAs(t, err, new(*net.DNSError))
 	_, err = get(t, f, known)
 	assert.ErrorIs(t, err, crawler.ErrTransient)
 
-	code.Store(uint32(dnsmessage.RCodeServerFailure))
+	dns.fail(dnsmessage.RCodeServerFailure)
 	_, err = get(t, f, "http://typo.test/")
 	assert.ErrorIs(t, err, crawler.ErrTransient)
 }

@@ -1,25 +1,26 @@
 package httpget
 
 import (
+	"cmp"
+	"container/list"
 	"context"
 	"crypto/tls"
-	"errors"
 	"maps"
 	"net"
 	"net/http"
 	"net/url"
 	"slices"
+	"strings"
 	"sync"
-	"syscall"
+	"sync/atomic"
 	"time"
-
-	"github.com/crawler/crawler/internal/netguard"
 )
 
 const (
-	maxSockets     = 1024
-	maxIdleServers = 512
-	connectTimeout = time.Minute
+	maxSockets      = 1024
+	maxIdleServers  = 512 // An idle TLS connection holds up to about 120 kB of buffers and stacks.
+	maxHistoryBytes = 8 << 20
+	connectTimeout  = time.Minute
 )
 
 // A destination says where connections go. Requests share connections only if
@@ -35,13 +36,20 @@ type destination struct {
 // It has one http.Transport for each server, because a Transport can close its
 // idle connections only all at once, and puts no bound on those of HTTP/2.
 type pool struct {
-	tls   *tls.Config
-	slots chan struct{} // It holds a token for each socket that is open or being opened.
+	tls     *tls.Config
+	slots   chan struct{} // It holds a token for each socket that is open or being opened.
+	maxIdle int           // This many servers may be idle.
+
+	// These outlast a server's connections, and make the next one cheaper.
+	addresses addressBook
+	sessions  *cache[sessionKey, session]
+	histories *cache[destination, history] // It is for the servers that have left the pool.
 
 	mu      sync.Mutex
-	servers map[destination]*server // Besides those with a request in flight, it has at most maxIdleServers.
-	clock   uint64                  // It counts the requests that have ended.
-	waiting int                     // This many dials wait for a slot.
+	servers map[destination]*server
+	idle    list.List // It holds each *server of the map that has no request, with the oldest first.
+	clock   uint64    // It counts the requests that have ended.
+	waiting int       // This many dials wait for a slot.
 }
 
 // A server is a set of connections to one destination.
@@ -49,6 +57,7 @@ type server struct {
 	destination destination
 	proxy       *url.URL
 	transport   *http.Transport
+	recalled    atomic.Bool // A connection has used an address or a TLS session from an earlier one.
 
 	// The pool's mutex guards the other fields.
 	history  history
@@ -56,33 +65,59 @@ type server struct {
 	peak     int // This is the most requests that were in flight at once.
 	dials    int
 	sockets  []*socket
-	lastUsed uint64
+	place    *list.Element // This is its place in the pool's idle list, or nil.
 }
 
 // A history is what is known of a server. It outlasts the server's connections.
 type history struct {
-	answered  bool
-	onlyHTTP1 bool
+	answered    bool
+	onlyHTTP1   bool
+	fromScratch bool   // Each connection needs its own look-up and a full handshake.
+	lastUsed    uint64 // Its last request ended at this reading of the pool's clock.
+}
+
+// after returns the history with one more outcome in it.
+func (h history) after(o outcome, clock uint64) history {
+	h.answered = h.answered || o == answered || o == unavailable
+	h.onlyHTTP1 = h.onlyHTTP1 || o == needsHTTP11
+	h.fromScratch = h.fromScratch || o == needsFreshStart
+	h.lastUsed = clock
+	return h
 }
 
 func newPool(config *tls.Config) *pool {
 	// Half of the process's files are left for stores, outputs and name lookups.
 	limit := max(1, min(maxSockets, openFileLimit()/2))
-	return &pool{tls: config.Clone(), slots: make(chan struct{}, limit), servers: map[destination]*server{}}
+	return &pool{
+		tls:       cmp.Or(config.Clone(), &tls.Config{}),
+		slots:     make(chan struct{}, limit),
+		maxIdle:   min(maxIdleServers, limit-limit/8), // Some sockets are left for requests in flight.
+		addresses: addressBook{newCache[string, knownAddress](maxAddressBytes)},
+		sessions:  newCache[sessionKey, session](maxSessionBytes),
+		histories: newCache[destination, history](maxHistoryBytes),
+		servers:   map[destination]*server{},
+	}
 }
 
 func (p *pool) newServer(to destination, proxy *url.URL, known history) *server {
 	s := &server{destination: to, proxy: proxy, history: known}
+	rules := dialRules{guarded: to.guarded, maxAge: plainAddressLife}
+	if known.fromScratch {
+		rules.maxAge = 0
+	} else if s.firstHop().Scheme == "https" && !p.tls.InsecureSkipVerify {
+		rules.maxAge = secureAddressLife
+	}
+	// HTTP/2's pings are left off. net/http never stops their timer, which would keep
+	// each closed connection in memory until it fires. TCP's keep-alive probes are on.
 	s.transport = &http.Transport{
 		Proxy:                  http.ProxyURL(proxy),
 		OnProxyConnectResponse: checkTunnel,
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			return p.dial(ctx, s, network, address)
+		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
+			return p.dial(ctx, s, address, rules)
 		},
 		TLSClientConfig:        p.tls.Clone(),
 		TLSHandshakeTimeout:    connectTimeout,
 		Protocols:              new(http.Protocols),
-		HTTP2:                  &http.HTTP2Config{SendPingTimeout: 15 * time.Second},
 		DisableCompression:     true,
 		MaxIdleConnsPerHost:    maxSockets, // The crawler's own limits decide how many are opened.
 		IdleConnTimeout:        90 * time.Second,
@@ -91,71 +126,84 @@ func (p *pool) newServer(to destination, proxy *url.URL, known history) *server 
 	}
 	s.transport.Protocols.SetHTTP1(true)
 	s.transport.Protocols.SetHTTP2(!known.onlyHTTP1)
-	if config := s.transport.TLSClientConfig; config != nil {
-		config.NextProtos = nil // The transport offers the protocols that it speaks.
+	config := s.transport.TLSClientConfig
+	config.NextProtos = nil // The transport offers the protocols that it speaks.
+	if mayResume(config) && !known.fromScratch {
+		config.ClientSessionCache = serverSessions{p.sessions, s}
 	}
 	return s
+}
+
+// firstHop returns the scheme and host that the server's sockets connect to.
+func (s *server) firstHop() *url.URL {
+	if s.proxy != nil {
+		return s.proxy
+	}
+	return &url.URL{Scheme: s.destination.scheme, Host: s.destination.host}
 }
 
 // acquire returns the server for a request, which must call release when it
 // ends. With fresh, the request gets a new connection that no other will use.
 func (p *pool) acquire(to destination, proxy *url.URL, fresh bool) (*server, history) {
-	var surplus *server
 	p.mu.Lock()
+	defer p.mu.Unlock()
 	s := p.servers[to]
 	switch {
 	case s == nil:
-		if len(p.servers) >= maxIdleServers {
-			surplus = p.removeOldest(false)
-		}
-		s = p.newServer(to, proxy, history{})
+		to.host = strings.Clone(to.host) // It is a part of a URL, which may be long.
+		known, _ := p.histories.get(to)
+		s = p.newServer(to, proxy, known)
 		p.servers[to] = s
 	case fresh:
-		s = p.newServer(to, proxy, s.history)
+		s = p.newServer(s.destination, proxy, s.history)
 	}
+	p.leaveIdle(s)
 	s.requests++
 	s.peak = max(s.peak, s.requests)
-	known := s.history
-	p.mu.Unlock()
-	p.discard(surplus)
-	return s, known
+	return s, s.history
 }
 
 // An outcome is what a request found out about its server.
 type outcome int
 
 const (
-	failed      outcome = iota // It found out nothing.
-	answered                   // The server works.
-	unreliable                 // The server's connections may be dead, so later requests need new ones.
-	needsHTTP11                // The server refuses HTTP/2.
+	failed          outcome = iota // It found out nothing.
+	answered                       // The server works.
+	unavailable                    // The server answered, but says that it cannot serve the site.
+	unreliable                     // The server's connections may be dead, so later requests need new ones.
+	needsHTTP11                    // The server refuses HTTP/2.
+	needsFreshStart                // A handshake failed, perhaps because of a remembered address or TLS session.
 )
 
 // release ends a request. If it replaces the server's connections, the requests
 // that still use the old ones may finish first.
 func (p *pool) release(s *server, o outcome) {
-	var unused, replaced *server
+	if o != answered {
+		p.addresses.forget(s.firstHop().Hostname()) // The site may have moved.
+	}
+	var unused, replaced, surplus *server
 	p.mu.Lock()
 	p.clock++
 	s.requests--
 	current := p.servers[s.destination]
 	if current != nil {
-		current.lastUsed = p.clock
-		known := history{current.history.answered || o == answered, current.history.onlyHTTP1 || o == needsHTTP11}
-		if o == unreliable && current == s || known.onlyHTTP1 != current.history.onlyHTTP1 {
+		before := current.history
+		known := before.after(o, p.clock)
+		if o == unreliable && current == s || known.onlyHTTP1 != before.onlyHTTP1 || known.fromScratch != before.fromScratch {
 			if current != s && current.requests == 0 {
 				replaced = current
 			}
+			p.leaveIdle(current)
 			current = p.newServer(s.destination, s.proxy, known)
-			current.lastUsed = p.clock
 			p.servers[s.destination] = current
 		}
 		current.history = known
+		if current.requests == 0 {
+			surplus = p.rest(current, before.lastUsed)
+		}
 	}
 	if current != s && s.requests == 0 {
 		unused = s
-	} else if s.requests == 0 && len(p.servers) > maxIdleServers {
-		unused = p.removeOldest(false)
 	}
 	// net/http goes on with a dial after its request has ended, for the sake of
 	// later requests. If handshakes stall, such dials pile up.
@@ -168,20 +216,42 @@ func (p *pool) release(s *server, o outcome) {
 	}
 	p.discard(unused)
 	p.discard(replaced)
+	p.discard(surplus)
 }
 
-// removeOldest takes out of the pool the server that has had no request for the
-// longest time. It returns nil if there is none. The caller holds p.mu.
-func (p *pool) removeOldest(mustHaveSockets bool) (oldest *server) {
-	for _, s := range p.servers {
-		if s.requests == 0 && (!mustHaveSockets || len(s.sockets) > 0) && (oldest == nil || s.lastUsed < oldest.lastUsed) {
-			oldest = s
-		}
+// rest makes s the newest idle server. If there are then too many, it takes one
+// out of the pool and returns it. previous is the clock at the end of the request
+// before s's latest, or 0. The caller holds p.mu.
+//
+// Usually the oldest server goes. But when more hosts take turns than fit, each
+// would then go just before its next turn. So s itself goes if it was away for
+// longer than the oldest has been, and the same hosts keep their connections.
+func (p *pool) rest(s *server, previous uint64) *server {
+	p.leaveIdle(s)
+	s.place = p.idle.PushBack(s)
+	if p.idle.Len() <= p.maxIdle {
+		return nil
 	}
-	if oldest != nil {
-		delete(p.servers, oldest.destination)
+	if oldest := p.idle.Front().Value.(*server); previous == 0 || previous > oldest.history.lastUsed {
+		s = oldest
 	}
-	return oldest
+	return p.remove(s)
+}
+
+// leaveIdle takes s out of the idle list, if it is there. The caller holds p.mu.
+func (p *pool) leaveIdle(s *server) {
+	if s.place != nil {
+		p.idle.Remove(s.place)
+		s.place = nil
+	}
+}
+
+// remove takes an idle server out of the pool, and returns it. The caller holds p.mu.
+func (p *pool) remove(s *server) *server {
+	p.leaveIdle(s)
+	delete(p.servers, s.destination)
+	p.histories.put(s.destination, s.history, len(s.destination.host))
+	return s
 }
 
 // discard closes all that s has open. s is nil, or else it has left the pool
@@ -204,11 +274,8 @@ func (p *pool) discard(s *server) {
 func (p *pool) closeIdle() {
 	var idle []*server
 	p.mu.Lock()
-	for to, s := range p.servers {
-		if s.requests == 0 {
-			idle = append(idle, s)
-			delete(p.servers, to)
-		}
+	for p.idle.Len() > 0 {
+		idle = append(idle, p.remove(p.idle.Front().Value.(*server)))
 	}
 	busy := slices.Collect(maps.Values(p.servers))
 	p.mu.Unlock()
@@ -218,99 +285,4 @@ func (p *pool) closeIdle() {
 	for _, s := range busy {
 		s.transport.CloseIdleConnections()
 	}
-}
-
-// makeRoom closes the sockets of the server that has been idle longest. If no
-// server is idle, it closes the spare sockets of the busy ones.
-func (p *pool) makeRoom() {
-	var spare []*server
-	p.mu.Lock()
-	oldest := p.removeOldest(true)
-	if oldest == nil {
-		for _, s := range p.servers {
-			if s.dials+len(s.sockets) > s.requests {
-				spare = append(spare, s)
-			}
-		}
-	}
-	p.mu.Unlock()
-	p.discard(oldest)
-	for _, s := range spare {
-		s.transport.CloseIdleConnections()
-	}
-}
-
-// takeSlot waits until the pool may open one more socket. While it waits, each
-// request that ends gives up its connection.
-func (p *pool) takeSlot(ctx context.Context) error {
-	select {
-	case p.slots <- struct{}{}:
-		return nil
-	default:
-	}
-	p.add(&p.waiting, 1)
-	defer p.add(&p.waiting, -1)
-	// Another dial may take the room that this one makes, so it tries again now and then.
-	again := time.NewTicker(100 * time.Millisecond)
-	defer again.Stop()
-	for {
-		p.makeRoom()
-		select {
-		case p.slots <- struct{}{}:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-again.C:
-		}
-	}
-}
-
-func (p *pool) add(counter *int, n int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	*counter += n
-}
-
-func (p *pool) dial(ctx context.Context, s *server, network, address string) (net.Conn, error) {
-	p.add(&s.dials, 1)
-	defer p.add(&s.dials, -1)
-	if err := p.takeSlot(ctx); err != nil {
-		return nil, err
-	}
-	dialer := net.Dialer{Timeout: connectTimeout}
-	if s.destination.guarded {
-		dialer.Control = netguard.Control
-	}
-	conn, err := dialer.DialContext(ctx, network, address)
-	if errors.Is(err, syscall.EMFILE) { // The rest of the process uses more than its half of the files.
-		p.closeIdle()
-		conn, err = dialer.DialContext(ctx, network, address)
-	}
-	if err != nil {
-		<-p.slots
-		return nil, err
-	}
-	opened := &socket{Conn: conn, pool: p, server: s}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	s.sockets = append(s.sockets, opened)
-	return opened, nil
-}
-
-// A socket gives its slot back when it is closed.
-type socket struct {
-	net.Conn
-	pool   *pool
-	server *server
-}
-
-func (s *socket) Close() error {
-	err := s.Conn.Close()
-	s.pool.mu.Lock()
-	defer s.pool.mu.Unlock()
-	if i := slices.Index(s.server.sockets, s); i >= 0 {
-		s.server.sockets = slices.Delete(s.server.sockets, i, i+1)
-		<-s.pool.slots
-	}
-	return err
 }

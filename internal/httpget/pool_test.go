@@ -2,6 +2,8 @@ package httpget_test
 
 import (
 	"context"
+	"fmt"
+	"net"
 	"net/http"
 	"sync/atomic"
 	"testing"
@@ -105,4 +107,42 @@ func BenchmarkFetch(b *testing.B) {
 	for b.Loop() {
 		mustGet(b, f, s.URL)
 	}
+}
+
+func TestHostsThatTakeTurnsKeepTheConnectionsThatFit(t *testing.T) {
+	const hosts, fit = 560, 512
+	newFakeDNS(t)
+	var opened, open atomic.Int32
+	s := newServer(t, sayProtocol)
+	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		switch state {
+		case http.StateNew:
+			opened.Add(1)
+			open.Add(1)
+		case http.StateClosed:
+			open.Add(-1)
+		}
+	}
+	s.Start()
+	f := newFetcher(t)
+	// round asks n hosts in turn, and returns how many connections that opened.
+	round := func(prefix string, n int) int {
+		opened.Store(0)
+		for i := range n {
+			mustGet(t, f, named(s, fmt.Sprint(prefix, i)))
+		}
+		return int(opened.Load())
+	}
+	// On a busy machine net/http gives up a connection now and then, so the counts are not exact.
+	const slack = 20
+	assert.Equal(t, hosts, round("h", hosts))
+	assert.InDelta(t, hosts-fit, round("h", hosts), slack)
+	assert.InDelta(t, hosts-fit, round("h", hosts), slack)
+	eventually(t, func() bool { return open.Load() <= fit }, "the other connections must be closed")
+
+	assert.Equal(t, 40, round("new", 40))
+	assert.Less(t, round("new", 40), slack, "new hosts take the place of old ones")
+	round("h", 40)
+	round("h", 40)
+	assert.Less(t, round("h", 40), slack, "old hosts that become busy get a place")
 }

@@ -85,6 +85,13 @@ func (w *watch) gotAnswer() {
 	w.sends = 0
 }
 
+// connected reports whether the request was ever given a connection.
+func (w *watch) connected() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.conn != nil
+}
+
 // A resend says whether a request that failed should be sent again.
 type resend int
 
