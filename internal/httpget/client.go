@@ -234,7 +234,7 @@ func (c *Client) send(ctx context.Context, req *http.Request, s *server, limits 
 	if w == nil {
 		w = newWatch(s == nil && req.Method == http.MethodGet)
 	}
-	ctx, cancel := w.start(ctx)
+	ctx, cancel := w.start(ctx, s != nil && s.isPlain())
 	defer cancel()
 	attempt, err := forOneSend(ctx, req)
 	if err != nil {

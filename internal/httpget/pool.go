@@ -110,7 +110,7 @@ func (p *pool) newServer(to destination, proxy *url.URL, known history) *server 
 	// HTTP/2's pings are left off. net/http never stops their timer, which would keep
 	// each closed connection in memory until it fires. TCP's keep-alive probes are on.
 	s.transport = &http.Transport{
-		Proxy:                  http.ProxyURL(proxy),
+		Proxy:                  func(req *http.Request) (*url.URL, error) { return proxy, stopResend(req) },
 		OnProxyConnectResponse: checkTunnel,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
 			return p.dial(ctx, s, address, rules)
@@ -132,6 +132,11 @@ func (p *pool) newServer(to destination, proxy *url.URL, known history) *server 
 		config.ClientSessionCache = serverSessions{p.sessions, s}
 	}
 	return s
+}
+
+// isPlain reports whether the server is reached without TLS, and so never over HTTP/2.
+func (s *server) isPlain() bool {
+	return s.destination.scheme == "http" && (s.proxy == nil || s.proxy.Scheme != "https")
 }
 
 // firstHop returns the scheme and host that the server's sockets connect to.

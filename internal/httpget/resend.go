@@ -20,7 +20,10 @@ const (
 	firstPause = 100 * time.Millisecond
 )
 
-var errUnanswered = fmt.Errorf("the server refused the request %d times without an answer", maxSends)
+var (
+	errUnanswered = fmt.Errorf("the server refused the request %d times without an answer", maxSends)
+	errDropped    = errors.New("the connection dropped the request without an answer")
+)
 
 // A watch follows one RoundTrip, and stops net/http from sending the request
 // again by itself. net/http does that at once and, over HTTP/2, without end.
@@ -44,13 +47,40 @@ func newWatch(lenient bool) *watch {
 	return w
 }
 
+// watchKey is the context key under which [stopResend] finds a request's watch.
+type watchKey struct{}
+
 // start returns the context for a RoundTrip. The caller must cancel it.
-func (w *watch) start(ctx context.Context) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(ctx)
+//
+// Only a cancelled context stops a resend over HTTP/2. If plain is set, the
+// transport speaks only HTTP/1 and calls stopResend, which costs much less.
+func (w *watch) start(ctx context.Context, plain bool) (context.Context, context.CancelFunc) {
+	cancel := func() {}
+	if plain {
+		ctx = context.WithValue(ctx, watchKey{}, w)
+	} else {
+		ctx, cancel = context.WithCancel(ctx)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.cancel, w.conn, w.reused, w.sends, w.stopped = cancel, nil, false, 0, false
 	return httptrace.WithClientTrace(ctx, &w.trace), cancel
+}
+
+// stopResend returns an error if req has been sent before. It is for Transport.Proxy,
+// which net/http calls before each send over HTTP/1, and whose error ends the RoundTrip.
+func stopResend(req *http.Request) error {
+	w, ok := req.Context().Value(watchKey{}).(*watch)
+	if !ok {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.sends == 0 {
+		return nil
+	}
+	w.stopped = true
+	return errDropped
 }
 
 // wantConn stops a resend early, so that no connection is opened for it.
@@ -143,7 +173,7 @@ func (w *watch) explainStop(err error) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.stopped {
-		return errors.New("the connection dropped the request without an answer")
+		return errDropped
 	}
 	return err
 }

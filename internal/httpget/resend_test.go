@@ -113,7 +113,7 @@ type requestCount struct{}
 
 // serveAndDrop starts a server that closes the connection when drop says so. It
 // returns a fetcher that has eight idle connections to it.
-func serveAndDrop(t *testing.T, drop func(path string, reused bool) bool) (*crawler.HTTPFetcher, string) {
+func serveAndDrop(t *testing.T, scheme string, drop func(path string, reused bool) bool) (*crawler.HTTPFetcher, string) {
 	const idle = 8
 	var together sync.WaitGroup
 	together.Add(idle)
@@ -130,7 +130,11 @@ func serveAndDrop(t *testing.T, drop func(path string, reused bool) bool) (*craw
 	s.Config.ConnContext = func(ctx context.Context, _ net.Conn) context.Context {
 		return context.WithValue(ctx, requestCount{}, new(atomic.Int32))
 	}
-	s.Start()
+	if s.EnableHTTP2 = false; scheme == "https" {
+		s.StartTLS()
+	} else {
+		s.Start()
+	}
 	f := newFetcher(t)
 	inParallel(idle, func(int) {
 		_, err := get(t, f, s.URL+"/warm")
@@ -140,23 +144,25 @@ func serveAndDrop(t *testing.T, drop func(path string, reused bool) bool) (*craw
 }
 
 func TestDroppedRequestIsResentOnceAfterAPause(t *testing.T) {
-	arrivals := make(chan time.Time, 100)
-	f, url := serveAndDrop(t, func(string, bool) bool {
-		arrivals <- time.Now()
-		return true
-	})
-	_, err := get(t, f, url)
-	assert.ErrorIs(t, err, crawler.ErrTransient)
-	require.Len(t, arrivals, 2)
-	first, second := <-arrivals, <-arrivals
-	assert.GreaterOrEqual(t, second.Sub(first), 100*time.Millisecond)
+	for _, scheme := range []string{"http", "https"} { // The fetcher stops net/http's own resends in another way for each.
+		arrivals := make(chan time.Time, 100)
+		f, url := serveAndDrop(t, scheme, func(string, bool) bool {
+			arrivals <- time.Now()
+			return true
+		})
+		_, err := get(t, f, url)
+		assert.ErrorIs(t, err, crawler.ErrTransient)
+		require.Len(t, arrivals, 2, scheme)
+		first, second := <-arrivals, <-arrivals
+		assert.GreaterOrEqual(t, second.Sub(first), 100*time.Millisecond)
+	}
 }
 
 func TestStaleConnectionsCostNoPage(t *testing.T) {
 	for _, strategy := range []crawler.Strategy{crawler.Channel, crawler.Mutex, crawler.Serial} {
 		t.Run(strategy.String(), func(t *testing.T) {
 			t.Parallel()
-			f, url := serveAndDrop(t, func(_ string, reused bool) bool { return reused })
+			f, url := serveAndDrop(t, "http", func(_ string, reused bool) bool { return reused })
 			r := crawlertest.Crawl(t.Context(), []string{url}, crawler.WithFetcher(f), crawler.WithStrategy(strategy), crawler.WithRetries(0))
 			require.NoError(t, r.Err)
 			assert.Len(t, r.URLs(), 4)
