@@ -63,6 +63,7 @@ func (r *Router) FromRedirect(g Goal, code int, location string) (to string, _ E
 	case notWeb:
 		edge.Action = OutOfScope
 	case to == g.URL || inScope(to) || r.inSeedScope(to):
+	case edge.Asset && r.scopeFrom(g.URL, trail)(to): // If g turns up as a seed later, that shorter path goes on from here.
 	case edge.Asset:
 		edge.Cost = AssetOfAsset
 	default:

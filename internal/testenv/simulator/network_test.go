@@ -36,6 +36,8 @@ type network struct {
 	pages    int // How many the outage's host has given in this run.
 	requests map[string]int
 	hosts    []hostWatch
+	sent     map[string]bool // The forms of this crawl.
+	shutAt   time.Time       // When Shutdown was called in this run.
 }
 
 // A hostWatch is what a host has told the crawl, and what the crawl has done to it.
@@ -53,7 +55,10 @@ type hostWatch struct {
 func (n *network) beginRun(f faults, resumes, crashed bool) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.faults, n.downFrom, n.pages = f, time.Time{}, 0
+	n.faults, n.downFrom, n.pages, n.shutAt = f, time.Time{}, 0, time.Time{}
+	if !resumes {
+		n.sent = map[string]bool{}
+	}
 	for i, h := range n.hosts {
 		if !resumes {
 			n.hosts[i] = hostWatch{}
@@ -65,9 +70,12 @@ func (n *network) beginRun(f faults, resumes, crashed bool) {
 
 func (n *network) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
 	host := int(req.URL[len("https://h")] - '0')
-	d, down := n.begin(req.URL, host)
+	d, down := n.begin(req, host)
 	latency := time.Duration(1 + d.Int64N(int64(80*time.Millisecond)))
 	resp, err := n.site.answer(req, host, n.session(d)), error(nil)
+	if req.Method != "" {
+		resp = n.answerForm(req)
+	}
 	switch o := n.faults.outage; {
 	case down && o.hangs:
 		latency = time.Hour
@@ -77,14 +85,27 @@ func (n *network) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Res
 		resp = &crawler.Response{Status: o.status}
 	case n.faults.flakyOneIn > 0 && d.oneIn(n.faults.flakyOneIn):
 		latency, resp, err = flake(d, latency, resp)
+	case n.faults.flakyOneIn > 0 && n.plan.signIn && n.site.byURL[req.URL] != nil && d.oneIn(n.faults.flakyOneIn):
+		resp = &crawler.Response{Body: fmt.Append(nil, signInPage, d.Uint64())}
 	}
 	select {
 	case <-time.After(latency):
 	case <-ctx.Done():
 		resp, err = nil, ctx.Err()
 	}
+	if err == nil {
+		resp.Method = req.Method
+		resp, err = n.offer(d, req, resp)
+	}
 	n.end(req.URL, host, resp, err)
 	return resp, err
+}
+
+func (n *network) noteShutdown() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.journal.note("shutdown")
+	n.shutAt = time.Now()
 }
 
 func (n *network) session(d dice) string {
@@ -111,17 +132,24 @@ func flake(d dice, latency time.Duration, resp *crawler.Response) (time.Duration
 func isRobots(url string) bool { return strings.HasSuffix(url, "/robots.txt") }
 
 // begin checks a request, and returns its dice and whether its host is down.
-func (n *network) begin(url string, host int) (_ dice, down bool) {
+func (n *network) begin(req *crawler.Request, host int) (_ dice, down bool) {
+	url := req.URL
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	now, h := time.Now(), &n.hosts[host]
 	n.journal.note("request", url)
 	delay, limit := n.plan.delay, n.plan.hostConcurrency
+	if n.plan.hostLimits && host == 1 {
+		delay = ownDelay
+	}
 	if h.gaveRobots && !n.plan.ignoreRobots {
 		delay = max(delay, n.site.hosts[host].crawlDelay)
 	}
 	if n.plan.adaptive {
 		limit = n.plan.concurrency
+	}
+	if n.plan.hostLimits && host == 0 {
+		limit = ownLimit
 	}
 	if delay > 0 {
 		limit = 1
@@ -134,6 +162,8 @@ func (n *network) begin(url string, host int) (_ dice, down bool) {
 		n.journal.fault("%s came %v after the last request, and the delay is %v", url, now.Sub(h.lastEnd), delay)
 	case now.After(h.pausedAt) && now.Before(h.pausedUntil):
 		n.journal.fault("%s came %v before the end of a Retry-After", url, h.pausedUntil.Sub(now))
+	case !n.shutAt.IsZero() && now.After(n.shutAt) && req.Header.Get("User-Agent") != rivalAgent:
+		n.journal.fault("%s was requested after Shutdown", url)
 	case strings.Contains(url, "sid="):
 		n.journal.fault("%s was not normalized", url)
 	case n.plan.ignoreRobots || isRobots(url):

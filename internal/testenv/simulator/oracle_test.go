@@ -33,11 +33,18 @@ func reachable(s *site, p plan, forgetful bool) map[string]bool {
 	}
 	urls := map[string]bool{}
 	for n := range o.distance {
-		if n.kind != redirect && n.kind != broken && o.mayRequest(n) {
+		if n.kind != redirect && n.kind != broken && o.mayRequest(n) && !p.declines(n) {
 			urls[n.url] = true
 		}
 	}
 	return urls
+}
+
+// distances returns how many links lead to each URL that a crawl meets.
+func distances(s *site, p plan) map[*node]int {
+	o := oracle{site: s, plan: p, distance: map[*node]int{}, shown: map[*node]bool{}}
+	o.explore()
+	return o.distance
 }
 
 func (o *oracle) explore() {
@@ -69,7 +76,7 @@ func (o *oracle) reach(n *node, distance int, shown bool) {
 		return
 	}
 	if to := n.target; to != nil {
-		hasSeed := slices.ContainsFunc(o.site.seeds, func(seed *node) bool { return seed.host == to.host })
+		hasSeed := slices.ContainsFunc(o.plan.givenSeeds(o.site), func(seed *node) bool { return seed.host == to.host })
 		if o.plan.anyHost || to.host == n.host || hasSeed {
 			o.reach(to, distance, o.shown[n])
 		} else if o.shown[n] {

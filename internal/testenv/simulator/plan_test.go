@@ -21,6 +21,7 @@ type plan struct {
 	adaptive, anyHost, sessions  bool
 	assets, sitemaps             bool
 	ignoreRobots, useLoop        bool
+	features
 }
 
 const noDepthLimit = math.MaxInt32

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -29,19 +30,23 @@ type simulation struct {
 	journal *journal
 	network *network
 	store   *crawler.MemoryStore
+	group   *crawler.HostGroup
 
-	mu      sync.Mutex
-	heard   map[string]int  // The version of each page that a handler last accepted.
-	handled map[string]bool // The pages handled in this crawl.
-	final   map[string]bool // Those that may not be handled again, since no crash came after.
+	mu       sync.Mutex
+	heard    map[string]int  // The version of each page that a handler last accepted.
+	handled  map[string]bool // The pages handled in this crawl.
+	final    map[string]bool // Those that may not be handled again, since no crash came after.
+	failed   map[string]bool // The URLs that have had an Error event in this crawl.
+	rejected map[string]bool // The bodies that a handler has rejected in this run.
 }
 
-func newSimulation(t *testing.T, seed uint64) *simulation {
+func newSimulation(t *testing.T, seed uint64, f features) *simulation {
 	d := diceFor(seed, "", 0)
 	s := &simulation{
 		t: t, dice: d, site: newSite(d), plan: newPlan(d), journal: &journal{start: time.Now()},
 		store: crawler.NewMemoryStore(), heard: map[string]int{},
 	}
+	s.plan.features = f
 	s.network = &network{
 		seed: seed, site: s.site, plan: s.plan, journal: s.journal,
 		requests: map[string]int{}, hosts: make([]hostWatch, len(s.site.hosts)),
@@ -79,16 +84,18 @@ func (s *simulation) crawl(opts ...crawler.Option) {
 		}
 		resumes := i > 0 && s.plan.frontier != ""
 		if !resumes {
-			s.handled = map[string]bool{}
+			s.handled, s.failed, s.group = map[string]bool{}, map[string]bool{}, &crawler.HostGroup{}
 		}
 		if !resumes || crashed {
 			s.final = map[string]bool{}
 		}
+		s.rejected = map[string]bool{}
 		s.journal.note("run", fmt.Sprintf("%+v", f))
 		s.network.beginRun(f, resumes, crashed)
 		crashed = s.run(f, state, resumes, opts)
 	}
 
+	s.checkForms()
 	all := reachable(s.site, s.plan, false)
 	for url := range reachable(s.site, s.plan, runs > 1 && s.plan.frontier != "") {
 		if !s.handled[url] {
@@ -139,21 +146,25 @@ func (s *simulation) run(f faults, open func() (fullFrontier, func()), resumes b
 	state, closeState := open()
 	defer closeState()
 	mortal := &mortalFrontier{fullFrontier: state}
-	if moment := max(f.cancelAfter, f.crashAfter); moment > 0 {
-		defer time.AfterFunc(moment, func() {
-			mortal.dead.Store(f.crashAfter > 0)
-			cancel()
-		}).Stop()
-	}
-
 	handle := s.handler(f)
 	opts := append(append(s.plan.options(), extra...), crawler.WithFetcher(s.network))
-	opts = append(opts, s.seams(f, mortal)...)
+	seeds, more, stopOthers := s.startOthers(ctx)
+	defer stopOthers()
+	opts = slices.Concat(opts, more, s.seams(f, mortal), s.featureOptions(handle))
 	if !s.plan.useLoop {
 		opts = append(opts, crawler.WithHandler(handle))
 	}
 	c, err := crawler.New(opts...)
 	require.NoError(s.t, err)
+	if moment := max(f.cancelAfter, f.crashAfter); moment > 0 {
+		defer time.AfterFunc(moment, func() {
+			if mortal.dead.Store(f.crashAfter > 0); f.cancelAfter > 0 && s.plan.shutsDown {
+				s.network.noteShutdown()
+				s.journal.note("shut down", fmt.Sprint(c.Shutdown(ctx)))
+			}
+			cancel()
+		}).Stop()
+	}
 
 	var (
 		events, _ = c.Subscribe()
@@ -166,7 +177,7 @@ func (s *simulation) run(f faults, open func() (fullFrontier, func()), resumes b
 			time.Sleep(s.plan.subscriberTime)
 		}
 	})
-	err = s.drive(ctx, c, f, handle)
+	err = s.drive(ctx, c, seeds, f, handle)
 	reader.Wait()
 	s.journal.note("end", fmt.Sprint(err))
 	s.checkResult(err, f)
@@ -192,11 +203,7 @@ func (s *simulation) seams(f faults, state *mortalFrontier) (opts []crawler.Opti
 
 type handler = func(context.Context, *crawler.Page) error
 
-func (s *simulation) drive(ctx context.Context, c *crawler.Crawler, f faults, handle handler) error {
-	var seeds []string
-	for _, n := range s.site.seeds {
-		seeds = append(seeds, n.url)
-	}
+func (s *simulation) drive(ctx context.Context, c *crawler.Crawler, seeds []string, f faults, handle handler) error {
 	if !s.plan.useLoop {
 		return c.Run(ctx, seeds...)
 	}
@@ -220,6 +227,9 @@ func (s *simulation) drive(ctx context.Context, c *crawler.Crawler, f faults, ha
 func (s *simulation) handler(f faults) handler {
 	calls := 0
 	return func(ctx context.Context, page *crawler.Page) error {
+		if s.site.byURL[page.URL] == nil { // It is a form or its result.
+			return nil
+		}
 		select {
 		case <-time.After(s.plan.handlerTime):
 		case <-ctx.Done():
@@ -250,7 +260,8 @@ func (s *simulation) checkResult(err error, f faults) {
 	case err == nil, errors.Is(err, crawler.ErrNoPages):
 	case errors.Is(err, crawler.ErrMaxPages) && f.maxPages > 0:
 	case errors.Is(err, errInjected) && (f.storeFails > 0 || f.handlerFails > 0 || f.crashAfter > 0):
-	case errors.Is(err, context.Canceled) && (f.cancelAfter > 0 || f.crashAfter > 0):
+	case errors.Is(err, context.Canceled) && (f.cancelAfter > 0 && !s.plan.shutsDown || f.crashAfter > 0):
+	case errors.Is(err, crawler.ErrShutdown) && f.cancelAfter > 0 && s.plan.shutsDown:
 	default:
 		s.journal.fault("the run ended with: %v", err)
 	}
@@ -265,9 +276,13 @@ func (s *simulation) checkEvents(events []crawler.Event, f faults, resumes bool)
 		case *crawler.Redirected:
 			endings[e.URL]++
 		case *crawler.Skipped:
-			endings[e.URL]++
+			// A redirect may be refused before the seed arrives that brings its target within scope.
+			if !s.plan.lateSeed || !errors.Is(e.Reason, crawler.ErrOutOfScope) {
+				endings[e.URL]++
+			}
 		case *crawler.Error:
 			endings[e.URL]++
+			s.failed[e.URL] = true
 			if n := s.site.byURL[e.URL]; n != nil && n.kind != broken && !n.loops() {
 				lostToOutage++
 				if f == (faults{}) && !errors.Is(e, crawler.ErrWaitTooLong) { // That pause is from an earlier run.
@@ -277,15 +292,15 @@ func (s *simulation) checkEvents(events []crawler.Event, f faults, resumes bool)
 		}
 	}
 	for url, count := range endings {
-		if n := s.site.byURL[url]; count > 1 && (count > 2 || n == nil || !n.loops()) {
+		if n := s.site.byURL[url]; count > 1 && !strings.Contains(url, "/login") && (count > 2 || n == nil || !n.loops()) {
 			s.journal.fault("%s has %d final events in one run", url, count)
 		}
 	}
 	// It takes five URLs to show that a host is down, so a short outage costs at most four.
-	isShort := f.outage.afterPages > 0 && f.outage.length < s.plan.maxOutage
+	isShort := f.outage.afterPages > 0 && f.outage.length < s.plan.maxOutage && !s.plan.rival // Those pages may be the rival's.
 	// A probe for a page that always answers 503 looks like more of the outage.
 	misleads := slices.ContainsFunc(s.site.nodes, func(n *node) bool { return n.status == http.StatusServiceUnavailable })
-	if isShort && (!misleads || f.outage.length < 10*time.Second) && !resumes && f.flakyOneIn == 0 && lostToOutage > 4 {
+	if isShort && (!misleads || f.outage.length < 10*time.Second) && !resumes && f.flakyOneIn == 0 && !s.plan.forms && lostToOutage > 4 {
 		s.journal.fault("an outage of %v cost %d URLs", f.outage.length, lostToOutage)
 	}
 }

@@ -29,30 +29,33 @@ const replays = 200
 func TestSimulation(t *testing.T) {
 	if *oneSeed != 0 {
 		for range replays {
-			simulate(t, *oneSeed)
+			simulate(t, *oneSeed, featuresOf(*oneSeed))
 		}
 		return
 	}
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		simulate(t, seed)
+		simulate(t, seed, featuresOf(seed))
 	}
 }
 
 // TestSeedsThatOnceFailed keeps the rarest finds, which 400 seeds would not make again.
 func TestSeedsThatOnceFailed(t *testing.T) {
 	for _, seed := range []uint64{467, 2279, 4854, 13809, 25792, 152200, 154902} {
-		simulate(t, seed)
+		simulate(t, seed, features{})
 	}
 }
 
-func simulate(t *testing.T, seed uint64) {
+// featuresOf has dice of its own, so that a new feature changes no other choice of a seed.
+func featuresOf(seed uint64) features { return newFeatures(diceFor(seed, "features", 0)) }
+
+func simulate(t *testing.T, seed uint64, f features) {
 	defer func() {
 		if p := recover(); p != nil { // synctest panics on a deadlock, and if a goroutine is left.
 			t.Fatalf("seed %d: %v", seed, p)
 		}
 	}()
 	synctest.Test(t, func(t *testing.T) {
-		s := newSimulation(t, seed)
+		s := newSimulation(t, seed, f)
 		s.play()
 		if len(s.journal.faults) == 0 {
 			return

@@ -129,6 +129,8 @@ func (s *site) answer(req *crawler.Request, host int, session string) *crawler.R
 	switch n := s.byURL[req.URL]; {
 	case n != nil:
 		return n.answer(req, session)
+	case strings.HasSuffix(path, resultPath):
+		return &crawler.Response{}
 	case path == "/robots.txt" && rules.hasRobots:
 		body := fmt.Sprintf("User-agent: *\nDisallow: /private/\nCrawl-delay: %v\n", rules.crawlDelay.Seconds())
 		if rules.namesSitemap && host == 0 {
