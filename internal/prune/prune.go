@@ -15,6 +15,13 @@ import (
 // ErrNotPruned reports that pages which may have left the site are still saved.
 var ErrNotPruned = errors.New("not pruned")
 
+// These come with ErrNotPruned, so that the command can name a remedy.
+var (
+	ErrResumed = errors.New("the crawl was resumed or shared, so this run has not seen all of it")
+	ErrDepth   = errors.New("the depth limit left links unfollowed")
+	ErrUnsure  = errors.New("a link may have been missed")
+)
+
 // A Target is a place where pages are saved.
 type Target interface {
 	URLs(ctx context.Context) iter.Seq2[string, error]
@@ -28,8 +35,13 @@ type Copy struct {
 }
 
 // Stopped returns the error of a run that ended with cause before it could prune.
-// errors.Unwrap gives the cause back.
 func Stopped(cause error) error { return stopped{cause} }
+
+// StopCause returns the cause that was given to Stopped, or nil for another error.
+func StopCause(err error) error {
+	e, _ := errors.AsType[stopped](err)
+	return e.cause
+}
 
 type stopped struct{ cause error }
 
@@ -48,9 +60,9 @@ func (s *Survey) Prune(ctx context.Context, targets []Target, unfollowed int, re
 	case s.cutShort != "":
 		return fmt.Errorf("%w: %s", ErrNotPruned, s.cutShort)
 	case !s.sawAll():
-		return fmt.Errorf("%w: the crawl was resumed or shared, so this run has not seen all of it", ErrNotPruned)
+		return fmt.Errorf("%w: %w", ErrNotPruned, ErrResumed)
 	case unfollowed > 0:
-		return fmt.Errorf("%w: the depth limit left links unfollowed", ErrNotPruned)
+		return fmt.Errorf("%w: %w", ErrNotPruned, ErrDepth)
 	}
 	saved, err := s.listUnexplored(ctx, targets)
 	if err != nil {
@@ -76,7 +88,7 @@ func (s *Survey) Prune(ctx context.Context, targets []Target, unfollowed int, re
 		}
 	}
 	if spared > 0 {
-		return fmt.Errorf("%w: no link was found to %d of the saved URLs, but one may have been missed: %s", ErrNotPruned, spared, s.doubt)
+		return fmt.Errorf("%w: nothing seems to lead to %d of the saved URLs, but %w: %s", ErrNotPruned, spared, ErrUnsure, s.doubt)
 	}
 	return nil
 }

@@ -102,7 +102,7 @@ var mayImport = map[string]string{
 	"ext/warc": ". internal/folder internal/weburl",
 
 	"cmd/crawl":              "cmd/crawl/internal/cli",
-	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/cookies internal/fsget internal/hook internal/httpget internal/lru internal/text internal/weburl",
+	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/cookies internal/fsget internal/hook internal/httpget internal/lru internal/prune internal/text internal/weburl",
 
 	"cmd/crawllab":   "lab",
 	"lab":            "lab/internal/rewrite lab/internal/trial",

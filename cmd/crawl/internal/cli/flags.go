@@ -30,6 +30,7 @@ type settings struct {
 	markdownSelect       string
 	markdownContent      string
 	maxAge               time.Duration
+	recrawl              recrawlSettings
 
 	check, external, github bool
 	accept                  []string
@@ -103,6 +104,7 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f = group("What to save")
 	f.StringVar(&s.out, "out", "", "save pages in `DIR`, and read those already saved")
 	f.DurationVar(&s.maxAge, "max-age", 0, "with --out, revalidate saved pages older than `D`; 0 means all (default never)")
+	s.recrawl.define(f)
 	f.StringVar(&s.mirror, "mirror", "", "write a copy that opens from disk, assets included, in `DIR`")
 	f.StringVar(&s.markdown, "markdown", "", "write each HTML page as Markdown in `DIR`")
 	f.StringVar(&s.markdownContent, "markdown-content", "main", "with --markdown, the `KIND` of content: main, clean or article")

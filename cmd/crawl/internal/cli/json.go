@@ -105,6 +105,8 @@ func jsonLine(e crawler.Event, store *crawler.DirStore) (string, error) {
 		err = encoder.Encode(jsonSkipped{jsonHead{"skipped", e.URL}, e.Parent, e.Reason.Error()})
 	case *crawler.Error:
 		err = encoder.Encode(jsonError{jsonHead{"error", e.URL}, e.Parent, e.RedirectedFrom, e.Status, e.Attempts, e.Err.Error()})
+	case *crawler.Removed:
+		err = encoder.Encode(jsonHead{"removed", e.URL})
 	case *crawler.Empty:
 		err = encoder.Encode(jsonEmpty{jsonHead{"empty", ""}, jsonStats(e.Stats)})
 	}

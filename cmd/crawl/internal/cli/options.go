@@ -50,6 +50,7 @@ func (s *settings) options(t *targets) ([]crawler.Option, *reach, error) {
 	s.addLimits(l, t)
 	reach := s.newReach(l, t)
 	s.addRequests(l)
+	s.addRecrawl(l)
 	if s.baseURL != "" && s.delay > 0 && weburl.PathAndQuery(t.local[0].Base) == "/" {
 		// A folder needs no pause. A limit of zero would leave --delay in force.
 		l.add("base-url", crawler.WithHostLimits(func(host string) (limits crawler.HostLimits) {

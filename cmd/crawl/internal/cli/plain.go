@@ -26,6 +26,8 @@ func plainLine(e crawler.Event) string {
 		return "redirected " + e.URL + " -> " + e.To
 	case *crawler.Skipped:
 		return "skipped " + (&crawler.Error{URL: e.URL, Parent: e.Parent, Err: e.Reason}).Error()
+	case *crawler.Removed:
+		return "removed " + e.URL
 	case *crawler.Error:
 		return "error " + e.Error()
 	}

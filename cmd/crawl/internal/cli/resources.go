@@ -26,6 +26,7 @@ type resources struct {
 	fetcher crawler.Fetcher
 	writers []handler
 	store   *crawler.DirStore
+	outputs []output
 	syncers []func() error
 	closers []func() error
 }
@@ -41,6 +42,7 @@ type output interface {
 }
 
 func (r *resources) addOutput(flag string, o output) {
+	r.outputs = append(r.outputs, o)
 	r.syncers = append(r.syncers, func() error { return forFlag(flag, o.Sync()) })
 	r.onClose(flag, o.Close)
 }
@@ -78,6 +80,7 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 	if err := r.openOutputs(s, t); err != nil {
 		return err
 	}
+	r.options = append(r.options, r.pruneOptions(s)...)
 	if r.writers != nil {
 		r.options = append(r.options, crawler.WithHandler(r.write))
 	}

@@ -79,17 +79,23 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 	}
 	hooks, outside := t.local.hooks(), newOutsideLinks(t)
 	hooks.RepeatUnannounced, hooks.FollowNoFollow, hooks.MovedSeedScope = true, s.ignoreNoFollow, reach.movedSeedScope()
+	hooks.AddsNoLinks = true
 	hooks.Dropped = func(why hook.Reason, link string) {
 		p.leftOut.add(why, link)
 		outside.add(link)
 	}
 
 	start := time.Now()
-	err = crawl(hook.With(ctx, hooks), p, func(ctx context.Context, watch func(*crawler.Crawler)) error {
+	var notPruned string
+	err = crawl(hook.With(ctx, hooks), p, func(ctx context.Context, watch func(*crawler.Crawler)) (err error) {
 		watch(c)
-		return c.Run(ctx, t.given()...)
+		notPruned, err = s.takeNotPruned(c.Run(ctx, t.given()...))
+		return err
 	})
 	failed, err = conclude(p, time.Since(start), err)
+	if notPruned != "" {
+		con.say(notPruned)
+	}
 	if advice := outside.advice(); advice != "" {
 		con.say(advice)
 	}
