@@ -170,6 +170,41 @@ func TestReplayCutsAStreamWhereItWasCut(t *testing.T) {
 	}
 }
 
+func TestReplayRepeatsACrawlWithPostsAFilterAndAStream(t *testing.T) {
+	underEachStrategy(t, func(t *testing.T, strategy crawler.Option) {
+		crawl := func(f crawler.Fetcher) (got []string) {
+			var streamed []byte
+			r := crawlertest.Crawl(t.Context(), []string{"https://a.test/"}, strategy, crawler.WithFetcher(f),
+				crawler.WithHandler(func(_ context.Context, page *crawler.Page) error {
+					page.Links = append(page.Links, crawler.Link{URL: formURL, Method: "POST", Body: "pw=hunter2"}, crawler.Link{URL: formURL, Method: "POST", Body: "q"})
+					return nil
+				}),
+				crawler.WithResponseFilter(func(url string, _ http.Header) bool { return !strings.HasSuffix(url, ".iso") }),
+				crawler.WithStream(func(url string, _ http.Header) bool { return strings.HasSuffix(url, ".csv") },
+					func(_ context.Context, _ *crawler.Page, body io.Reader) (err error) {
+						streamed, err = io.ReadAll(body)
+						return err
+					}))
+			require.NoError(t, r.Err)
+			assert.Empty(t, crawlertest.Events[*crawler.Error](r))
+			for _, read := range crawlertest.Events[*crawler.FileRead](r) {
+				if read.Page.URL == formURL {
+					got = append(got, string(read.Page.Body))
+				}
+			}
+			for _, skipped := range crawlertest.Events[*crawler.Skipped](r) {
+				got = append(got, skipped.URL)
+			}
+			return append(got, string(streamed))
+		}
+		dir, want := t.TempDir(), []string{" 0", "POST 10", "POST 1", "https://a.test/a.iso", "a,b"}
+		site := crawlertest.Site{"/": {Links: []string{"/form", "/a.iso", "/a.csv"}}, "/form": formSite["/form"], "/a.iso": {Body: "image"}, "/a.csv": {Body: "a,b"}}
+		assert.ElementsMatch(t, want, crawl(crawlertest.Record(t, dir, crawlertest.Serve(t, site))))
+		assert.ElementsMatch(t, want, crawl(crawlertest.Replay(t, dir)))
+		assert.NotContains(t, filesIn(t, dir), "hunter2")
+	})
+}
+
 // The version that brought in each format wrote its fixture. Never record them again.
 func TestStoredRecordingsReplay(t *testing.T) {
 	first := crawlertest.Replay(t, "testdata/recording-v1")

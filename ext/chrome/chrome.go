@@ -9,7 +9,6 @@
 package chrome
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -19,6 +18,7 @@ import (
 	"sync"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -115,7 +115,10 @@ func (f *Fetcher) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Res
 	if err != nil {
 		return nil, err
 	}
-	if !isDocument(resp) || req.Purpose != crawler.ForPage && looksMeantForCrawlers(url, resp.Body) {
+	// Servers often label robots.txt and sitemaps as HTML, and rendering would ruin
+	// them. A seed is asked for as a page, and may still turn out to be a sitemap.
+	mayBeRobots := req.Purpose != crawler.ForPage && weburl.PathAndQuery(url) == "/robots.txt"
+	if !isDocument(resp) || mayBeRobots || sitemap.Is(resp.Body) {
 		return resp, nil
 	}
 	// The goroutine that renders may outlast this call, and req is the caller's.
@@ -162,13 +165,6 @@ func mayBeDocument(resp *crawler.Response) bool {
 
 // isDocument reports whether a response is for the browser.
 func isDocument(resp *crawler.Response) bool { return len(resp.Body) > 0 && mayBeDocument(resp) }
-
-// looksMeantForCrawlers guesses the purpose of a request that names none. Servers
-// often label robots.txt and sitemaps as HTML, and rendering would ruin them.
-func looksMeantForCrawlers(url string, body []byte) bool {
-	start := body[:min(len(body), 1024)]
-	return weburl.PathAndQuery(url) == "/robots.txt" || bytes.Contains(start, []byte("<urlset")) || bytes.Contains(start, []byte("<sitemapindex"))
-}
 
 // render returns as soon as there is an outcome, and closes the tab afterwards.
 func (f *Fetcher) render(ctx context.Context, doc document) (*crawler.Response, error) {

@@ -134,7 +134,43 @@ func TestOnlyAGetForAPageIsRendered(t *testing.T) {
 		assert.Equal(t, !c.rendered, offered, "TakeBody must not see a document before it is rendered: %v", c)
 		assert.Equal(t, c.method, resp.Method)
 	}
-	assert.Equal(t, page.Body, string(get(t, f, s.URL).Body), "with no purpose, it looks like a sitemap")
+}
+
+func TestCrawlWithAFormAStreamAndASitemapAsItsSeed(t *testing.T) {
+	f := start(t, chrome.Options{WaitFor: "#done"})
+	s := serve(t, crawlertest.Site{
+		"/map": crawlertest.PageFunc(func(req *crawler.Request) crawlertest.Page {
+			return typed("text/html", `<urlset><url><loc>`+strings.TrimSuffix(req.URL, "map")+`form</loc></url></urlset>`)
+		}),
+		"/form":   script(`return "<a href=/file></a></p><form method=post action=/login><input name=user value=ann></form>"`),
+		"/login":  {Status: http.StatusSeeOther, Redirect: "/result"},
+		"/result": script(`return "wel" + "come"`),
+		"/file":   text(strings.Repeat("x", 5000)),
+	})
+	var streamed sync.Map
+	r := crawlertest.Crawl(t.Context(), []string{s.URL + "/map"}, crawler.WithFetcher(f), crawler.WithSitemaps(true), crawler.WithMaxBytes(2000),
+		crawler.WithHandler(func(_ context.Context, page *crawler.Page) error {
+			forms, err := page.Select("form")
+			if err != nil || len(forms) == 0 {
+				return err
+			}
+			link, err := forms.First().Submit(nil)
+			page.Links = append(page.Links, link)
+			return err
+		}),
+		crawler.WithStream(func(url string, _ http.Header) bool { return url == s.URL+"/file" || url == s.URL+"/result" },
+			func(_ context.Context, page *crawler.Page, body io.Reader) error {
+				data, err := io.ReadAll(body)
+				streamed.Store(page.URL, string(data))
+				return err
+			}))
+	require.NoError(t, r.Err)
+	assert.Empty(t, crawlertest.Events[*crawler.Error](r))
+	assert.NotNil(t, s.header("POST /login"))
+	result, _ := streamed.Load(s.URL + "/result")
+	assert.Contains(t, result, "welcome")
+	file, _ := streamed.Load(s.URL + "/file")
+	assert.Len(t, file, 5000)
 }
 
 func TestCrawl(t *testing.T) {

@@ -93,6 +93,29 @@ func TestTakenBodyAndUnconfirmedMethodHaveNoRecord(t *testing.T) {
 	assert.Equal(t, []string{"http://downloaded/ 200 whole"}, responses)
 }
 
+func TestCrawlWithAFormAFilterAndAStream(t *testing.T) {
+	site := crawlertest.Site{
+		"/":      {Links: []string{"/a.iso", "/a.csv"}},
+		"/a.iso": {Body: "image"}, "/a.csv": {Body: "a,b"},
+		"/login": {Status: 303, Redirect: "/home"}, "/home": {Body: "welcome"},
+	}
+	for _, strategy := range []crawler.Strategy{crawler.Channel, crawler.Mutex, crawler.Serial} {
+		path := newPath(t)
+		archive(t, path, "http://a/", crawlertest.Serve(t, site), crawler.WithStrategy(strategy), crawler.WithRobots(false),
+			crawler.WithHandler(func(_ context.Context, page *crawler.Page) error {
+				page.Links = append(page.Links, crawler.Link{URL: "http://a/login", Method: "POST", Body: "pw=hunter2"})
+				return nil
+			}),
+			crawler.WithResponseFilter(func(url string, _ http.Header) bool { return url != "http://a/a.iso" }),
+			crawler.WithStream(func(url string, _ http.Header) bool { return url == "http://a/a.csv" },
+				func(context.Context, *crawler.Page, io.Reader) error { return nil }))
+		responses, all := readArchive(t, path)
+		assert.Equal(t, []string{"http://a/login 303 ", "http://a/home 200 welcome"}, responses[1:], strategy)
+		assert.NotContains(t, all, "GET /login")
+		assert.NotContains(t, all, "hunter2")
+	}
+}
+
 // The first release wrote the fixture, in two crawls. Never write it again.
 func TestArchiveOfTheFirstReleaseOpens(t *testing.T) {
 	data, err := os.ReadFile("testdata/crawl-v1.warc.gz")

@@ -91,7 +91,7 @@ var mayImport = map[string]string{
 
 	"crawlertest": ". frontier internal/httpget internal/weburl",
 
-	"ext/chrome": ". internal/httpget internal/text internal/weburl",
+	"ext/chrome": ". internal/httpget internal/sitemap internal/text internal/weburl",
 
 	"ext/linkcheck": ". crawlertest internal/fsget internal/httpget internal/links internal/status internal/text internal/weburl",
 
