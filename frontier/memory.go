@@ -10,8 +10,8 @@ import (
 )
 
 // Memory is a Frontier that lives and dies with the process. It keeps a small
-// record for every key and host that it has seen, every memo and every parked
-// task. It keeps at most 16 MiB of idle hosts' disposable data, and forgets first
+// record for every key and host that it has seen, every parked task and, compressed,
+// every memo. It keeps at most 16 MiB of idle hosts' disposable data, and forgets first
 // the host that has been idle longest. It follows every hint, and is a [Reviver]
 // and a [Releaser]. Make one with [NewMemory].
 type Memory struct {
@@ -19,10 +19,11 @@ type Memory struct {
 	seeds       [2]maphash.Seed
 	settings    *string
 	records     map[digest]record
-	memos       map[digest][]byte
-	reopened    []string       // These finished tasks are to be expanded again.
-	lost        map[digest]int // It holds Lease.Lost for the unfinished tasks where that is not 0.
-	parked      backlog        // The data of each entry is the task's host and then its Data.
+	memos       memoLog
+	expanding   map[digest]bool // These tasks have a memo, and are unfinished again.
+	reopened    []string        // These finished tasks are to be expanded again.
+	lost        map[digest]int  // It holds Lease.Lost for the unfinished tasks where that is not 0.
+	parked      backlog         // The data of each entry is the task's host and then its Data.
 	parkedCount int64
 	schedule    *schedule
 	leases      map[ID]*held
@@ -36,8 +37,8 @@ type Memory struct {
 type digest [2]uint64
 
 type record struct {
-	depth    int32
-	finished bool
+	depth int32
+	memo  memoID // A task that has one is finished, unless it is in expanding.
 }
 
 type held struct {
@@ -52,12 +53,12 @@ const reviveStep = 1000
 // NewMemory returns an empty frontier.
 func NewMemory() *Memory {
 	return &Memory{
-		seeds:    [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
-		records:  map[digest]record{},
-		memos:    map[digest][]byte{},
-		lost:     map[digest]int{},
-		schedule: newSchedule(),
-		leases:   map[ID]*held{},
+		seeds:     [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()},
+		records:   map[digest]record{},
+		expanding: map[digest]bool{},
+		lost:      map[digest]int{},
+		schedule:  newSchedule(),
+		leases:    map[ID]*held{},
 	}
 }
 
@@ -101,8 +102,8 @@ func (m *Memory) push(tasks []Task) {
 			m.schedule.add(t)
 		case t.Depth >= int(r.depth):
 			continue
-		case r.finished && m.memos[id] != nil:
-			r.finished = false
+		case r.memo != 0 && !m.expanding[id]:
+			m.expanding[id] = true
 			m.unfinished++
 			m.reopened = append(m.reopened, t.Key)
 		}
@@ -145,7 +146,7 @@ func (m *Memory) next(now time.Time) (Lease, bool) {
 	}
 	key := m.reopened[0]
 	m.reopened = m.reopened[1:]
-	return Lease{Task: Task{Key: key}, Memo: m.memos[m.digest(key)]}, true
+	return Lease{Task: Task{Key: key}, Memo: m.memos.get(m.records[m.digest(key)].memo)}, true
 }
 
 func (m *Memory) wait(now time.Time) time.Duration {
@@ -292,16 +293,17 @@ func (m *Memory) revive(n int64) {
 func (m *Memory) finish(t Task, memo []byte) {
 	id := m.digest(t.Key)
 	delete(m.lost, id)
-	if len(memo) > 0 {
-		m.memos[id] = memo
-	}
 	r := m.records[id]
-	if int(r.depth) < t.Depth && m.memos[id] != nil {
+	if len(memo) > 0 {
+		r.memo = m.memos.add(memo)
+		m.records[id] = r
+	}
+	if int(r.depth) < t.Depth && r.memo != 0 {
+		m.expanding[id] = true
 		m.reopened = append(m.reopened, t.Key) // A shorter path arrived while the task was leased.
 		return
 	}
-	r.finished = true
-	m.records[id] = r
+	delete(m.expanding, id)
 	m.unfinished--
 }
 
