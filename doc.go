@@ -11,6 +11,11 @@
 // error, and fetches each URL once. Every URL that it queues ends in one of [FileRead],
 // [Redirected], [Skipped] and [Error].
 //
+// A scraper edits [Page.Links]: [Element.Submit] makes a link of a form, and a
+// handler can have a page fetched again with [Transient]. [WithStream] reads a
+// body of any size. A service feeds a crawl through [WithSeeds], keeps several
+// crawls polite with a [HostGroup], and stops them with [Crawler.Shutdown].
+//
 // Three interfaces are the seams. A [Fetcher] makes the requests, a [Store]
 // keeps pages so that they are not downloaded again, and a
 // [frontier.Frontier] keeps the crawl's state, in memory, on disk or in Redis.

@@ -3,12 +3,19 @@ package docs_test
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"net/http"
+	"net/http/httptest"
+	"net/url"
 	"os"
 	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -106,4 +113,126 @@ func Example_store() {
 	// Output:
 	// 2 read, 0 from the store
 	// 2 read, 2 from the store
+}
+
+// printEvents runs a crawl, and prints its events without the address of the site.
+func printEvents(site string, opts ...crawler.Option) {
+	c, err := crawler.New(append(opts, crawler.WithStrategy(crawler.Serial))...)
+	if err != nil {
+		log.Fatal(err)
+	}
+	events, _ := c.Subscribe()
+	var g errgroup.Group
+	g.Go(func() error { return c.Run(context.Background(), site) })
+	for event := range events {
+		fmt.Println(strings.ReplaceAll(event.String(), site, ""))
+	}
+	if err := g.Wait(); err != nil {
+		fmt.Println(err)
+	}
+}
+
+func Example_redirectToLogin() {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.PostFormValue("password") == "sesame" {
+			http.SetCookie(w, &http.Cookie{Name: "session", Value: "1"})
+		} else if _, err := r.Cookie("session"); err != nil && r.URL.Path == "/" {
+			http.Redirect(w, r, "/login", http.StatusFound)
+		}
+	}))
+	defer server.Close()
+	loginURL := server.URL + "/login"
+
+	web := &crawler.HTTPFetcher{} // The crawl and the login share its cookies.
+	logIn := func(ctx context.Context, r *crawler.Redirected) error {
+		if r.To != loginURL {
+			return nil
+		}
+		header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}
+		_, err := web.Fetch(ctx, &crawler.Request{URL: loginURL, Method: "POST", Header: header, Body: []byte("password=sesame")})
+		if err != nil {
+			return err
+		}
+		return &crawler.Error{Err: crawler.Transient(errors.New("signed out"))}
+	}
+	opts := []crawler.Option{crawler.WithFetcher(web), crawler.WithRedirectHandler(logIn)}
+	printEvents(server.URL, opts...)
+	// Output:
+	// read /
+	// done: 1 read, 0 redirected, 0 skipped, 0 failed
+}
+
+func Example_token() {
+	var issued atomic.Int32
+	currentToken := func(context.Context) (string, error) { return fmt.Sprint("token", issued.Add(1)), nil }
+	site := crawlertest.Site{"/": {Links: []string{"https://other.test/"}}}
+	showToken := crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
+		fmt.Printf("%s %q\n", req.URL, req.Header.Get("Authorization"))
+		return site.Fetch(ctx, req)
+	})
+
+	authorize := crawler.WithHeaderFunc(func(ctx context.Context, _ string, h http.Header) error {
+		token, err := currentToken(ctx)
+		h.Set("Authorization", "Bearer "+token)
+		return crawler.Transient(err)
+	})
+	c, err := crawler.New(authorize, crawler.WithFetcher(showToken), crawler.WithScope(func(_, _ *url.URL) bool { return true }))
+	if err == nil {
+		err = c.Run(context.Background(), "https://shop.test")
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// https://shop.test/robots.txt "Bearer token1"
+	// https://shop.test/ "Bearer token2"
+	// https://other.test/robots.txt ""
+	// https://other.test/ ""
+}
+
+func Example_bodies() {
+	site := crawlertest.Site{
+		"/":         {Links: []string{"/film.mp4", "/all.zip"}},
+		"/film.mp4": {Header: http.Header{"Content-Type": {"video/mp4"}}, Body: "a film"},
+		"/all.zip":  {Header: http.Header{"Content-Type": {"application/zip"}}, Body: "an archive"},
+	}
+
+	noVideo := crawler.WithResponseFilter(func(_ string, h http.Header) bool {
+		return !strings.HasPrefix(h.Get("Content-Type"), "video/")
+	})
+	isZip := func(_ string, h http.Header) bool { return h.Get("Content-Type") == "application/zip" }
+	hashZips := crawler.WithStream(isZip, func(_ context.Context, page *crawler.Page, body io.Reader) error {
+		sum := sha256.New()
+		if _, err := io.Copy(sum, body); err != nil {
+			return err
+		}
+		fmt.Printf("%s %.4x\n", page.URL, sum.Sum(nil))
+		return nil
+	})
+	c, err := crawler.New(crawler.WithFetcher(site), noVideo, hashZips)
+	if err == nil {
+		err = c.Run(context.Background(), "https://shop.test")
+	}
+	fmt.Println(c.Stats().Skipped, "skipped; error:", err)
+	// Output:
+	// https://shop.test/all.zip 9e691d5a
+	// 1 skipped; error: <nil>
+}
+
+func Example_hostLimits() {
+	gentle := crawler.WithHostLimits(func(host string) crawler.HostLimits {
+		if host == "shop.test" {
+			return crawler.HostLimits{Delay: 100 * time.Millisecond}
+		}
+		return crawler.HostLimits{} // The crawl's own settings hold.
+	})
+	start := time.Now()
+	printEvents("https://shop.test", gentle, crawler.WithFetcher(shop()))
+	fmt.Println(time.Since(start) >= 300*time.Millisecond)
+	// Output:
+	// read /
+	// read /tea
+	// failed /gone (linked from /): status 410 Gone
+	// done: 2 read, 0 redirected, 0 skipped, 1 failed
+	// true
 }

@@ -1,102 +1,98 @@
-// Scrape logs in to a shop, walks its paginated catalogue, and prints each
-// product as a line of JSON. The shop is a small one that it serves itself:
-//
-//	go run ./examples/scrape
+// Scrape signs in to a shop that it serves itself, and again whenever its session
+// expires. It pages through a JSON API and a POST search, and prints the products.
 package main
 
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"io"
+	"errors"
 	"log"
-	"net/http"
-	"net/http/cookiejar"
-	"net/http/httptest"
 	"net/url"
 	"os"
+	"strings"
 
 	"github.com/crawler/crawler"
 )
 
-type product struct {
-	Name  string `json:"name"`
-	Price string `json:"price"` // only the list shows it
-	About string `json:"about"`
-}
+type product struct{ Name, Price string }
 
 func main() {
-	shop := httptest.NewServer(newShop())
-	err := scrape(context.Background(), os.Stdout, shop.URL, "open sesame")
+	shop := startShop(4) // A session expires after four pages.
+	err := scrape(context.Background(), json.NewEncoder(os.Stdout), shop.URL, "open sesame")
 	shop.Close()
 	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func scrape(ctx context.Context, out io.Writer, site, password string) error {
-	client, err := logIn(site, password)
+func scrape(ctx context.Context, out *json.Encoder, site, password string) error {
+	c, err := crawler.New(
+		crawler.WithStrategy(crawler.Serial), // No other page then comes between a form and its sending.
+		crawler.WithHandler(func(_ context.Context, page *crawler.Page) error {
+			page.Links = nil // Follow only the links that we add, and never "Sign out".
+			return signIn(page, password)
+		}))
 	if err != nil {
 		return err
 	}
-	c, err := crawler.New(crawler.WithFetcher(&crawler.HTTPFetcher{Client: client}))
-	if err != nil {
-		return err
-	}
-	for page, err := range c.Pages(ctx, site+"/catalogue") {
+	for page, err := range c.Pages(ctx, site, site+"/api/products") { // It gets what signIn lets through.
 		if err != nil {
 			return err
 		}
-		page.Links = nil // follow only what is chosen below, and never "Log out"
-		if page.Data == "" {
-			err = followList(page)
-		} else {
-			err = printProduct(out, page)
+		read := readSearch
+		if strings.Contains(page.URL, "/api/") {
+			read = readAPI
 		}
-		if err != nil {
+		if err := read(page, out); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// logIn returns a client whose jar holds the session's cookie.
-func logIn(site, password string) (*http.Client, error) {
-	jar, err := cookiejar.New(nil)
+// signIn sends the login form if the shop shows that in place of the page.
+func signIn(page *crawler.Page, password string) error {
+	forms, err := page.Select("form#login")
+	if err != nil || len(forms) == 0 {
+		return err
+	} else if page.Data == "login" {
+		return errors.New("the shop refused the password")
+	}
+	login, err := forms[0].Submit(url.Values{"user": {"ali"}, "password": {password}}) // It adds the hidden token.
 	if err != nil {
-		return nil, err
+		return err
 	}
-	client := &http.Client{Jar: jar}
-	resp, err := client.PostForm(site+"/login", url.Values{"user": {"ali"}, "password": {password}})
-	if err != nil {
-		return nil, err
-	}
-	if err := resp.Body.Close(); err != nil {
-		return nil, err
-	}
-	if resp.StatusCode != http.StatusOK {
-		return nil, fmt.Errorf("logging in: %s", resp.Status)
-	}
-	return client, nil
+	login.Data, login.Urgent = "login", true
+	page.Links = append(page.Links, login)
+	return &crawler.Error{Err: crawler.Transient(errors.New("signed out"))} // Fetch this page again.
 }
 
-// followList leads on to the next list, and to each product with its price.
-func followList(page *crawler.Page) error {
-	links, err := page.Select("a.product, a[rel=next]")
-	for _, a := range links {
-		page.Links = append(page.Links, crawler.Link{URL: a.URL("href"), Data: a.Attr("data-price")})
+func readAPI(page *crawler.Page, out *json.Encoder) error {
+	var list struct {
+		Products []product
+		Next     string
+	}
+	err := json.Unmarshal(page.Body, &list)
+	for _, p := range list.Products {
+		err = errors.Join(err, out.Encode(p))
+	}
+	if list.Next != "" {
+		page.Links = append(page.Links, crawler.Link{URL: list.Next})
 	}
 	return err
 }
 
-func printProduct(out io.Writer, page *crawler.Page) error {
-	name, err := page.Select("h1")
-	if err != nil {
+// readSearch reads the home page or a page of results. Each has the form for the next.
+func readSearch(page *crawler.Page, out *json.Encoder) error {
+	results, err := page.Select("li.product")
+	for _, li := range results {
+		err = errors.Join(err, out.Encode(product{Name: li.Text(), Price: li.Attr("data-price")}))
+	}
+	forms, formErr := page.Select("form#search")
+	if err = errors.Join(err, formErr); err != nil || len(forms) == 0 {
 		return err
 	}
-	about, err := page.Select("p.about")
-	if err != nil {
-		return err
-	}
-	return json.NewEncoder(out).Encode(product{Name: name.First().Text(), Price: page.Data, About: about.First().Text()})
+	next, err := forms[0].Submit(url.Values{"q": {"lamp"}})
+	page.Links = append(page.Links, next)
+	return err
 }

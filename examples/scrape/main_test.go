@@ -1,8 +1,15 @@
 package main
 
 import (
+	"bytes"
+	"encoding/json"
 	"io"
+	"net/http"
 	"net/http/httptest"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/PuerkitoBio/goquery"
@@ -15,15 +22,54 @@ import (
 func Example() {
 	main()
 	// Unordered output:
-	// {"name":"Brass lamp","price":"12.50","about":"Needs a polish."}
-	// {"name":"Wool carpet","price":"340.00","about":"Seats two."}
-	// {"name":"Oil jar","price":"4.00","about":"One of forty."}
+	// {"Name":"Wool carpet","Price":"340.00"}
+	// {"Name":"Oil jar","Price":"4.00"}
+	// {"Name":"Silk slippers","Price":"18.00"}
+	// {"Name":"Magic ring","Price":"99.00"}
+	// {"Name":"Date box","Price":"2.50"}
+	// {"Name":"Brass lamp","Price":"12.50"}
+	// {"Name":"Clay lamp","Price":"3.00"}
+	// {"Name":"Glass lamp","Price":"21.00"}
+	// {"Name":"Tin lamp","Price":"5.00"}
+	// {"Name":"Gold lamp","Price":"800.00"}
+}
+
+// The crawl has seven pages. Sessions of these lengths expire before API pages and before searches.
+func TestEveryProductArrivesOnceThoughTheSessionExpires(t *testing.T) {
+	want := slices.DeleteFunc(slices.Concat(inStock, secondHand), func(p product) bool { return p.Name == "Old rope" })
+	var all sync.WaitGroup // The crawls mostly wait, so they all run at once.
+	for pages := 1; pages < 7; pages++ {
+		all.Go(func() {
+			var logins atomic.Int32
+			shop := newShop(pages)
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				assert.NotEqual(t, "/signout", r.URL.Path)
+				if r.URL.Path == "/login" {
+					logins.Add(1)
+				}
+				shop.ServeHTTP(w, r)
+			}))
+			defer server.Close()
+
+			var out bytes.Buffer
+			assert.NoError(t, scrape(t.Context(), json.NewEncoder(&out), server.URL, "open sesame"))
+			var got []product
+			for line := range strings.Lines(out.String()) {
+				var p product
+				assert.NoError(t, json.Unmarshal([]byte(line), &p))
+				got = append(got, p)
+			}
+			assert.ElementsMatch(t, want, got, "sessions of %d pages", pages)
+			assert.EqualValues(t, (7+pages-1)/pages, logins.Load(), "logins with sessions of %d pages", pages)
+		})
+	}
+	all.Wait()
 }
 
 func TestWrongPassword(t *testing.T) {
-	shop := httptest.NewServer(newShop())
+	shop := startShop(4)
 	defer shop.Close()
-	assert.EqualError(t, scrape(t.Context(), io.Discard, shop.URL, "open barley"), "logging in: 403 Forbidden")
+	assert.ErrorContains(t, scrape(t.Context(), json.NewEncoder(io.Discard), shop.URL, "open barley"), "the shop refused the password")
 }
 
 func TestDocumentWorksWithGoquery(t *testing.T) {
