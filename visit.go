@@ -13,6 +13,7 @@ import (
 
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/cache"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/route"
@@ -249,6 +250,12 @@ func (v *visit) fetch(ctx context.Context, stored *storedCopy) (route.Outcome, e
 	v.crawl.reporter.counts.bytes.Add(int64(len(answer.Body)))
 
 	trail := &v.goal.Trail
+	if errors.Is(answer.Err, hook.ErrProgress) { // The host has answered, so the cut costs no attempt.
+		v.host.Judge(polite.Answer{Status: http.StatusOK, Took: answer.Took}, polite.Try{URL: v.goal.URL, Attempts: 1})
+		trail.Attempts = 0
+		v.noteRetry(ctx, v.goal.URL, answer, 0)
+		return route.ComeBack(route.TryAgain, 0), nil
+	}
 	isFirst := trail.Attempts == 0 && !trail.FailedBefore
 	verdict := v.host.Judge(answer, polite.Try{URL: v.goal.URL, Attempts: trail.Attempts + 1, IsFirst: isFirst, OnlyOnce: v.sent})
 	if verdict.HostDown {

@@ -4,6 +4,7 @@ package hook
 
 import (
 	"context"
+	"errors"
 	"net/url"
 )
 
@@ -35,6 +36,10 @@ type Hooks struct {
 	// Dropped, if set, is told of each link that is not followed. It is called concurrently.
 	Dropped func(why Reason, url string)
 }
+
+// ErrProgress matches a Fetcher's error if a download was cut, and the next request
+// will carry on from further in. The URL then gets all of its attempts back.
+var ErrProgress = errors.New("the download has made progress")
 
 // A Reason is why a link is not followed.
 type Reason int

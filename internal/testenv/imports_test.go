@@ -104,6 +104,8 @@ var mayImport = map[string]string{
 	"cmd/crawl":              "cmd/crawl/internal/cli",
 	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/cookies internal/fsget internal/hook internal/httpget internal/lru internal/prune internal/text internal/weburl",
 
+	"cmd/crawl/internal/download": ". internal/filename internal/folder internal/hook internal/text",
+
 	"cmd/crawllab":   "lab",
 	"lab":            "lab/internal/rewrite lab/internal/trial",
 	"lab/internal/*": "lab/internal/trial",

@@ -1,0 +1,215 @@
+package download
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/hook"
+)
+
+// Wrap returns a Fetcher that asks next for only the rest of an unfinished file, and
+// for a finished one only if it has changed. The crawler sees a 200 in both cases.
+func (f *Folder) Wrap(next crawler.Fetcher) crawler.Fetcher {
+	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (_ *crawler.Response, err error) {
+		if req.TakeBody == nil { // The request is for robots.txt or a sitemap.
+			return next.Fetch(ctx, req)
+		}
+		t := &transfer{folder: f, req: req}
+		if f.keeps(req.URL) {
+			if t.saved, err = f.find(req.URL); err != nil {
+				return nil, err
+			}
+			if t.part, err = f.openPart(req.URL, 0); err != nil {
+				return nil, err
+			}
+		}
+		resp, err := t.run(ctx, next)
+		if closeErr := t.part.close(); closeErr != nil {
+			return nil, errors.Join(err, closeErr)
+		}
+		return resp, err
+	})
+}
+
+// A transfer is one attempt at a URL that may turn out to be a file.
+type transfer struct {
+	folder *Folder
+	req    *crawler.Request // This is the crawler's own request, which must not be changed.
+	saved  *record          // It is nil if there is no finished file.
+	part   *part            // It is nil if there is no unfinished file.
+
+	// These describe the response that the crawler is offered.
+	answer    answer
+	version   version
+	remainder byteRange
+	isTaken   bool
+}
+
+// An answer says what the body of a response holds.
+type answer int
+
+const (
+	wholeFile answer = iota
+	restOfFile
+	nothingNew
+)
+
+var (
+	errBadRange = errors.New("the server sent a part of the file that was not asked for")
+	errTooLong  = errors.New("the server sent more bytes than its Content-Range says")
+)
+
+func (t *transfer) run(ctx context.Context, next crawler.Fetcher) (*crawler.Response, error) {
+	var held int64
+	if t.part.canResume() {
+		held = t.part.size
+	}
+	resp, err := next.Fetch(ctx, t.request())
+	if held > 0 && (errors.Is(err, errBadRange) || err == nil && resp.Status == http.StatusRequestedRangeNotSatisfiable) {
+		if err := t.part.restart(version{}); err != nil {
+			return nil, err
+		}
+		resp, err = next.Fetch(ctx, t.request())
+	}
+	switch {
+	// A download that had to start again has made no progress, or it could go on for ever.
+	case err != nil && t.part.canResume() && t.part.size > held && (held == 0 || t.answer == restOfFile):
+		return nil, progressError{err}
+	case err != nil:
+		return nil, err
+	case t.isTaken:
+		resp.Status = http.StatusOK
+	case resp.Status == http.StatusNotModified && t.saved != nil:
+		return t.unchanged()
+	case t.part != nil && (resp.Status/100 == 2 || resp.Status == http.StatusNotFound || resp.Status == http.StatusGone):
+		return resp, t.part.restart(version{}) // Nothing will ever finish it.
+	}
+	return resp, nil
+}
+
+// A progressError is a cut that costs the URL no attempt.
+type progressError struct{ error }
+
+func (e progressError) Unwrap() error        { return e.error }
+func (e progressError) Is(target error) bool { return target == hook.ErrProgress }
+
+func (t *transfer) request() *crawler.Request {
+	req := *t.req
+	req.Header, req.TakeBody = req.Header.Clone(), t.takeBody
+	switch {
+	case t.part.canResume():
+		from := t.part.size
+		if from == t.part.version.Size { // A range cannot be empty, so ask for the last byte again.
+			from--
+		}
+		req.Header.Set("Range", fmt.Sprintf("bytes=%d-", from))
+		req.Header.Set("If-Range", t.part.version.IfRange)
+		req.Header.Set("Accept-Encoding", "identity")
+		req.Header.Del("If-None-Match")
+		req.Header.Del("If-Modified-Since")
+	case t.saved != nil:
+		setIfAny(req.Header, "If-None-Match", t.saved.ETag)
+		setIfAny(req.Header, "If-Modified-Since", t.saved.LastModified)
+	}
+	return &req
+}
+
+// takeBody is the TakeBody of the request that is sent.
+func (t *transfer) takeBody(resp *crawler.Response, body io.Reader) (taken bool, err error) {
+	t.answer, t.version = wholeFile, versionOf(resp.Header, contentLength(resp.Header))
+	r, isValid := rangeOf(resp.Header)
+	switch isPartial := resp.Status == http.StatusPartialContent; {
+	case isPartial && isValid && t.part.canResume() && t.part.version.goesOnWith(resp.Header, r, t.part.size):
+		t.answer, t.remainder = restOfFile, r
+		return t.offer(t.part.version.header(), &rangeReader{body, r.end - r.start, r.end < r.total})
+	case isPartial && t.part.canResume():
+		return false, errBadRange
+	case !t.folder.streams(t.req, t.version.ContentType, t.version.Size):
+		return t.req.TakeBody(resp, body)
+	case isPartial && (!isValid || r.end-r.start < r.total):
+		return false, errBadRange
+	}
+	return t.offer(resp.Header, body)
+}
+
+// offer shows the crawler a 200 response. The crawler then calls save, unless the URL is not kept.
+func (t *transfer) offer(header http.Header, body io.Reader) (taken bool, err error) {
+	t.folder.offered.Store(t.req.URL, t)
+	defer t.folder.offered.Delete(t.req.URL)
+	t.isTaken, err = t.req.TakeBody(&crawler.Response{Status: http.StatusOK, Header: header}, body)
+	return t.isTaken, err
+}
+
+// unchanged returns the response that stands for a 304.
+func (t *transfer) unchanged() (resp *crawler.Response, err error) {
+	resp = &crawler.Response{Status: http.StatusOK, Header: t.saved.header()}
+	if t.folder.streams(t.req, t.saved.ContentType, t.saved.Size) {
+		t.answer = nothingNew
+		_, err = t.offer(resp.Header, http.NoBody)
+	} else { // The crawler must still find the links in it.
+		resp.Body, err = t.folder.folder.Read(t.saved.File)
+	}
+	return resp, err
+}
+
+// save is the function of WithStream.
+func (t *transfer) save(page *crawler.Page, body io.Reader) (err error) {
+	if t.answer == nothingNew {
+		page.Change = crawler.Unchanged
+		return nil
+	}
+	if t.saved != nil {
+		page.Change = crawler.Changed
+	}
+	if t.part == nil {
+		if t.part, err = t.folder.openPart(page.URL, os.O_CREATE); err != nil {
+			return err
+		}
+	}
+	if t.answer == restOfFile {
+		err = t.addRest(body)
+	} else if err = t.part.restart(t.version); err == nil {
+		_, err = io.Copy(t.part, body)
+	}
+	if err != nil {
+		return err
+	}
+	return t.folder.publish(page, t.part)
+}
+
+func (t *transfer) addRest(body io.Reader) error {
+	_, err := io.CopyN(io.Discard, body, t.part.size-t.remainder.start)
+	if err == nil {
+		_, err = io.Copy(t.part, body)
+	}
+	if errors.Is(err, errTooLong) {
+		return t.part.reject(err)
+	} else if err != nil {
+		return err
+	}
+	return t.part.verify()
+}
+
+// A rangeReader holds the body of a 206 response to its Content-Range. It ends with
+// io.EOF only at the end of the whole file.
+type rangeReader struct {
+	body    io.Reader
+	left    int64
+	hasMore bool // The file goes on after this range.
+}
+
+func (r *rangeReader) Read(p []byte) (int, error) {
+	n, err := r.body.Read(p)
+	switch r.left -= int64(n); {
+	case r.left < 0:
+		return 0, errTooLong
+	case errors.Is(err, io.EOF) && (r.left > 0 || r.hasMore):
+		return n, io.ErrUnexpectedEOF
+	}
+	return n, err
+}
