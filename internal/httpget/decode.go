@@ -19,6 +19,9 @@ const (
 	acceptEncoding = "gzip, br, zstd"
 	maxEncodings   = 2       // Each decoder needs memory of its own.
 	maxZstdWindow  = 8 << 20 // RFC 9659 sets this limit.
+
+	// HTTP/2 tells the server of each read of 4 KiB or more, so small reads cost many writes.
+	gzipBufferSize = 32 << 10
 )
 
 // contentEncodings lists the encodings applied, in order. Like a browser, it
@@ -58,7 +61,7 @@ func (d *decoders) open(name string, r io.Reader) (io.Reader, error) {
 			return zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 		})
 	}
-	return borrow(&d.gzip, r, func() (decoder, error) { return &gzipReader{source: bufio.NewReader(nil)}, nil })
+	return borrow(&d.gzip, r, func() (decoder, error) { return &gzipReader{source: bufio.NewReaderSize(nil, gzipBufferSize)}, nil })
 }
 
 func borrow(pool *sync.Pool, r io.Reader, create func() (decoder, error)) (_ io.Reader, err error) {
