@@ -1,7 +1,7 @@
 // Bench measures the crawl command beside colly, wget2 and a bare downloader.
 // Run it from this folder; docs/performance.md has the method and the figures.
 //
-//	go run . [-runs 5] [-pages 1000000] [-only sqlite] [manuals] [flags] [scale] [latency] [links]
+//	go run . [-runs 5] [-pages 1000000] [-only sqlite] [manuals] [flags] [scale] [latency] [links] [hosts] [more-hosts]
 package main
 
 import (
@@ -49,7 +49,7 @@ func run() (err error) {
 	}
 	for _, name := range chosen {
 		if parts[name] == nil {
-			return fmt.Errorf("unknown part %q: want manuals, flags, scale, latency or links", name)
+			return fmt.Errorf("unknown part %q: want manuals, flags, scale, latency, links, hosts or more-hosts", name)
 		}
 	}
 

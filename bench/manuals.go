@@ -112,8 +112,11 @@ func (b *bench) manuals(ctx context.Context) error {
 func (s *manualSite) compare(ctx context.Context) (string, error) {
 	b := s.bench
 	// The quick rows are the noisiest, and repeating them costs the least.
-	quick, err := b.measure(ctx, s, 2*b.runs-1, "",
-		[]string{b.path("floor"), b.path("list")}, b.crawl(s.seed), []string{b.path("library"), s.seed})
+	quick, err := b.measure(ctx, s, 2*b.runs-1, "", []string{b.path("floor"), b.path("list")}, b.crawl(s.seed))
+	if err != nil {
+		return "", err
+	}
+	libraries, err := b.measure(ctx, s, b.runs, "", []string{b.path("library"), s.seed}, []string{b.path("library"), "-ballast", s.seed})
 	if err != nil {
 		return "", err
 	}
@@ -130,11 +133,11 @@ func (s *manualSite) compare(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	floor, crawl, library, colly, out, saved := quick[0], quick[1], quick[2], slow[0], saving[0], saving[1]
+	floor, crawl, library, colly, out, saved := quick[0], quick[1], libraries[0], slow[0], saving[0], saving[1]
 
 	printTableHead(s.title+"; "+s.server.name, "time s", "CPU s", "peak MB", "pages", "other URLs", "asked twice", "time ÷ the floor's", "CPU ÷ the floor's")
-	names := []string{"the floor", "`crawl`", "the library, with no option", "colly", "`crawl --out`", "wget2, saving"}
-	for i, m := range slices.Concat(quick, slow, saving) {
+	names := []string{"the floor", "`crawl`", "the library, with no option", "the same, with the ballast", "colly", "`crawl --out`", "wget2, saving"}
+	for i, m := range slices.Concat(quick, libraries, slow, saving) {
 		fmt.Printf("| %s | %.3f | %.2f | %.0f | %d | %d | %d | %.2f | %.2f |\n", names[i], m.wall.Seconds(), m.cpu.Seconds(),
 			float64(m.peakBytes)/1e6, m.pages, m.others, m.duplicates, m.over(floor), m.cpu.Seconds()/floor.cpu.Seconds())
 	}

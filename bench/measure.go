@@ -101,10 +101,10 @@ func printTableHead(columns ...string) {
 }
 
 func printHeading(title, lastColumn string) {
-	fmt.Printf("\n%-44s %8s %8s %8s %8s %6s  %s\n", title, "time s", "CPU s", "peak MB", "pages", "dupes", lastColumn)
+	printTableHead(title, "time s", "CPU s", "peak MB", "pages", "asked twice", lastColumn)
 }
 
 func (m measurement) print(name, lastColumn string) {
-	fmt.Printf("  %-42s %8.3f %8.2f %8.0f %8d %6d  %s\n",
+	fmt.Printf("| %s | %.3f | %.2f | %.0f | %d | %d | %s |\n",
 		name, m.wall.Seconds(), m.cpu.Seconds(), float64(m.peakBytes)/1e6, m.pages, m.duplicates, lastColumn)
 }

@@ -9,11 +9,14 @@ import (
 	"strings"
 
 	"github.com/gocolly/colly/v2"
+
+	"github.com/crawler/crawler/bench/peers/internal/ballast"
 )
 
 const parallel = 16
 
 func main() {
+	defer ballast.Hold()()
 	seed, err := url.Parse(os.Args[1])
 	if err != nil {
 		log.Fatal(err)

@@ -11,11 +11,14 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/crawler/crawler/bench/peers/internal/ballast"
 )
 
 const parallel = 16
 
 func main() {
+	defer ballast.Hold()()
 	list, err := os.ReadFile(os.Args[1])
 	if err != nil {
 		log.Fatal(err)

@@ -5,18 +5,24 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"log"
-	"os"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/bench/peers/internal/ballast"
 )
 
 func main() {
+	withBallast := flag.Bool("ballast", false, "keep the unused block that the other Go programs have")
+	flag.Parse()
+	if *withBallast {
+		defer ballast.Hold()()
+	}
 	c, err := crawler.New()
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, err := range c.Pages(context.Background(), os.Args[1]) {
+	for _, err := range c.Pages(context.Background(), flag.Arg(0)) {
 		if _, isOnePage := errors.AsType[*crawler.Error](err); isOnePage {
 			log.Print(err)
 		} else if err != nil {
