@@ -145,8 +145,8 @@ func (r *checkRun) readLychee(out []byte) error {
 	return err
 }
 
-// checkGenerated checks a site whose pages each have ten anchors, a menu of ten links,
-// and ten links with fragments to other pages. One page in a thousand has a dead link.
+// checkGenerated checks a site whose pages each have five anchors, a menu of five links,
+// and five links with fragments to other pages. One page in a thousand has a dead link.
 func (b *bench) checkGenerated(ctx context.Context, pages, textBytes int) error {
 	text := strings.Repeat("word ", textBytes/len("word "))
 	var sent atomic.Int64
@@ -157,8 +157,8 @@ func (b *bench) checkGenerated(ctx context.Context, pages, textBytes int) error 
 			return
 		}
 		page := []byte("<!doctype html><meta charset=utf-8><p>" + text)
-		for i := range 10 {
-			page = fmt.Appendf(page, "<h2 id=s%d><a href=/page/%[1]d>Menu</a>\n<a href=/page/%d#s%[1]d>More</a></h2>\n", i, (n*10+i)%pages)
+		for i := range 5 {
+			page = fmt.Appendf(page, "<h2 id=s%d><a href=/page/%[1]d>Menu</a>\n<a href=/page/%d#s%[1]d>More</a></h2>\n", i, (n*5+i)%pages)
 		}
 		if n%1000 == 0 {
 			page = fmt.Appendf(page, "<a href=/gone/%d>Dead</a>", n)

@@ -92,7 +92,8 @@ func output(t *testing.T, args ...string) string {
 	return string(out)
 }
 
-func TestInterruptKeepsWhatWasDone(t *testing.T) {
+// siteToInterrupt serves the test site. Its channel says when a request has reached /hang.
+func siteToInterrupt(t *testing.T) (*httptest.Server, <-chan bool) {
 	if runtime.GOOS == "windows" {
 		t.Skip("a process cannot be sent Ctrl-C")
 	}
@@ -103,7 +104,12 @@ func TestInterruptKeepsWhatWasDone(t *testing.T) {
 		}
 		site.ServeHTTP(w, req)
 	}))
-	defer server.Close()
+	t.Cleanup(server.Close)
+	return server, stuck
+}
+
+func TestInterruptKeepsWhatWasDone(t *testing.T) {
+	server, stuck := siteToInterrupt(t)
 	dir := t.TempDir()
 	args := []string{server.URL + "/stuck", "--out", dir, "--state", filepath.Join(dir, "state")}
 

@@ -3,8 +3,10 @@ package linkcheck
 import (
 	"context"
 	"errors"
+	"mime"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,13 +43,20 @@ func (s *survey) wantsBody(u string, h http.Header) bool {
 	t, contentType := s.snapshot(u), text.ContentType(h)
 	size, _ := strconv.ParseInt(h.Get("Content-Length"), 10, 64) // An unknown size gives zero.
 	switch kind := text.KindOf(contentType, nil); {
-	case text.MediaType(contentType) == "" && size > maxUntyped:
+	case text.MediaType(contentType) == "" && (size > maxUntyped || hasDownloadName(u)):
 		return false
 	case kind.IsHTML():
 		return !strings.HasPrefix(strings.ToLower(h.Get("Content-Disposition")), "attachment")
 	default:
 		return t.reach == inside && (kind == text.CSS || t.use == asModule || t.use == asManifest)
 	}
+}
+
+// hasDownloadName reports whether the extension in u is that of a file with no text, such as ".zip".
+func hasDownloadName(u string) bool {
+	name, _, _ := strings.Cut(weburl.PathAndQuery(u), "?")
+	mediaType := mime.TypeByExtension(path.Ext(name))
+	return mediaType != "" && !strings.Contains(mediaType, "php") && text.KindOf(mediaType, []byte{0}) == text.Binary
 }
 
 // errNotAsked stands for an answer that the check must not ask for.

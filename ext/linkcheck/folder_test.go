@@ -2,7 +2,9 @@ package linkcheck_test
 
 import (
 	"io/fs"
+	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -205,6 +207,7 @@ func TestAdviceOnTheBaseURL(t *testing.T) {
 	assert.Len(t, report.Unchecked, 3)
 	assert.Contains(t, reasons(report.Unchecked)["https://a.test/proj/gone/"], `BaseURL "https://a.test/proj/"`)
 
+	site["books.html"] = "<a href=https://books.test/books?id=1>"
 	site["index.html"] = "<a href=https://c.test/about/><a href=https://c.test/x><a href=https://c.test/y><a href=https://b.test/index.html>"
 	assert.Empty(t, checkFolder(t, linkcheck.Folder{FS: site.fs()}).Unchecked)
 }
@@ -218,6 +221,23 @@ func TestAliasPagesCountAsRedirects(t *testing.T) {
 		"new.html":       "<p id=here>",
 	}.fs()})
 	assert.Equal(t, []string{"/gone.html <- /dead.html:1", "/old/#none <- /:2", "/self.html#none <- /:3"}, places(report.Broken))
+}
+
+func TestALinkToTheFoldersOwnPathOnDisk(t *testing.T) {
+	dir, err := filepath.Abs("manual")
+	require.NoError(t, err)
+	own := (&url.URL{Scheme: "file", Path: path.Join("/", filepath.ToSlash(dir))}).String()
+	folder := linkcheck.Folder{Dir: "manual", FS: files{"a.html": `<a href="` + own + `/a.html"><a href="` + own + `/gone">`}.fs()}
+	assert.Equal(t, []string{"/gone <- /a.html:1"}, places(checkFolder(t, folder).Broken))
+	folder.BaseURL = home
+	assert.Len(t, checkFolder(t, folder).Broken, 2, "a published page cannot link to a file")
+}
+
+func TestLinksThatOnlyLookRight(t *testing.T) {
+	report := checkFolder(t, linkcheck.Folder{FS: files{
+		"index.html": `<a href="a.html #top"><a href=a/a/a/a/a/a.html><a href=a.html/><a href=empty/>`, "a.html": "", "empty/a.txt": "",
+	}.fs()})
+	assert.Equal(t, []string{"/a.html%20 <- /:1", "/a.html/ <- /:1", "/a/a/a/a/a/a.html <- /:1", "/empty/ <- /:1"}, places(report.Broken))
 }
 
 func TestAHugeFileIsNotRead(t *testing.T) {

@@ -26,6 +26,7 @@ var (
 // resolve returns the URL that a page's reference names, without its fragment. It
 // returns "" for what is not on the web and is not a mistake, such as a mailto: link.
 func resolve(ref string, base weburl.Base, page string) (string, error) {
+	whole := ref // Space before a fragment is a part of the URL, so the parser gets all of it.
 	ref, _, _ = strings.Cut(ref, "#")
 	scheme := ""
 	if strings.Contains(ref, ":") {
@@ -42,7 +43,7 @@ func resolve(ref string, base weburl.Base, page string) (string, error) {
 		// With the page's own scheme this is a relative link, and is checked as one.
 		return "", errSlashes
 	}
-	u, err := base.Resolve(withScheme(ref, page))
+	u, err := base.Resolve(withScheme(whole, page))
 	if errors.Is(err, weburl.ErrScheme) { // The base is not on the web.
 		return "", nil
 	}

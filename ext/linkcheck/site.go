@@ -32,6 +32,9 @@ type site struct {
 type folder struct {
 	fsget.Folder
 	dir string
+
+	// onDisk is the file URL of dir, if the folder is read from there and not published.
+	onDisk string
 }
 
 func newSite(opts Options, seeds []string) (*site, error) {
@@ -69,7 +72,15 @@ func (s *site) addFolder(f Folder) error {
 	case f.FS == nil:
 		f.FS = os.DirFS(f.Dir)
 	}
-	s.folders = append(s.folders, folder{fsget.Folder{FS: f.FS, Base: base, CleanURLs: f.CleanURLs}, f.Dir})
+	added := folder{Folder: fsget.Folder{FS: f.FS, Base: base, CleanURLs: f.CleanURLs}, dir: f.Dir}
+	if f.Dir != "" && weburl.IsFile(base) {
+		abs, err := filepath.Abs(f.Dir)
+		if err != nil {
+			return err
+		}
+		added.onDisk = "file://" + (&url.URL{Path: path.Join("/", filepath.ToSlash(abs))}).EscapedPath() + "/"
+	}
+	s.folders = append(s.folders, added)
 	// One folder may be published inside another, so the longest base must come first.
 	slices.SortStableFunc(s.folders, func(a, b folder) int { return len(b.Base) - len(a.Base) })
 	return nil
@@ -139,6 +150,19 @@ func (s *site) folderOf(u string) *folder {
 		}
 	}
 	return nil
+}
+
+// fromDisk returns the URL in a folder of a reference such as file:///usr/share/doc/a/b.html,
+// which manuals that are read from disk have. It returns "" if no folder has that path.
+func (s *site) fromDisk(ref string) string {
+	for _, f := range s.folders {
+		if rest, ok := strings.CutPrefix(ref, f.onDisk); ok && f.onDisk != "" {
+			if u, err := weburl.NewBase(f.Base, nil).Resolve("./" + rest); err == nil {
+				return u
+			}
+		}
+	}
+	return ""
 }
 
 // isFolderHost reports whether a folder is published on the host of u, and no

@@ -245,7 +245,7 @@ func TestOverRealHTTP(t *testing.T) {
 	require.NoError(t, err)
 	dead := "http://" + closed.Addr().String() + "/"
 	require.NoError(t, closed.Close())
-	site["/"] = linking("/big?type=application/zip#x", "/big?sized", dead)
+	site["/"] = linking("/big?type=application/zip#x", "/big?sized", "/big.pdf", dead)
 
 	opts := linkcheck.Options{External: true, Crawl: []crawler.Option{crawler.WithRetries(0)}}
 	report, err := linkcheck.Check(t.Context(), opts, server.URL)

@@ -1,17 +1,12 @@
 package linkcheck
 
 import (
-	"cmp"
-	"context"
-	"errors"
-	"fmt"
 	"hash/maphash"
 	"slices"
 	"strings"
 	"sync"
 	"unique"
 
-	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -26,8 +21,8 @@ type survey struct {
 	mu      sync.Mutex // It guards the fields below, and those of every target that can change.
 	targets map[string]*target
 	pages   []string        // The URLs of the documents whose references were recorded.
-	barred  map[string]bool // The hosts that redirects lead to, and that must not be asked.
 	html    int             // How many of those documents are HTML.
+	barred  map[string]bool // The hosts that redirects lead to, and that must not be asked.
 }
 
 // A target is one URL, without a fragment, or one reference that gives no URL.
@@ -40,8 +35,8 @@ type target struct {
 	err      error    // It says why the target failed, or was not asked for.
 
 	reach    reach
-	use      use // It is asModule or asManifest if some page uses the target so.
-	fine     bool
+	use      use  // It is asModule or asManifest if some page uses the target so.
+	fine     bool // It answered 2xx, or a status that the user accepts.
 	isHTML   bool
 	isSeed   bool
 	isHome   bool // A seed has moved here, within its own host.
@@ -142,149 +137,6 @@ func (s *survey) snapshot(u string) target {
 	return *t
 }
 
-// maxURLBytes bounds the URLs of one page. Short references against a long base
-// could otherwise multiply its size by hundreds.
-const maxURLBytes = 128 << 20
-
-// A finding is a reference whose target is known.
-type finding struct {
-	reference
-	target   *target
-	fragment string
-}
-
-// handlePage records a page, and gives the crawl that page's links.
-func (s *survey) handlePage(ctx context.Context, page *crawler.Page) error {
-	t, was := s.target(page.URL), s.snapshot(page.URL)
-	doc := readDocument(page, was.use, s.seed)
-	page.Links = nil
-
-	var found []finding
-	usual := s.usualURL(page.URL, doc)
-	isRead := was.reach == inside && usual == page.URL
-	if isRead {
-		var err error
-		if found, err = s.resolveAll(ctx, doc); err != nil {
-			return err
-		}
-	} else if was.reach == inside {
-		page.Links = []crawler.Link{{URL: usual}}
-	}
-	anchors := doc.sortedAnchors()
-
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	t.isHTML, t.anchors = doc.format.Kind.IsHTML(), anchors
-	s.settle(t)
-	if isRead {
-		page.Links = s.record(t, found)
-	} else if t.reach == inside {
-		t.usual = s.targets[usual]
-	}
-	return nil
-}
-
-// usualURL returns the one URL under which a page's references are recorded. A file
-// has several, such as / and /index.html, and must not be reported once for each.
-func (s *survey) usualURL(u string, doc *document) string {
-	if f := s.site.folderOf(u); f != nil && len(doc.references) > 0 {
-		if name := f.File(u); name != "" {
-			if usual := f.URL(name); s.snapshot(usual).reach == inside {
-				return usual
-			}
-		}
-	}
-	return u
-}
-
-func (s *survey) resolveAll(ctx context.Context, doc *document) ([]finding, error) {
-	base, found, size := doc.resolver(), make([]finding, 0, len(doc.references)), 0
-	known := map[string]*target{} // Most references differ only in their fragment, or not at all.
-	for _, ref := range doc.references {
-		path, _, _ := strings.Cut(ref.text, "#")
-		t, seen := known[path]
-		if !seen {
-			t, size = s.targetOf(ref, base, doc.url), size+base.Len()+len(path)
-			known[path] = t
-		}
-		if size > maxURLBytes {
-			doc.err = fmt.Errorf("it has more than %d MiB of links", maxURLBytes>>20)
-			break
-		}
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		if t == nil {
-			continue
-		}
-		f := finding{reference: ref, target: t}
-		if ref.use == asLink || ref.use == asRefresh {
-			f.fragment = fragmentOf(ref.text)
-		}
-		if f.fragment == "" || s.opts.Exclude == nil || !s.opts.Exclude(t.url+"#"+f.fragment) {
-			found = append(found, f)
-		}
-	}
-	if doc.err != nil {
-		return nil, &crawler.Error{Err: fmt.Errorf("%w: %w", crawler.ErrTooLarge, doc.err)}
-	}
-	return found, nil
-}
-
-// targetOf returns nil for a reference that needs no check.
-func (s *survey) targetOf(ref reference, base weburl.Base, page string) *target {
-	u, err := ref.text, error(nil)
-	if !ref.resolved {
-		u, err = resolve(ref.text, base, page)
-	}
-	switch {
-	case err != nil:
-		written, _, _ := strings.Cut(ref.text, "#")
-		return s.nonURL(written, err)
-	case u == "":
-		return nil
-	}
-	return s.target(weburl.Normalizer(s.opts.Normalize).Apply(u))
-}
-
-// record notes what a page names, and returns the links to follow. The caller holds the lock.
-func (s *survey) record(page *target, found []finding) (follow []crawler.Link) {
-	index := s.addPage(page)
-	if page.isHTML && !page.isRead {
-		s.html++
-	}
-	page.isRead = true
-	listed := map[crawler.Link]bool{}
-	for _, f := range found {
-		t := f.target
-		if t.named = true; f.use == asModule || f.use == asManifest {
-			t.use = f.use
-		}
-		t.isRooted = t.isRooted || strings.HasPrefix(f.text, "/")
-		if f.use == asRefresh && page.next == nil {
-			page.next = &hop{to: t}
-		}
-		// The report only counts the URLs on other hosts, so it needs none of their mentions.
-		if t.reach == excluded || t.reach == notAsked && !t.isNear {
-			continue
-		}
-		if !s.isGood(t, f.fragment) {
-			t.mentions = append(t.mentions, mention{index, int32(f.line), unique.Make(f.fragment)})
-		}
-		// A seed is in the crawl already, and no path to it can be shorter.
-		link := crawler.Link{URL: t.url, Asset: f.use == asAsset || f.use == asModule}
-		if t.reach <= outside && !t.isSeed && !listed[link] {
-			follow, listed[link] = append(follow, link), true
-		}
-	}
-	return follow
-}
-
-func (s *survey) addPage(page *target) int32 {
-	s.pages = append(s.pages, page.url)
-	return int32(len(s.pages) - 1)
-}
-
 // settle marks t as fine, and forgets the mentions that need nothing more. The
 // caller holds the lock.
 func (s *survey) settle(t *target) {
@@ -302,65 +154,4 @@ func (s *survey) isGood(t *target, fragment string) bool {
 	}
 	return t.fine && (fragment == "" || !t.isHTML || has(fragment) || has(unescape(fragment)) ||
 		t.reach == outside && has("user-content-"+unescape(fragment))) // GitHub and GitLab rename anchors so.
-}
-
-// handleRedirect runs before the crawl goes on to the redirect's target.
-func (s *survey) handleRedirect(_ context.Context, e *crawler.Redirected) error {
-	from := s.target(e.URL)
-	if scheme, _, _ := strings.Cut(e.To, ":"); scheme != "http" && scheme != "https" && !(weburl.IsFile(e.To) && weburl.IsFile(e.URL)) {
-		err := checkScheme(scheme, e.To)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if from.next = nil; err != nil {
-			from.err = fmt.Errorf("it redirects to %s: %w", e.To, err)
-		} else {
-			s.settle(from)
-		}
-		return nil
-	}
-	to := s.target(e.To)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if from.next == nil { // The redirect is a folder's, and has no fragment.
-		from.next = &hop{}
-	}
-	from.next.to, to.use = to, max(to.use, from.use)
-	if to.reach == notAsked && !s.site.isSeedHost(to.url) {
-		s.barred[weburl.Host(to.url)] = true
-	}
-	return nil
-}
-
-func (s *survey) noteFailure(e *crawler.Error) {
-	t, linked := s.target(e.URL), s.target(cmp.Or(e.RedirectedFrom, e.URL))
-	var parent *target
-	if e.Parent != "" {
-		parent = s.target(e.Parent)
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	// No page names a sitemap or its entries, but they must not fail in silence.
-	if parent == nil && !linked.named {
-		linked.named, linked.isGiven = true, true
-	} else if parent != nil && !parent.isRead {
-		linked.named = true
-		linked.mentions = append(linked.mentions, mention{page: s.addPage(parent), fragment: unique.Make("")})
-	}
-	// The status may be that of another request, which showed the host to be down.
-	if e.Attempts > 0 && slices.Contains(s.opts.Accept, e.Status) {
-		s.settle(t)
-	} else if !t.fine {
-		t.err = s.explain(e)
-	}
-}
-
-func (s *survey) noteSkip(e *crawler.Skipped) {
-	t := s.target(e.URL)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if errors.Is(e.Reason, crawler.ErrFiltered) { // It answered 2xx, and its body is of no use to a check.
-		s.settle(t)
-	} else if !t.fine && t.err == nil {
-		t.err = uncheckedError{e.Reason}
-	}
 }

@@ -3,6 +3,7 @@ package linkcheck
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
@@ -54,6 +55,18 @@ func tagsByTokenizer(page []byte, isXML bool) (tags []string) {
 				z.NextIsNotRawText()
 			}
 		}
+	}
+}
+
+func TestTagSoupIsReadAsTheTokenizerReadsIt(t *testing.T) {
+	pieces := strings.Split("<|>|</|/|=|\"|'| |\r\n|\x00|a|B|<a |href|&amp;|&amp|&#65;|&|<!--|-->|--!>|-|!|<?|<![CDATA[|]]>|<script>|</script|<title>|</TITLE>", "|")
+	random := rand.New(rand.NewPCG(1, 2))
+	for i := range 5000 {
+		var page []byte
+		for range 30 {
+			page = append(page, pieces[random.IntN(len(pieces))]...)
+		}
+		require.Equal(t, tagsByTokenizer(page, i%2 == 0), tagsByReader(page, i%2 == 0), "%q", page)
 	}
 }
 

@@ -36,7 +36,7 @@ func (f Folder) Advise(u string, err error, linkedWith func(path string) bool) e
 		return &Advice{Err: err}
 	}
 	if f.Base == Root && f.Holds(u) {
-		if base := f.baseFor(u, nil); base != "" && linkedWith(weburl.PathAndQuery(base)) {
+		if base := clean.baseFor(u, nil); base != "" && linkedWith(weburl.PathAndQuery(base)) {
 			return &Advice{Err: err, BaseURL: weburl.PathAndQuery(base)}
 		}
 	}
@@ -51,7 +51,6 @@ const maxBaseDepth = 4
 // tops, unless it is nil, has the names at the top of the folder. It saves most lookups.
 func (f Folder) baseFor(u string, tops map[string]bool) string {
 	u, _, _ = strings.Cut(u, "?")
-	f.CleanURLs = true
 	end := len(weburl.Origin(u))
 	for range maxBaseDepth + 1 {
 		next := strings.IndexByte(u[end:], '/')

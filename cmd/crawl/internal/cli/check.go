@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net/url"
 	"os"
 	"slices"
@@ -175,14 +177,11 @@ func (s *settings) explainReport(report linkcheck.Report) (lines []string) {
 	if n := helped[""]; n > 0 {
 		lines = append(lines, fmt.Sprintf("crawl: if the site's host serves about.html for /about, add --clean-urls, which finds %s", plural(n, "more URL")))
 	}
-	best := ""
-	for base, n := range helped {
-		if base != "" && (best == "" || n > helped[best] || n == helped[best] && base < best) {
-			best = base
-		}
-	}
-	if best != "" {
-		lines = append(lines, baseAdvice(best))
+	// A whole URL does all that a path does. Of two paths, the one that helps more wins.
+	if delete(helped, ""); len(helped) > 0 {
+		lines = append(lines, baseAdvice(slices.MaxFunc(slices.Sorted(maps.Keys(helped)), func(a, b string) int {
+			return cmp.Or(cmp.Compare(strings.Count(a, "://"), strings.Count(b, "://")), cmp.Compare(helped[a], helped[b]))
+		})))
 	}
 	return lines
 }
