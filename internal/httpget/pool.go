@@ -18,9 +18,12 @@ import (
 
 const (
 	maxSockets      = 1024
-	maxIdleServers  = 512 // An idle TLS connection holds up to about 120 kB of buffers and stacks.
 	maxHistoryBytes = 8 << 20
 	connectTimeout  = time.Minute
+
+	// More than minIdleServers may be idle only while their sockets fit in maxIdleBytes.
+	minIdleServers = 512
+	maxIdleBytes   = 60 << 20
 )
 
 // A destination says where connections go. Requests share connections only if
@@ -45,11 +48,12 @@ type pool struct {
 	sessions  *cache[sessionKey, session]
 	histories *cache[destination, history] // It is for the servers that have left the pool.
 
-	mu      sync.Mutex
-	servers map[destination]*server
-	idle    list.List // It holds each *server of the map that has no request, with the oldest first.
-	clock   uint64    // It counts the requests that have ended.
-	waiting int       // This many dials wait for a slot.
+	mu        sync.Mutex
+	servers   map[destination]*server
+	idle      list.List // It holds each *server of the map that has no request, with the oldest first.
+	idleBytes int       // This is the sum of the idle servers' sizes.
+	clock     uint64    // It counts the requests that have ended.
+	waiting   int       // This many dials wait for a slot.
 }
 
 // A server is a set of connections to one destination.
@@ -66,6 +70,7 @@ type server struct {
 	dials    int
 	sockets  []*socket
 	place    *list.Element // This is its place in the pool's idle list, or nil.
+	size     int           // Its sockets held about this many bytes when it became idle.
 }
 
 // A history is what is known of a server. It outlasts the server's connections.
@@ -91,7 +96,7 @@ func newPool(config *tls.Config) *pool {
 	return &pool{
 		tls:       cmp.Or(config.Clone(), &tls.Config{}),
 		slots:     make(chan struct{}, limit),
-		maxIdle:   min(maxIdleServers, limit-limit/8), // Some sockets are left for requests in flight.
+		maxIdle:   limit - limit/8, // Some sockets are left for requests in flight.
 		addresses: addressBook{newCache[string, knownAddress](maxAddressBytes)},
 		sessions:  newCache[sessionKey, session](maxSessionBytes),
 		histories: newCache[destination, history](maxHistoryBytes),
@@ -233,8 +238,12 @@ func (p *pool) release(s *server, o outcome) {
 // longer than the oldest has been, and the same hosts keep their connections.
 func (p *pool) rest(s *server, previous uint64) *server {
 	p.leaveIdle(s)
-	s.place = p.idle.PushBack(s)
-	if p.idle.Len() <= p.maxIdle {
+	s.place, s.size = p.idle.PushBack(s), 0
+	for _, socket := range s.sockets {
+		s.size += socket.size()
+	}
+	p.idleBytes += s.size
+	if n := p.idle.Len(); n <= p.maxIdle && (n <= minIdleServers || p.idleBytes <= maxIdleBytes) {
 		return nil
 	}
 	if oldest := p.idle.Front().Value.(*server); previous == 0 || previous > oldest.history.lastUsed {
@@ -247,6 +256,7 @@ func (p *pool) rest(s *server, previous uint64) *server {
 func (p *pool) leaveIdle(s *server) {
 	if s.place != nil {
 		p.idle.Remove(s.place)
+		p.idleBytes -= s.size
 		s.place = nil
 	}
 }

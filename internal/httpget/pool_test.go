@@ -112,8 +112,11 @@ func BenchmarkFetch(b *testing.B) {
 func TestHostsThatTakeTurnsKeepTheConnectionsThatFit(t *testing.T) {
 	const hosts, fit = 560, 512
 	newFakeDNS(t)
-	var opened, open atomic.Int32
-	s := newServer(t, sayProtocol)
+	var opened, open, size atomic.Int32
+	s := newServer(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", fmt.Sprint(size.Load()))
+		_, _ = w.Write(make([]byte, size.Load())) // A failure shows in the client.
+	})
 	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
 		switch state {
 		case http.StateNew:
@@ -136,7 +139,9 @@ func TestHostsThatTakeTurnsKeepTheConnectionsThatFit(t *testing.T) {
 	// On a busy machine net/http gives up a connection now and then, so the counts are not exact.
 	const slack = 20
 	assert.Equal(t, hosts, round("h", hosts))
-	assert.InDelta(t, hosts-fit, round("h", hosts), slack)
+	assert.Less(t, round("h", hosts), slack, "after small answers they all fit")
+	size.Store(60_000)
+	round("h", hosts)
 	assert.InDelta(t, hosts-fit, round("h", hosts), slack)
 	eventually(t, func() bool { return open.Load() <= fit }, "the other connections must be closed")
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"slices"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -94,8 +95,24 @@ func (p *pool) dial(ctx context.Context, s *server, address string, rules dialRu
 // A socket gives its slot back when it is closed.
 type socket struct {
 	net.Conn
-	pool   *pool
-	server *server
+	pool        *pool
+	server      *server
+	largestRead atomic.Int64 // This is the size of the largest buffer that was given to Read.
+}
+
+// Read is never called twice at once, so the store cannot hide a larger one.
+func (s *socket) Read(buffer []byte) (int, error) {
+	if size := int64(len(buffer)); size > s.largestRead.Load() {
+		s.largestRead.Store(size)
+	}
+	return s.Conn.Read(buffer)
+}
+
+// size estimates the memory of an idle connection, from heap profiles. Its stacks and
+// state are fixed. The buffers of TLS and HTTP/2 grow with the answers, and never shrink.
+func (s *socket) size() int {
+	const fixed, largestBuffer = 40 << 10, 40 << 10
+	return fixed + 2*int(min(s.largestRead.Load(), largestBuffer))
 }
 
 func (s *socket) Close() error {
