@@ -43,6 +43,7 @@ type Found struct {
 type Redirected struct {
 	URL, To string
 	Status  int
+	Method  string `json:",omitempty"` // The method of the request for URL. It is "" for GET.
 }
 
 // Skipped says that a URL was queued and then, on purpose, not read. A link

@@ -341,7 +341,7 @@ func (v *visit) deliverRedirect(ctx context.Context, code int, location string) 
 		return route.Finish(edges), nil
 	}
 	v.crawl.survey.Redirected(v.goal, code, to)
-	event := &Redirected{URL: v.goal.URL, To: to, Status: code}
+	event := &Redirected{URL: v.goal.URL, To: to, Status: code, Method: v.goal.Trail.Payload.Method}
 	for _, handle := range v.crawl.config.redirectHandlers {
 		err := handle(ctx, event)
 		if cause := asksForRetry(err); cause != nil && ctx.Err() == nil {

@@ -97,6 +97,9 @@ func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 // [crawler.WithRedirectHandler] if the crawl has a Store, because a stored
 // redirect never reaches the Fetcher.
 func (w *Writer) HandleRedirect(_ context.Context, r *crawler.Redirected) error {
+	if r.Method != "" { // Such an answer is never stored, so it has passed through the Fetcher.
+		return w.failure()
+	}
 	if err := w.addMissing(r.URL, &crawler.Response{Status: r.Status, Header: http.Header{"Location": {r.To}}}); err != nil {
 		return fmt.Errorf("warc: %w", err)
 	}

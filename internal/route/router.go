@@ -79,7 +79,7 @@ func NewRouter(rules Rules) *Router {
 }
 
 // seedsInBatch keeps each Push small, since a stored frontier holds all of one in memory.
-const seedsInBatch = 10_000
+const seedsInBatch = 1000
 
 // SeedBatches yields the tasks of the seeds that the crawl was given. With
 // withSettings, the first batch also has the task for a stored frontier's settings.

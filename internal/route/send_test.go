@@ -112,6 +112,7 @@ func TestRedirectsChangeTheMethodAsBrowsersDo(t *testing.T) {
 			s := &server{routes: map[string]http.HandlerFunc{"/from": redirect(c.code, "/to")}}
 			r := s.crawl(t, strategy, adding(crawler.Link{URL: "/from", Method: c.method, Body: "b", Data: "mine"}))
 			assert.Equal(t, []string{"GET /", c.method + " /from b", c.want}, s.requests)
+			assert.Equal(t, c.method, crawlertest.Events[*crawler.Redirected](r)[0].Method)
 			assert.Equal(t, "mine", crawlertest.Events[*crawler.FileRead](r)[1].Page.Data)
 		})
 	}

@@ -59,11 +59,11 @@ func TestSeedsArriveWhileTheCrawlRuns(t *testing.T) {
 func TestManySeedsAreAllRead(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		var links []crawler.Link
-		for i := range 4200 { // More than can wait at once.
+		for i := range 1100 { // More than can wait at once.
 			links = append(links, crawler.Link{URL: fmt.Sprint("https://a.test/", i)})
 		}
 		r := crawlertest.Crawl(t.Context(), nil, strategy, crawler.WithFetcher(crawler.FetcherFunc(anyPage)), given(links...), crawler.WithMaxDepth(0))
-		assert.Equal(t, 4200, r.Stats.Read)
+		assert.Equal(t, 1100, r.Stats.Read)
 	})
 }
 
@@ -123,11 +123,11 @@ func (w *batchWatcher) Push(ctx context.Context, tasks []frontier.Task) error {
 
 func TestSeedsArePushedInBatches(t *testing.T) {
 	var seeds []string
-	for i := range 10_005 {
+	for i := range 1005 {
 		seeds = append(seeds, fmt.Sprint("https://a.test/", i))
 	}
 	w := &batchWatcher{Frontier: frontier.NewMemory()}
 	r := crawlertest.Crawl(t.Context(), seeds, crawler.WithFetcher(crawler.FetcherFunc(anyPage)), crawler.WithFrontier(w), crawler.WithMaxPages(1), crawler.WithMaxDepth(0))
-	assert.Equal(t, []int{10_001, 5}, w.sizes, "the first batch has the settings too")
-	assert.Equal(t, 10_004, r.Stats.Queued)
+	assert.Equal(t, []int{1001, 5}, w.sizes, "the first batch has the settings too")
+	assert.Equal(t, 1004, r.Stats.Queued)
 }

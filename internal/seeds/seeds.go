@@ -8,47 +8,46 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/crawler/crawler/internal/weburl"
 )
 
-// A Set is a crawl's seeds. It does not change once parsed.
+// A Set is a crawl's seeds. It does not change once parsed. There may be millions,
+// so it keeps two lists and searches one, and has no map with an entry for each.
 type Set struct {
-	URLs      []string // They are canonical, and in the order given.
-	byOrigin  map[string][]string
-	all       map[string]bool
-	addresses map[string]bool          // The hosts that may be private, as "name:port" or "name".
-	users     map[string]*url.Userinfo // The key is an origin.
+	URLs    []string // They are canonical, and in the order given.
+	sorted  []string
+	private map[string]bool          // More hosts that may be private, as "name:port" or "name".
+	users   map[string]*url.Userinfo // The key is an origin.
 }
 
 // Parse returns the set of seeds, or an error that names the first bad one.
 // privateHosts are more hosts that may be private, as [ParseHost] gives them.
 func Parse(seeds []string, normalize weburl.Normalizer, privateHosts []string) (*Set, error) {
-	s := &Set{byOrigin: map[string][]string{}, all: map[string]bool{}, addresses: map[string]bool{}, users: map[string]*url.Userinfo{}}
+	s := &Set{URLs: make([]string, len(seeds)), private: map[string]bool{}, users: map[string]*url.Userinfo{}}
 	for _, host := range privateHosts {
-		s.addresses[host] = true
+		s.private[host] = true
 	}
-	for _, seed := range seeds {
+	for i, seed := range seeds {
 		u, user, err := weburl.ParseSeed(seed)
 		if err != nil {
 			return nil, err
 		}
-		u = normalize.Apply(u)
-		origin := weburl.Origin(u)
-		if user != nil {
-			s.users[origin] = user
+		if s.URLs[i] = normalize.Apply(u); user != nil {
+			s.users[weburl.Origin(s.URLs[i])] = user
 		}
-		if s.all[u] {
-			continue
-		}
-		s.URLs, s.all[u] = append(s.URLs, u), true
-		s.byOrigin[origin] = append(s.byOrigin[origin], u)
-		if !weburl.IsFile(u) {
-			s.addresses[weburl.Address(u)] = true
-			// A site on port 80 often moves its visitors to https, on port 443.
-			s.addresses[weburl.Address("https://"+weburl.Host(u)+"/")] = true
-		}
+	}
+	s.sorted = slices.Clone(s.URLs)
+	slices.Sort(s.sorted)
+	if s.sorted = slices.Compact(s.sorted); len(s.sorted) < len(s.URLs) {
+		met := make([]bool, len(s.sorted))
+		s.URLs = slices.DeleteFunc(s.URLs, func(u string) (isRepeat bool) {
+			i, _ := slices.BinarySearch(s.sorted, u)
+			isRepeat, met[i] = met[i], true
+			return isRepeat
+		})
 	}
 	return s, nil
 }
@@ -84,17 +83,34 @@ func ParseHost(host string) (string, error) {
 	return weburl.Host(u), nil
 }
 
-// MayBePrivate reports whether the user has named the host of u.
+// MayBePrivate reports whether the user has named the host and port of u.
 func (s *Set) MayBePrivate(u string) bool {
+	// A site on port 80 often moves its visitors to https, on port 443. Trusts allows that.
+	if s.Trusts(u) && !weburl.IsFile(u) {
+		return true
+	}
 	address := weburl.Address(u)
-	return s.addresses[address] || s.addresses[address[:strings.LastIndexByte(address, ':')]]
+	name, port := address[:strings.LastIndexByte(address, ':')], address[strings.LastIndexByte(address, ':'):]
+	hasSeedAt := func(origin string) bool { return len(s.at(origin)) > 0 }
+	return s.private[address] || s.private[name] || hasSeedAt("http://"+address) || hasSeedAt("https://"+address) ||
+		(port == ":80" || port == ":443") && hasSeedAt("http://"+name) || port == ":443" && hasSeedAt("https://"+name)
 }
 
 // Has reports whether u is a seed.
-func (s *Set) Has(u string) bool { return s.all[u] }
+func (s *Set) Has(u string) bool {
+	_, found := slices.BinarySearch(s.sorted, u)
+	return found
+}
 
-// At returns the seeds that share u's origin.
-func (s *Set) At(u string) []string { return s.byOrigin[weburl.Origin(u)] }
+// At returns the seeds that share u's origin. The caller must not change them.
+func (s *Set) At(u string) []string { return s.at(weburl.Origin(u)) }
+
+// at relies on a canonical URL having a slash after its origin, and on "0" coming next after "/".
+func (s *Set) at(origin string) []string {
+	first, _ := slices.BinarySearch(s.sorted, origin+"/")
+	end, _ := slices.BinarySearch(s.sorted, origin+"0")
+	return s.sorted[first:end:end]
+}
 
 // A Header is one of the user's own request headers.
 type Header struct{ Name, Value string }
@@ -104,10 +120,10 @@ func (s *Set) Trusts(u string) bool { return s.trustedOrigin(u) != "" }
 
 func (s *Set) trustedOrigin(u string) string {
 	origin := weburl.Origin(u)
-	if s.byOrigin[origin] == nil {
+	if len(s.at(origin)) == 0 {
 		origin = strings.Replace(origin, "https:", "http:", 1)
 	}
-	if s.byOrigin[origin] == nil {
+	if len(s.at(origin)) == 0 {
 		return ""
 	}
 	return origin

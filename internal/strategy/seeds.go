@@ -7,7 +7,7 @@ import (
 
 // maxWaitingSeeds bounds the seeds that have arrived and that no strategy has
 // taken yet. Past it, their sender waits.
-const maxWaitingSeeds = 4096
+const maxWaitingSeeds = 1000
 
 // Seeds are where a crawl starts. Some are given at the start, and more may arrive
 // while it runs. One goroutine adds them, and one takes them.

@@ -15,20 +15,34 @@ import (
 type Timeout struct {
 	limit time.Duration
 	timer *time.Timer
+
+	deadline time.Time
+	watching atomic.Bool
 }
 
 // WithTimeout is [context.WithTimeout] with a limit that can be changed to idle time.
 func WithTimeout(parent context.Context, limit time.Duration) (context.Context, *Timeout, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
-	t := &Timeout{limit, time.AfterFunc(limit, func() { cancel(context.DeadlineExceeded) })}
-	return timedContext{ctx}, t, func() {
+	t := &Timeout{limit: limit, deadline: time.Now().Add(limit), timer: time.AfterFunc(limit, func() { cancel(context.DeadlineExceeded) })}
+	return timedContext{ctx, t}, t, func() {
 		t.timer.Stop()
 		cancel(nil)
 	}
 }
 
-// A timedContext has the error that a context with a deadline would have.
-type timedContext struct{ context.Context }
+// A timedContext looks like a context with a deadline, since fetchers plan by that.
+type timedContext struct {
+	context.Context
+	timeout *Timeout
+}
+
+func (c timedContext) Deadline() (time.Time, bool) {
+	deadline, ok := c.Context.Deadline()
+	if c.timeout.watching.Load() || ok && deadline.Before(c.timeout.deadline) {
+		return deadline, ok
+	}
+	return c.timeout.deadline, true
+}
 
 func (c timedContext) Err() error {
 	if errors.Is(context.Cause(c.Context), context.DeadlineExceeded) {
@@ -41,6 +55,7 @@ func (c timedContext) Err() error {
 // time that the caller spends between reads is not held against the server.
 func (t *Timeout) Watch(body io.Reader, count *atomic.Int64) *Reader {
 	t.timer.Stop()
+	t.watching.Store(true)
 	return &Reader{timeout: t, body: body, count: count}
 }
 

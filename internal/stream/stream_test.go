@@ -215,3 +215,14 @@ func TestStoredPagesAreFilteredAndStreamedToo(t *testing.T) {
 		assert.Equal(t, 1, crawl(t, f, strategy, store, crawler.WithResponseFilter(noFiles)).Stats.Skipped)
 	})
 }
+
+func TestAFetcherStillSeesTheDeadline(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		r := crawl(t, crawler.FetcherFunc(func(ctx context.Context, _ *crawler.Request) (*crawler.Response, error) {
+			deadline, _ := ctx.Deadline()
+			assert.Equal(t, 30*time.Second, time.Until(deadline))
+			return &crawler.Response{}, nil
+		}), strategy, crawler.WithResponseFilter(noFiles))
+		assert.Equal(t, 1, r.Stats.Read)
+	})
+}

@@ -132,6 +132,9 @@ func ParseSeed(seed string) (string, *url.Userinfo, error) {
 	if len(seed) > MaxLength {
 		return fail(fmt.Errorf("longer than %d bytes", MaxLength))
 	}
+	if u, ok := (Base{}).resolvePlain(seed); ok { // A list of seeds then takes no second copy of itself.
+		return u, nil, nil
+	}
 	if s := schemeOf(trim(seed)); s != "http" && s != "https" && s != "file" {
 		return fail(ErrScheme)
 	}
