@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/maphash"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -73,7 +74,7 @@ func (l *leftOut) add(why hook.Reason, link string) {
 
 // blame returns the first rule that the user would have to change to reach link.
 func (l *leftOut) blame(why hook.Reason, link string) rule {
-	if !l.reach.seedSites[l.reach.site(link)] {
+	if _, found := slices.BinarySearch(l.reach.seedSites, l.reach.site(link)); !found {
 		return byScope
 	}
 	u, err := url.Parse(link)

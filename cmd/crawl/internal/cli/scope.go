@@ -17,8 +17,8 @@ type scope = func(from, to *url.URL) bool
 
 // A reach holds the rules that say which links the crawl follows.
 type reach struct {
-	scope            string // It is the value of --scope, in lower case.
-	seedSites        map[string]bool
+	scope            string   // It is the value of --scope, in lower case.
+	seedSites        []string // They are sorted. A map of a million would take 50 MB.
 	include, exclude []*regexp.Regexp
 	skipLogout       bool
 	normalize        weburl.Normalizer
@@ -28,7 +28,7 @@ type reach struct {
 func (s *settings) newReach(l *optionList, t *targets) *reach {
 	seeds := t.seeds
 	r := &reach{
-		scope: strings.ToLower(s.scope), seedSites: map[string]bool{}, skipLogout: s.hasLogin(seeds),
+		scope: strings.ToLower(s.scope), seedSites: make([]string, len(seeds)), skipLogout: s.hasLogin(seeds),
 		include: l.compile("include", s.include), exclude: l.compile("exclude", s.exclude),
 	}
 	if s.ignoreParams != nil {
@@ -38,9 +38,10 @@ func (s *settings) newReach(l *optionList, t *targets) *reach {
 		}
 		l.add("ignore-param", crawler.WithNormalize(r.normalize))
 	}
-	for _, seed := range seeds {
-		r.seedSites[r.site(seed.url)] = true
+	for i, seed := range seeds {
+		r.seedSites[i] = r.site(seed.url)
 	}
+	slices.Sort(r.seedSites)
 	var within scope
 	switch r.scope {
 	case "host":
