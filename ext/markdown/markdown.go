@@ -39,7 +39,13 @@ func Open(dir string, opts Options) (*Writer, error) {
 // [Options] leave out. A page that is now left out loses the file that it had.
 // Give Handle to [crawler.WithHandler]. A page that cannot be converted is a
 // [*crawler.Error], so the crawl goes on without it.
+//
+// The answer to a request other than GET is passed over too, because it is not the
+// page at its URL. [Convert] gives its Markdown.
 func (w *Writer) Handle(ctx context.Context, page *crawler.Page) error {
+	if page.Method != "" {
+		return nil
+	}
 	data, err := w.opts.convert(ctx, page)
 	switch passedOver := errors.Is(err, ErrPassedOver); {
 	case passedOver && (w.opts.SkipNoIndex || w.opts.SkipNonCanonical):

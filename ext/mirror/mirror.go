@@ -40,7 +40,11 @@ func Open(dir string) (*Writer, error) {
 
 // Handle saves a page or an asset. Give it to [crawler.WithHandler], and turn
 // [crawler.WithAssets] on. A page that cannot be converted is a [*crawler.Error].
+// The answer to a request other than GET is passed over, since no link leads to it.
 func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
+	if page.Method != "" {
+		return nil
+	}
 	contentType := text.ContentType(page.Header)
 	format := text.Detect(contentType, page.Body)
 	body, err := detach(page, format)
@@ -64,6 +68,9 @@ func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 // HandleRedirect notes that links to one URL lead to the file of another. Give it
 // to [crawler.WithRedirectHandler].
 func (w *Writer) HandleRedirect(_ context.Context, r *crawler.Redirected) error {
+	if r.Method != "" {
+		return nil
+	}
 	if err := w.write(record{URL: r.URL, To: r.To}); err != nil {
 		return fmt.Errorf("mirror: noting the redirect from %s: %w", r.URL, err)
 	}
