@@ -30,7 +30,7 @@ func newShop(expired http.HandlerFunc) *server {
 		"/login": func(http.ResponseWriter, *http.Request) { left.Store(8) },
 		"/": func(w http.ResponseWriter, _ *http.Request) {
 			for i := range 24 {
-				fmt.Fprintf(w, "<a href=/p%d>", i)
+				_, _ = fmt.Fprintf(w, "<a href=/p%d>", i)
 			}
 		},
 	}}
@@ -38,11 +38,11 @@ func newShop(expired http.HandlerFunc) *server {
 		s.routes[fmt.Sprint("/p", i)] = func(w http.ResponseWriter, r *http.Request) {
 			switch {
 			case left.Add(-1) >= 0:
-				fmt.Fprint(w, "<p>product")
+				_, _ = fmt.Fprint(w, "<p>product")
 			case expired != nil:
 				expired(w, r)
 			default:
-				fmt.Fprintf(w, "<a href=/forgot><form method=post action=/login><input name=token value=%d>", tokens.Add(1))
+				_, _ = fmt.Fprintf(w, "<a href=/forgot><form method=post action=/login><input name=token value=%d>", tokens.Add(1))
 			}
 		}
 	}
@@ -110,7 +110,7 @@ func TestARejectedCopyIsNeverServed(t *testing.T) {
 	} {
 		bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 			body, store := "bad", crawler.WithStore(wrap(crawler.NewMemoryStore()))
-			s := &server{routes: map[string]http.HandlerFunc{"/": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, body) }}}
+			s := &server{routes: map[string]http.HandlerFunc{"/": func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body) }}}
 			reject := crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
 				if string(p.Body) == "bad" {
 					return tryAgain()

@@ -49,7 +49,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if route := s.routes[r.URL.Path]; route != nil {
 		route(w, r)
 	} else {
-		fmt.Fprint(w, "<p>page")
+		_, _ = fmt.Fprint(w, "<p>page")
 	}
 }
 
@@ -127,11 +127,11 @@ func TestTheResultOfAFormIsReadEvenIfItsURLWas(t *testing.T) {
 			},
 			"/": func(w http.ResponseWriter, r *http.Request) {
 				if _, err := r.Cookie("in"); err == nil {
-					fmt.Fprint(w, `<a href=/members>`)
+					_, _ = fmt.Fprint(w, `<a href=/members>`)
 				}
 			},
 			"/save":  redirect(303, "/saved"),
-			"/saved": func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, `<a href=/saved>`) },
+			"/saved": func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, `<a href=/saved>`) },
 		}}
 		require.NoError(t, s.crawl(t, strategy, adding(post("/login", "a"), post("/save", "b"))).Err)
 		assert.ElementsMatch(t, []string{"GET /", "POST /login a", "GET /", "GET /members", "POST /save b", "GET /saved"}, s.requests)
@@ -232,7 +232,7 @@ func TestPostsSurviveInAStoredFrontier(t *testing.T) {
 // The page at /deep is first read at the depth limit, so its form waits in a memo.
 func TestAShorterPathSendsARememberedPost(t *testing.T) {
 	links := func(markup string) http.HandlerFunc {
-		return func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, markup) }
+		return func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, markup) }
 	}
 	s := &server{routes: map[string]http.HandlerFunc{"/": links(`<a href=/mid><a href=/deep>`), "/mid": links(`<a href=/deep>`)}}
 	s.crawl(t, crawler.WithStrategy(crawler.Serial), crawler.WithMaxDepth(2), crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {

@@ -29,7 +29,7 @@ func isFile(url string, _ http.Header) bool { return strings.HasSuffix(url, "/fi
 // site has a page that links to a file.
 func site(file http.HandlerFunc) http.Handler {
 	mux := http.NewServeMux()
-	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<a href=/file>") })
+	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<a href=/file>") })
 	mux.HandleFunc("/file", file)
 	return mux
 }
@@ -42,7 +42,7 @@ func drip(n int, pause time.Duration) http.HandlerFunc {
 			w.(http.Flusher).Flush()
 			select {
 			case <-time.After(pause):
-				fmt.Fprint(w, "<a href=/never>piece")
+				_, _ = fmt.Fprint(w, "<a href=/never>piece")
 			case <-r.Context().Done():
 				return
 			}
@@ -132,7 +132,7 @@ func TestACutStreamIsRetriedEvenIfItsReaderSaysNothing(t *testing.T) {
 		)
 		r := crawl(t, crawlertest.Serve(t, site(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "5")
-			fmt.Fprint(w, "whole"[:min(2*requests.Add(1), 5)])
+			_, _ = fmt.Fprint(w, "whole"[:min(2*requests.Add(1), 5)])
 		})), strategy, collect(&bodies))
 		assert.Equal(t, []string{"wh", "whol", "whole"}, bodies)
 		assert.Equal(t, [3]int{2, 2, 0}, [3]int{r.Stats.Read, r.Stats.Retries, r.Stats.Failed})
@@ -143,7 +143,7 @@ func TestAStreamIsDecoded(t *testing.T) {
 	eachFetcher(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
 		z := gzip.NewWriter(w)
-		fmt.Fprint(z, "plain")
+		_, _ = fmt.Fprint(z, "plain")
 		assert.NoError(t, z.Close())
 	}, func(t *testing.T, f crawler.Fetcher, strategy crawler.Option) {
 		var bodies []string
