@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// maxDates bounds a Dates to about 70 MB. Further URLs count as not listed.
+// maxDates bounds a Dates to about 75 MB. Further URLs count as not listed.
 const maxDates = 2_000_000
 
 // A date is in Unix milliseconds, or is one of these.
