@@ -163,3 +163,20 @@ func TestUnchangedFilesKeepTheirTimes(t *testing.T) {
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/format1")))
 	assert.Empty(t, changedBy(t, dir, namesSite()))
 }
+
+func TestTornSpareFileIsNotUsed(t *testing.T) {
+	dir := t.TempDir()
+	crawl(t, dir, linkedSite())
+	files, want := allFiles(t, dir), read(t, dir, "example.com/index.html")
+
+	killed := open(t, dir)
+	require.NoError(t, killed.Handle(t.Context(), &crawler.Page{URL: origin + "/", Response: crawler.Response{Body: []byte(linkedSite()["/"].Body)}}))
+	spares, err := filepath.Glob(filepath.Join(dir, ".crawler/mirror-spare/*/*"))
+	require.NoError(t, err)
+	require.Len(t, spares, 1)
+	require.NoError(t, os.Truncate(spares[0], 20))
+
+	require.NoError(t, open(t, dir).Close())
+	assert.Equal(t, want, read(t, dir, "example.com/index.html"))
+	assert.Equal(t, files, allFiles(t, dir))
+}

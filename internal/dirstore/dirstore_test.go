@@ -3,6 +3,8 @@ package dirstore_test
 import (
 	"io/fs"
 	"net/http"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -44,4 +46,28 @@ func TestFileIsNamedByItsType(t *testing.T) {
 		require.NoError(t, s.Put(c.url, dirstore.Record{Header: http.Header{"Content-Type": {c.contentType}}}, []byte("body")))
 		assert.Regexp(t, c.want, s.Path(c.url))
 	}
+}
+
+func TestFolderOfTheFirstReleaseCanBeDeleted(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("../../testdata/dirstore-v1")))
+	s, err := dirstore.Open(dir)
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, s.Close()) }()
+	edited := s.Path("https://a.test/docs/")
+	require.NoError(t, os.WriteFile(edited, []byte("mine"), 0o666))
+
+	deleted := 0
+	for url, err := range s.URLs(t.Context()) {
+		require.NoError(t, err)
+		require.NoError(t, s.Delete(url))
+		deleted++
+	}
+	assert.Equal(t, 5, deleted)
+	left, err := filepath.Glob(filepath.Join(dir, "a.test", "*"))
+	require.NoError(t, err)
+	assert.Equal(t, []string{edited}, left)
+
+	require.NoError(t, s.Put("https://a.test/docs/", dirstore.Record{Header: http.Header{"Content-Type": {"text/html"}}}, []byte("new")))
+	assert.NotEqual(t, edited, s.Path("https://a.test/docs/"), "the edited file is the user's now")
 }

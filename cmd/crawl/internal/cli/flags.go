@@ -172,7 +172,7 @@ func (s *settings) checkCombination() error {
 		}
 	}
 	// A check must see every page afresh, and it does not download every body.
-	for _, flag := range []string{"out", "mirror", "markdown", "warc", "state", "match", "select"} {
+	for _, flag := range []string{"out", "mirror", "markdown", "warc", "state", "match", "select", "prune", "trust-sitemaps"} {
 		if s.check && s.given(flag) {
 			return fmt.Errorf("--check cannot be used with --%s: run them as two commands", flag)
 		}
