@@ -70,6 +70,7 @@ func (s *survey) fetch(ctx context.Context, req *crawler.Request) (*crawler.Resp
 	// The scope does not stop an asset that redirects, so that is done here.
 	switch f := s.site.folderOf(req.URL); {
 	case req.Purpose == crawler.ForRobots && (s.site.isFolderHost(req.URL) || s.isBarred(req.URL)):
+		s.postponeRobots(req)
 		return &crawler.Response{Status: http.StatusNotFound}, nil
 	case req.Purpose == crawler.ForSitemap && f == nil && s.site.isFolderHost(req.URL):
 		return &crawler.Response{Status: http.StatusNotFound}, nil
@@ -82,6 +83,9 @@ func (s *survey) fetch(ctx context.Context, req *crawler.Request) (*crawler.Resp
 			return req.Purpose == crawler.ForSitemap || s.wantsBody(req.URL, h)
 		})
 		return &crawler.Response{Status: code, Header: header, Body: body}, err
+	}
+	if err := s.checkPostponedRobots(ctx, req.URL); err != nil {
+		return nil, err
 	}
 	resp, err := s.opts.Fetcher.Fetch(ctx, req)
 	if err == nil && resp != nil {

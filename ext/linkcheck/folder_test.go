@@ -266,3 +266,16 @@ func TestAFolderThatCannotBeCheckedIsAnError(t *testing.T) {
 	_, err := linkcheck.Check(t.Context(), linkcheck.Options{Folders: []linkcheck.Folder{{Dir: filepath.Join(t.TempDir(), "none")}}})
 	assert.ErrorIs(t, err, fs.ErrNotExist)
 }
+
+func TestRobotsAppliesToTheRestOfAFoldersHost(t *testing.T) {
+	eachStrategy(t, func(t *testing.T, opts linkcheck.Options) {
+		network := crawlertest.NewRecorder(crawlertest.Site{"/robots.txt": {Body: "User-agent: *\nDisallow: /\nAllow: /open"}})
+		site := files{"index.html": "<a href=/closed>\n<a href=/open>\n<a href=next.html>", "next.html": ""}
+		opts.Folders, opts.External, opts.Fetcher = []linkcheck.Folder{{FS: site.fs(), BaseURL: "https://a.test/docs/"}}, true, network
+		report, err := linkcheck.Check(t.Context(), opts)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"/open <- /docs/:2"}, places(report.Broken))
+		assert.Equal(t, []string{"/closed <- /docs/:1"}, places(report.Unchecked))
+		assert.Len(t, network.Requests(), 2)
+	})
+}

@@ -18,6 +18,8 @@ type survey struct {
 	site *site
 	seed maphash.Seed
 
+	robots sync.Map // It holds a *postponedRobots for each origin of a folder.
+
 	mu      sync.Mutex // It guards the fields below, and those of every target that can change.
 	targets map[string]*target
 	pages   []string        // The URLs of the documents whose references were recorded.

@@ -66,7 +66,7 @@ func (s *survey) explain(e *crawler.Error) error {
 		return goneError{e.Err}
 	case isInside && isAny(e.Err, crawler.ErrHostDown, crawler.ErrWaitTooLong, crawler.ErrRobotsUnreachable, crawler.ErrTooLarge):
 		return gapError{uncheckedError{e.Err}}
-	case isAny(e.Err, crawler.ErrWaitTooLong, crawler.ErrRobotsUnreachable, crawler.ErrTooLarge, crawler.ErrPrivateAddress):
+	case isAny(e.Err, crawler.ErrWaitTooLong, crawler.ErrRobotsUnreachable, crawler.ErrTooLarge, crawler.ErrPrivateAddress, crawler.ErrDisallowed):
 		return uncheckedError{e.Err}
 	}
 	if e.Status == http.StatusNotFound {

@@ -93,7 +93,7 @@ var mayImport = map[string]string{
 
 	"ext/chrome": ". internal/httpget internal/sitemap internal/text internal/weburl",
 
-	"ext/linkcheck": ". crawlertest internal/fsget internal/httpget internal/links internal/status internal/text internal/weburl",
+	"ext/linkcheck": ". crawlertest internal/fsget internal/httpget internal/links internal/robots internal/status internal/text internal/weburl",
 
 	"ext/markdown": ". internal/dom internal/folder",
 
