@@ -1,0 +1,96 @@
+package route
+
+import (
+	"fmt"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/crawler/crawler/frontier"
+)
+
+const home, target = "https://a.test/", "https://a.test/b"
+
+var login = Payload{Method: "POST", ContentType: "text/plain", Body: "name=\x00\xff"}
+
+// storedGoals says what each task of the fixture means. Each flag has a task of its
+// own, so that the test notices if two flags change places.
+var storedGoals = map[string]Goal{
+	"saved-attempt":   {Fetch, target, Trail{SavedAttempt: true}},
+	"was-parked":      {Fetch, target, Trail{WasParked: true}},
+	"failed-before":   {Fetch, target, Trail{FailedBefore: true}},
+	"check-store":     {Fetch, target, Trail{CheckStore: true}},
+	"urgent":          {Fetch, target, Trail{Urgent: true}},
+	"not-before":      {Fetch, target, Trail{NotBefore: time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC)}},
+	"referrer-policy": {Fetch, target, Trail{Parent: home, Asset: true, ReferrerPolicy: "origin"}},
+	"trapped":         {Trapped, target, Trail{Parent: home, ParentSum: "\x01\x02\x03\xff"}},
+	"send":            {Send, target, Trail{Parent: home, Payload: login}},
+	"maybe-sent":      {Send, target, Trail{Payload: Payload{Method: "DELETE"}, MaybeSent: true}},
+	"result":          {AfterSend, target, Trail{Chain: []string{home}, SendID: "0123456789abcdef0123456789abcdef"}},
+	"moved-seed": {ReadSitemap, target, Trail{
+		Parent: home, From: home + "from", Depth: 3, Chain: []string{home + "1", home + "2"}, Returned: true,
+		Nesting: 2, Guessed: true, Attempts: 1, Data: "mine", MovedSeed: "https://www.a.test/",
+	}},
+}
+
+var storedMemo = Edges{
+	Trail: Trail{Parent: home, Depth: 2, ReferrerPolicy: "origin"},
+	List: []Edge{
+		{Action: Fetch, URL: target, Urgent: true},
+		{Action: Send, URL: target, Payload: &login, Data: "mine", Urgent: true},
+		{Action: Send, URL: target, Payload: &Payload{Method: "DELETE"}},
+		{Action: AfterSend, URL: target, Cost: SameDepth},
+		{Action: Trapped, URL: target + "/b"},
+		{Action: Fetch, URL: home + "i.png", Cost: AssetOfPage, Asset: true},
+	},
+}
+
+// readRecords returns the fixture's records by name. Users have records like these,
+// so no line of it is ever changed. A new field or action gets a new line.
+func readRecords(t *testing.T) map[string]frontier.Task {
+	content, err := os.ReadFile("testdata/records-v2.txt")
+	require.NoError(t, err)
+	records := map[string]frontier.Task{}
+	for line := range strings.Lines(string(content)) {
+		var name string
+		var task frontier.Task
+		_, err := fmt.Sscanf(line, "%s %q %q", &name, &task.Key, &task.Data)
+		require.NoError(t, err, line)
+		records[name] = task
+	}
+	return records
+}
+
+func TestTasksOfVersion2Open(t *testing.T) {
+	records := readRecords(t)
+	for name, want := range storedGoals {
+		got, err := decodeGoal(records[name])
+		require.NoError(t, err, name)
+		assert.Equal(t, want, got, name)
+
+		// If the key changed, a resumed crawl would send the same form again.
+		edge := Edge{Action: want.Action, URL: want.URL, Payload: &want.Trail.Payload}
+		assert.Equal(t, records[name].Key, edge.key(&want.Trail), name)
+	}
+}
+
+func TestMemoOfVersion2Opens(t *testing.T) {
+	got, err := decodeEdges(readRecords(t)["memo"].Data)
+	require.NoError(t, err)
+	assert.Equal(t, storedMemo, got)
+}
+
+func TestEveryFieldOfATrailIsInTheFixture(t *testing.T) {
+	for field := range reflect.TypeFor[Trail]().Fields() {
+		isSet := false
+		for _, goal := range storedGoals {
+			isSet = isSet || !reflect.ValueOf(goal.Trail).FieldByIndex(field.Index).IsZero()
+		}
+		assert.True(t, isSet, "add a task that has %s", field.Name)
+	}
+}
