@@ -102,7 +102,7 @@ var mayImport = map[string]string{
 	"ext/warc": ". internal/folder internal/weburl",
 
 	"cmd/crawl":              "cmd/crawl/internal/cli",
-	"cmd/crawl/internal/cli": ". ext/* frontier frontier/* internal/cookies internal/fsget internal/hook internal/httpget internal/lru internal/prune internal/text internal/weburl",
+	"cmd/crawl/internal/cli": ". cmd/crawl/internal/download ext/* frontier frontier/* internal/cookies internal/fsget internal/hook internal/httpget internal/lru internal/prune internal/sitemap internal/text internal/weburl",
 
 	"cmd/crawl/internal/download": ". internal/filename internal/folder internal/hook internal/text",
 

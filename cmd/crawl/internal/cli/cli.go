@@ -108,7 +108,7 @@ func newCommand(run func(*settings, []string) error) (*cobra.Command, error) {
 		complete("scope", "host", "domain", "prefix", "any"),
 		complete("markdown-content", "main", "clean", "article"),
 		complete("per-host", "auto"),
-		cmd.MarkFlagDirname("out"), cmd.MarkFlagDirname("mirror"), cmd.MarkFlagDirname("markdown"),
+		cmd.MarkFlagDirname("out"), cmd.MarkFlagDirname("mirror"), cmd.MarkFlagDirname("markdown"), cmd.MarkFlagDirname("download"),
 	)
 }
 
@@ -121,6 +121,10 @@ func explainFlagError(_ *cobra.Command, err error) error {
 	switch invalid.GetFlag().Value.Type() {
 	case "duration":
 		want = "a duration such as 500ms, 30s or 24h"
+	case "size":
+		if want = "a size such as 4096, 512k, 10MB or 2GiB"; errors.Is(err, errSizeTooHigh) {
+			want = "a size below 8 EiB"
+		}
 	case "bool":
 		want = "true or false"
 	}

@@ -85,6 +85,8 @@ func (l localSites) advise(e *crawler.Error) *crawler.Error {
 // explainSkip adds the remedy to the reason why a seed was skipped.
 func (s *settings) explainSkip(err error) error {
 	switch {
+	case errors.Is(err, crawler.ErrFiltered) && s.keep != nil:
+		return fmt.Errorf("%w: %w", err, errNotKept)
 	case !errors.Is(err, crawler.ErrOutOfScope):
 		return err
 	case s.include != nil || s.exclude != nil:

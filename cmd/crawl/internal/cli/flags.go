@@ -27,8 +27,10 @@ type settings struct {
 	json, quiet, verbose bool
 	out, mirror, warc    string
 	markdown             string
-	markdownSelect       string
-	markdownContent      string
+	markdownShape        markdownSettings
+	download             string
+	keep                 []string
+	kept                 keepList
 	maxAge               time.Duration
 	recrawl              recrawlSettings
 
@@ -42,7 +44,7 @@ type settings struct {
 	perHost              string
 	delay, timeout       time.Duration
 	maxOutage            time.Duration
-	maxBytes             int64
+	maxBytes             size
 	userAgent            string
 	headers              []string
 	ignoreRobots         bool
@@ -106,10 +108,13 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.DurationVar(&s.maxAge, "max-age", 0, "with --out, revalidate saved pages older than `D`; 0 means all (default never)")
 	s.recrawl.define(f)
 	f.StringVar(&s.mirror, "mirror", "", "write a copy that opens from disk, assets included, in `DIR`")
-	f.StringVar(&s.markdown, "markdown", "", "write each HTML page as Markdown in `DIR`")
-	f.StringVar(&s.markdownContent, "markdown-content", "main", "with --markdown, the `KIND` of content: main, clean or article")
-	f.StringVar(&s.markdownSelect, "markdown-select", "", "with --markdown, the `CSS` selector of the main content")
 	f.StringVar(&s.warc, "warc", "", "write a gzipped WARC archive at `PATH`")
+	f.StringVar(&s.download, "download", "", "save what is not HTML in `DIR`, whatever its size, and resume after a cut")
+	f.StringArrayVar(&s.keep, "keep", nil, "save only URLs that match `REGEXP`, and still follow the others; repeatable")
+
+	f = group("Markdown")
+	f.StringVar(&s.markdown, "markdown", "", "write each HTML page as Markdown in `DIR`")
+	s.markdownShape.define(f)
 
 	f = group("Requests")
 	f.StringVar(&s.strategy, "strategy", crawler.Channel.String(), "the `NAME` of the strategy: channel, mutex or serial")
@@ -119,7 +124,8 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.DurationVar(&s.timeout, "timeout", 30*time.Second, "give up on a request after `D`")
 	f.IntVar(&s.retries, "retries", 2, "repeat a failed request up to `N` times")
 	f.DurationVar(&s.maxOutage, "max-outage", 0, "wait up to `D` for a host that stops answering (default 5m)")
-	f.Int64Var(&s.maxBytes, "max-bytes", 64<<20, "refuse a body of more than `N` bytes")
+	s.maxBytes = 64 << 20
+	f.Var(&s.maxBytes, "max-bytes", "refuse a body of more than `SIZE`, such as 512k or 1G")
 	f.StringVar(&s.userAgent, "user-agent", "", "send `TEXT` as the User-Agent")
 	f.StringArrayVar(&s.headers, "header", nil, "send `'Name: value'` to the seeds' hosts only; repeatable")
 	f.BoolVar(&s.ignoreRobots, "ignore-robots", false, "disregard robots.txt and nofollow")
@@ -151,7 +157,8 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 // checkCombination refuses a flag that would silently do nothing.
 func (s *settings) checkCombination() error {
 	for _, pair := range [][2]string{
-		{"max-age", "out"}, {"markdown-select", "markdown"}, {"markdown-content", "markdown"},
+		{"max-age", "out"}, {"markdown-select", "markdown"}, {"markdown-content", "markdown"}, {"markdown-remove", "markdown"},
+		{"markdown-no-links", "markdown"}, {"markdown-skip-noindex", "markdown"}, {"markdown-skip-copies", "markdown"},
 		{"restart", "state"}, {"name", "state"},
 		{"render-wait", "render"}, {"browser", "render"},
 		{"external", "check"}, {"accept", "check"}, {"junit", "check"}, {"github", "check"},
@@ -162,6 +169,7 @@ func (s *settings) checkCombination() error {
 	}
 	for _, flag := range [][2]string{
 		{"out", s.out}, {"mirror", s.mirror}, {"markdown", s.markdown}, {"warc", s.warc}, {"state", s.state}, {"seeds", s.seedsFile},
+		{"download", s.download},
 		{"cookies", s.cookies}, {"ca-cert", s.caCert}, {"proxy", s.proxy}, {"junit", s.junit}, {"base-url", strings.TrimSpace(s.baseURL)},
 	} {
 		if s.given(flag[0]) && flag[1] == "" { // A shell variable that is not set gives this.
@@ -172,7 +180,7 @@ func (s *settings) checkCombination() error {
 		}
 	}
 	// A check must see every page afresh, and it does not download every body.
-	for _, flag := range []string{"out", "mirror", "markdown", "warc", "state", "match", "select", "prune", "trust-sitemaps"} {
+	for _, flag := range []string{"out", "mirror", "markdown", "warc", "download", "keep", "state", "match", "select", "prune", "trust-sitemaps"} {
 		if s.check && s.given(flag) {
 			return fmt.Errorf("--check cannot be used with --%s: run them as two commands", flag)
 		}
@@ -188,5 +196,5 @@ func (s *settings) checkCombination() error {
 	if s.given("name") && !isRedis(s.state) {
 		return fmt.Errorf("--name is for a Redis --state; the file %s holds one crawl", s.state)
 	}
-	return nil
+	return s.checkDownload()
 }

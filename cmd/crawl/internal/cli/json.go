@@ -24,7 +24,7 @@ type (
 		Depth       int       `json:"depth"`
 		Status      int       `json:"status"`
 		ContentType string    `json:"content_type"`
-		Bytes       int       `json:"bytes"`
+		Bytes       int64     `json:"bytes"`
 		FetchedAt   time.Time `json:"fetched_at"`
 		FromStore   bool      `json:"from_store"`
 		Change      string    `json:"change"`
@@ -82,20 +82,21 @@ type (
 	}
 )
 
-func jsonLine(e crawler.Event, store *crawler.DirStore) (string, error) {
+func jsonLine(e crawler.Event, outputs *resources) (string, error) {
 	var b strings.Builder
 	encoder := json.NewEncoder(&b)
 	encoder.SetEscapeHTML(false)
 	var err error
 	switch e := e.(type) {
 	case *crawler.FileRead:
-		p, path := e.Page, ""
-		if store != nil {
-			path = store.Path(p.URL)
+		p := e.Page
+		path, size, findErr := outputs.savedAs(p)
+		if findErr != nil {
+			return "", findErr
 		}
 		err = encoder.Encode(jsonFileRead{
 			jsonHead{"fileread", p.URL}, p.Parent, p.Depth, p.Status, text.ContentType(p.Header),
-			len(p.Body), p.FetchedAt.UTC(), p.FromStore, p.Change.String(), path,
+			size, p.FetchedAt.UTC(), p.FromStore, p.Change.String(), path,
 		})
 	case *crawler.Found:
 		err = encoder.Encode(jsonFound{jsonHead{"found", e.URL}, e.Match, e.Pattern, e.Groups, e.Selector})

@@ -51,6 +51,7 @@ func (s *settings) options(t *targets) ([]crawler.Option, *reach, error) {
 	reach := s.newReach(l, t)
 	s.addRequests(l)
 	s.addRecrawl(l)
+	s.addKeep(l)
 	if s.baseURL != "" && s.delay > 0 && weburl.PathAndQuery(t.local[0].Base) == "/" {
 		// A folder needs no pause. A limit of zero would leave --delay in force.
 		l.add("base-url", crawler.WithHostLimits(func(host string) (limits crawler.HostLimits) {
@@ -120,7 +121,7 @@ func (s *settings) addRequests(l *optionList) {
 		l.add("max-outage", crawler.WithMaxOutage(s.maxOutage))
 	}
 	l.add("allow-private", crawler.WithPrivateHosts(s.allowPrivate...))
-	l.add("max-bytes", crawler.WithMaxBytes(s.maxBytes))
+	l.add("max-bytes", crawler.WithMaxBytes(int64(s.maxBytes)))
 	l.add("ignore-robots", crawler.WithRobots(!s.ignoreRobots))
 	if s.given("user-agent") {
 		l.add("user-agent", crawler.WithUserAgent(s.userAgent))

@@ -15,7 +15,7 @@ type printer struct {
 	console  *console
 	crawler  *crawler.Crawler // It is nil until the crawl is about to start.
 	local    localSites
-	store    *crawler.DirStore
+	outputs  *resources
 	warnings warnings
 	leftOut  *leftOut
 	progress *progress
@@ -78,9 +78,12 @@ func (p *printer) print(e crawler.Event) error {
 	if failed {
 		e = p.settings.explain(p.local.advise(failure))
 	}
+	if skip, ok := e.(*crawler.Skipped); ok && errors.Is(skip.Reason, crawler.ErrFiltered) && p.settings.keep != nil {
+		e = &crawler.Skipped{URL: skip.URL, Parent: skip.Parent, Reason: errNotKept}
+	}
 	switch {
 	case p.settings.json:
-		line, err := jsonLine(e, p.store)
+		line, err := jsonLine(e, p.outputs)
 		if err != nil {
 			return err
 		}

@@ -45,8 +45,8 @@ func (p *progress) ticks() <-chan time.Time {
 
 func (p *progress) show() error {
 	s := p.crawler.Stats()
-	line := fmt.Sprintf("%d read, %d queued, %d failed, %.1f pages/s",
-		s.Read, s.Queued, s.Failed, float64(s.Read)/time.Since(p.start).Seconds())
+	line := fmt.Sprintf("%d read, %d queued, %d failed, %.1f pages/s, %s",
+		s.Read, s.Queued, s.Failed, float64(s.Read)/time.Since(p.start).Seconds(), byteCount(s.Bytes))
 	const decoration = len("|  [99h59m59s] ") // The bar adds a spinner and a clock.
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
 		line = line[:max(min(len(line), width-decoration), 0)] // A line that wraps cannot be erased.

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/cmd/crawl/internal/download"
 	"github.com/crawler/crawler/ext/markdown"
 	"github.com/crawler/crawler/ext/mirror"
 	"github.com/crawler/crawler/ext/warc"
@@ -21,14 +22,16 @@ type handler = func(context.Context, *crawler.Page) error
 
 // resources holds the fetcher, the outputs and the state that a crawl has open.
 type resources struct {
-	console *console
-	options []crawler.Option
-	fetcher crawler.Fetcher
-	writers []handler
-	store   *crawler.DirStore
-	outputs []output
-	syncers []func() error
-	closers []func() error
+	console   *console
+	options   []crawler.Option
+	fetcher   crawler.Fetcher
+	writers   []handler
+	kept      keepList
+	store     *crawler.DirStore
+	downloads *download.Folder
+	outputs   []output
+	syncers   []func() error
+	closers   []func() error
 }
 
 func (r *resources) onClose(flag string, closer func() error) {
@@ -100,9 +103,10 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 }
 
 func (r *resources) openOutputs(s *settings, t *targets) (err error) {
+	r.kept = s.kept
 	if s.markdown != "" {
-		opts := markdown.Options{Selector: s.markdownSelect}
-		if err := opts.Content.UnmarshalText([]byte(s.markdownContent)); err != nil {
+		opts := s.markdownShape.options
+		if err := opts.Content.UnmarshalText([]byte(s.markdownShape.content)); err != nil {
 			return forFlag("markdown-content", err)
 		}
 		w, err := markdown.Open(s.markdown, opts)
@@ -116,7 +120,7 @@ func (r *resources) openOutputs(s *settings, t *targets) (err error) {
 		if r.store, err = crawler.OpenDirStore(s.out); err != nil {
 			return forFlag("out", err)
 		}
-		r.options = append(r.options, crawler.WithStore(r.store))
+		r.options = append(r.options, crawler.WithStore(r.kept.store(r.store)))
 		r.addOutput("out", r.store)
 	}
 	if s.mirror != "" {
@@ -135,9 +139,12 @@ func (r *resources) openOutputs(s *settings, t *targets) (err error) {
 		if err != nil {
 			return forFlag("warc", err)
 		}
-		r.fetcher = w.Wrap(r.fetcher)
-		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(w.HandleRedirect))
+		r.fetcher = r.kept.fetcher(w.Wrap(r.fetcher), r.fetcher)
+		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(r.kept.redirects(w.HandleRedirect)))
 		r.addOutput("warc", w)
+	}
+	if s.download != "" {
+		return forFlag("download", r.openDownloads(s, t))
 	}
 	return nil
 }
@@ -160,6 +167,9 @@ func (r *resources) printEntryPages(site *mirror.Writer, seeds []seed) error {
 
 // write gives the page to every writer, even if one cannot convert it.
 func (r *resources) write(ctx context.Context, page *crawler.Page) (pageErr error) {
+	if !r.kept.has(page.URL) {
+		return nil
+	}
 	for _, write := range r.writers {
 		err := write(ctx, page)
 		if _, pageOnly := errors.AsType[*crawler.Error](err); err != nil && !pageOnly {

@@ -66,7 +66,7 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 		r.fetcher = newVariantWatch(r.fetcher, w)
 	}
 	p := &printer{
-		settings: s, console: con, local: t.local, store: r.store, warnings: w, leftOut: newLeftOut(reach, w),
+		settings: s, console: con, local: t.local, outputs: r, warnings: w, leftOut: newLeftOut(reach, w),
 		stalls: stallWatch{delay: s.delay, patience: firstStall}, loneSeed: len(t.seeds) == 1,
 	}
 	if s.check {

@@ -13,8 +13,8 @@ const (
 	firstStall = 10 * time.Second // This is the shortest stall that is announced.
 )
 
-// A stallWatch notices when no URL has ended for a long time, and no warning has
-// said why. It counts checks and does not read the clock, so the time that the
+// A stallWatch notices when no URL has ended and no download has grown for a long time,
+// and no warning has said why. It counts checks and does not read the clock, so the time that the
 // printer spends waiting for a slow reader is not taken for a stall.
 type stallWatch struct {
 	delay     time.Duration // A pause of this length is expected after every request.
@@ -22,6 +22,7 @@ type stallWatch struct {
 	patience  time.Duration
 	idle      time.Duration
 	ended     int
+	bytes     int64
 }
 
 // hear takes note of the wait that a warning announces.
@@ -39,8 +40,8 @@ func (s *stallWatch) hear(w warning) {
 // check returns the line to print, or "".
 func (s *stallWatch) check(n crawler.Stats) string {
 	ended := n.Read + n.Redirected + n.Skipped + n.Failed
-	if s.idle += stallCheck; ended != s.ended || s.announced > 0 {
-		s.ended, s.idle, s.announced = ended, 0, max(s.announced-stallCheck, 0)
+	if s.idle += stallCheck; ended != s.ended || n.Bytes != s.bytes || s.announced > 0 {
+		s.ended, s.bytes, s.idle, s.announced = ended, n.Bytes, 0, max(s.announced-stallCheck, 0)
 	}
 	if s.idle < s.delay+s.patience {
 		return ""

@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/cmd/crawl/internal/download"
+	"github.com/crawler/crawler/internal/sitemap"
+	"github.com/crawler/crawler/internal/text"
+)
+
+func (s *settings) checkDownload() error {
+	switch {
+	case s.download != "" && s.mirror != "":
+		return errors.New("--download cannot be used with --mirror, which would lack the files that are downloaded: run them as two commands")
+	case s.download != "" && s.warc != "":
+		return errors.New("--download cannot be used with --warc, which would lack the files that are downloaded: run them as two commands")
+	}
+	return nil
+}
+
+func (r *resources) openDownloads(s *settings, t *targets) (err error) {
+	opts := download.Options{Keep: s.kept.has, IsSearched: s.searchedBodies(t), Durable: s.state != ""}
+	if r.downloads, err = download.Open(s.download, opts); err != nil {
+		return err
+	}
+	r.addOutput("download", r.downloads)
+	r.fetcher, r.options = r.downloads.Wrap(r.fetcher), append(r.options, r.downloads.Options()...)
+	r.writers = append(r.writers, func(ctx context.Context, page *crawler.Page) error {
+		if s.sitemaps && page.Parent == "" && sitemap.Is(page.Body) {
+			return nil
+		}
+		return r.downloads.Handle(ctx, page)
+	})
+	return nil
+}
+
+// searchedBodies returns the test for bodies in which the crawl looks for links or matches, though they are not HTML.
+func (s *settings) searchedBodies(t *targets) func(url, mediaType string) bool {
+	maySitemap := map[string]bool{}
+	for i := 0; s.sitemaps && i < len(t.seeds); i++ {
+		maySitemap[t.seeds[i].url] = true
+	}
+	return func(url, mediaType string) bool {
+		kind := text.KindOf(mediaType, []byte{0}) // With this body, only a type that names text counts as text.
+		hasAssets := kind == text.CSS || kind == text.JavaScript
+		isText := kind != text.Binary || strings.HasSuffix(mediaType, "json")
+		return hasAssets && (s.assets || s.recrawl.prune) || isText && s.matches != nil ||
+			s.sitemaps && (kind == text.XML || maySitemap[url]) // A seed may redirect to its sitemap.
+	}
+}
+
+// savedAs returns the file that holds a page, or "", and the size of its body.
+func (r *resources) savedAs(page *crawler.Page) (path string, size int64, err error) {
+	if r.downloads != nil {
+		if path, size, err = r.downloads.Find(page); path != "" || err != nil {
+			return path, size, forFlag("download", err)
+		}
+	}
+	if r.store != nil {
+		path = r.store.Path(page.URL)
+	}
+	return path, int64(len(page.Body)), nil
+}
