@@ -86,7 +86,7 @@ func (b *borrowed) Read(p []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := b.decoder.Read(p)
-	if err == io.EOF {
+	if err == io.EOF { //nolint:errorlint // A wrapped EOF is a fault, and not a clean end.
 		b.pool.Put(b.decoder)
 		b.decoder = nil
 	}
