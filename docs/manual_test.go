@@ -80,3 +80,14 @@ func TestQuickstartRuns(t *testing.T) {
 	require.NoError(t, err, "%s", out)
 	assert.Contains(t, string(out), server.URL+"/a 2\n")
 }
+
+func TestIndexNamesEveryExample(t *testing.T) {
+	index := files(t, ".md")["examples/README.md"]
+	entries, err := os.ReadDir(path.Join(root, "examples"))
+	require.NoError(t, err)
+	for _, entry := range entries {
+		if entry.IsDir() {
+			assert.Contains(t, index, "\n| ["+entry.Name()+"]("+entry.Name())
+		}
+	}
+}
