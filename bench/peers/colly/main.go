@@ -16,7 +16,7 @@ import (
 const parallel = 16
 
 func main() {
-	defer ballast.Hold()()
+	release := ballast.Hold()
 	seed, err := url.Parse(os.Args[1])
 	if err != nil {
 		log.Fatal(err)
@@ -36,4 +36,5 @@ func main() {
 		log.Fatal(err)
 	}
 	c.Wait()
+	release()
 }

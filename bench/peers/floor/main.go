@@ -18,7 +18,7 @@ import (
 const parallel = 16
 
 func main() {
-	defer ballast.Hold()()
+	release := ballast.Hold()
 	list, err := os.ReadFile(os.Args[1])
 	if err != nil {
 		log.Fatal(err)
@@ -37,6 +37,7 @@ func main() {
 	if err := g.Wait(); err != nil {
 		log.Fatal(err)
 	}
+	release()
 }
 
 func download(client *http.Client, url string) error {

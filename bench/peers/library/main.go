@@ -15,8 +15,9 @@ import (
 func main() {
 	withBallast := flag.Bool("ballast", false, "keep the unused block that the other Go programs have")
 	flag.Parse()
+	release := func() {}
 	if *withBallast {
-		defer ballast.Hold()()
+		release = ballast.Hold()
 	}
 	c, err := crawler.New()
 	if err != nil {
@@ -29,4 +30,5 @@ func main() {
 			log.Fatal(err)
 		}
 	}
+	release()
 }
