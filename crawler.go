@@ -152,7 +152,7 @@ func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) (err 
 	err = cr.reporter.noPages(len(cr.seeds.URLs)+cr.lateSeeds, c.config.frontier != nil)
 	if cutShort = err != nil; !cutShort && cr.survey != nil {
 		removed := func(url string) error { return c.events.Send(ctx, &Removed{URL: url}) }
-		if err = cr.survey.Prune(crawlCtx, c.config.pruned, cr.router.Unfollowed(), removed); err != nil && !errors.Is(err, ErrNotPruned) {
+		if err = cr.survey.Prune(ctx, c.config.pruned, cr.router.Unfollowed(), removed); err != nil && !errors.Is(err, ErrNotPruned) {
 			return err
 		}
 	}
@@ -238,23 +238,25 @@ func (cr *crawl) runStrategy(ctx context.Context) (err error) {
 		return err
 	}
 	seeds := strategy.NewSeeds(cr.survey.SeededBatches(cr.router.SeedBatches(cr.config.frontier != nil)), cr.config.seeds != nil)
+	workers, tasks := cr.config.concurrency, &cr.reporter.tasks
+	var ledger *strategy.Ledger
+	if cr.config.strategy == Channel { // A seed may be taken only once there is a place to keep it.
+		f := cr.config.frontier
+		if f == nil {
+			f = frontier.NewMemory()
+		}
+		if ledger, err = strategy.OpenLedger(ctx, f, seeds, workers, tasks); err != nil {
+			return err
+		}
+	}
 	stopTaking := cr.startTakingSeeds(ctx, seeds)
 	defer stopTaking()
 
-	workers, tasks := cr.config.concurrency, &cr.reporter.tasks
 	switch cr.config.strategy {
 	case Serial:
 		return strategy.Serial(ctx, strategy.NewPacer(step, 1, &tasks.Queued), seeds)
 	case Mutex:
 		return strategy.Mutex(ctx, strategy.NewPacer(step, workers, &tasks.Queued), seeds)
-	}
-	f := cr.config.frontier
-	if f == nil {
-		f = frontier.NewMemory()
-	}
-	ledger, err := strategy.OpenLedger(ctx, f, seeds, workers, tasks)
-	if err != nil {
-		return err
 	}
 	err = strategy.Channel(ctx, ledger, NewTaskQueue(workers), workers, step)
 	if saveErr := ledger.SaveSeeds(ctx, stopTaking()); saveErr != nil {
@@ -295,7 +297,7 @@ func (cr *crawl) takeSeeds(ctx context.Context, seeds *strategy.Seeds) (left []f
 				return nil
 			}
 			cr.lateSeeds++
-			left = seeds.Add(ctx, cr.tasksOfSeed(ctx, link))
+			left = seeds.Add(ctx, cr.survey.Seeded(cr.tasksOfSeed(link)))
 		case <-cr.gate.Closing():
 		case <-ctx.Done():
 		}
@@ -303,22 +305,16 @@ func (cr *crawl) takeSeeds(ctx context.Context, seeds *strategy.Seeds) (left []f
 	return left
 }
 
-// tasksOfSeed returns no tasks for a bad seed, and reports it.
-func (cr *crawl) tasksOfSeed(ctx context.Context, link Link) []frontier.Task {
+// tasksOfSeed sends no event itself, because the reader of the event may be the very
+// goroutine that is waiting to send the next seed.
+func (cr *crawl) tasksOfSeed(link Link) []frontier.Task {
 	_, allowFiles := cr.config.fetcher.(fsFetcher)
 	url, err := seeds.ParseUntrusted(link.URL, cr.config.normalize, allowFiles)
-	if err == nil {
-		link.URL, link.Asset = url, false
-		return cr.survey.Seeded(cr.router.Tasks(cr.router.FromSeedEdges(link.edge()), 0))
+	if err != nil {
+		return []frontier.Task{route.BadSeedTask(describe("%.200s", weburl.Redact(link.URL)), link.Data, err)}
 	}
-	if cr.gate.Enter() { // Shutdown then waits for the event.
-		defer cr.gate.Leave()
-	}
-	goal := route.Goal{URL: describe("%.200s", weburl.Redact(link.URL))}
-	if _, err := cr.reporter.failed(ctx, goal, Error{Err: err}); err != nil {
-		cr.config.logger.LogAttrs(ctx, slog.LevelWarn, "the crawl stopped before it could report a bad seed", slog.String("url", goal.URL))
-	}
-	return nil
+	link.URL, link.Asset = url, false
+	return cr.router.Tasks(cr.router.FromSeedEdges(link.edge()), 0)
 }
 
 // Stats count what this Crawler has done. In a resumed or shared crawl only

@@ -62,6 +62,9 @@ type Error struct {
 	Attempts       int    // The number of requests made.
 	Err            error
 
+	// Data is that of the [Link] that led here. It tells apart several requests to one URL.
+	Data string `json:",omitempty"`
+
 	// Response is the answer whose status was the failure, and otherwise nil. Its
 	// header has no cookies or other credentials.
 	Response *Response `json:"-"`
@@ -117,26 +120,14 @@ func printable(s string) string {
 // MarshalJSON gives Err as its text, and leaves out Response.
 func (e Error) MarshalJSON() ([]byte, error) {
 	type fields Error // This type has no methods.
+	var cause *string
+	if e.Err != nil {
+		cause = new(e.Err.Error())
+	}
 	return json.Marshal(struct {
 		fields
 		Err *string
-	}{fields(e), textOf(e.Err)})
-}
-
-// MarshalJSON gives Reason as its text.
-func (e Skipped) MarshalJSON() ([]byte, error) {
-	type fields Skipped
-	return json.Marshal(struct {
-		fields
-		Reason *string
-	}{fields(e), textOf(e.Reason)})
-}
-
-func textOf(err error) *string {
-	if err == nil {
-		return nil
-	}
-	return new(err.Error())
+	}{fields(e), cause})
 }
 
 // Error names the URL, the page that linked to it, and the cause.
@@ -279,7 +270,7 @@ func (r *reporter) releaseHeld(ctx context.Context, isAsset func(url string) boo
 // failed fills in what goal knows of e, and reports it. shown says that the body
 // of a Pages loop has dealt with it.
 func (r *reporter) failed(ctx context.Context, goal route.Goal, e Error) (shown bool, err error) {
-	e.URL, e.Parent, e.Attempts = goal.URL, goal.Trail.Parent, goal.Trail.Attempts
+	e.URL, e.Parent, e.Attempts, e.Data = goal.URL, goal.Trail.Parent, goal.Trail.Attempts, goal.Trail.Data
 	if len(goal.Trail.Chain) > 0 {
 		e.RedirectedFrom = goal.LinkedAs()
 	}

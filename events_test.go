@@ -169,10 +169,10 @@ func TestAFailureHasItsResponseAndMarshalsWithItsCause(t *testing.T) {
 		}
 		assert.Nil(r, r.failure(o, "/cut").Response)
 
-		text, err := json.Marshal([]crawler.Event{r.failure(o, "/403"), &crawler.Skipped{URL: "/a", Reason: crawler.ErrTrap}, &crawler.Skipped{}})
+		text, err := json.Marshal([]crawler.Error{*r.failure(o, "/403"), {Data: "mine"}})
 		require.NoError(r, err)
 		assert.JSONEq(r, `[
 			{"URL": "https://a.test/403", "Parent": "https://a.test/", "RedirectedFrom": "", "Status": 403, "Attempts": 1, "Err": "status 403 Forbidden"},
-			{"URL": "/a", "Parent": "", "Reason": "path looks like a crawler trap"}, {"URL": "", "Parent": "", "Reason": null}]`, string(text))
+			{"URL": "", "Parent": "", "RedirectedFrom": "", "Status": 0, "Attempts": 0, "Err": null, "Data": "mine"}]`, string(text))
 	})
 }

@@ -118,7 +118,8 @@ type Response struct {
 // An HTTPFetcher is the default [Fetcher]. It keeps connections alive, speaks
 // HTTP/2, decodes gzip, br and zstd, keeps cookies as a browser does, and by
 // default takes its proxy from the environment. It opens at most 1,024 sockets,
-// or half of the files that the process may open if that is fewer.
+// or half of the files that the process may open if that is fewer. It remembers each
+// host's address for a few minutes, and resumes TLS sessions.
 //
 // If a connection drops a GET without an answer, as an idle one may, the fetcher
 // sends it on a new connection, at most three times in all. It sends any other
@@ -399,7 +400,8 @@ type bodyTaker struct {
 	reader   *stream.Reader // It is set if the body came straight from the Fetcher.
 }
 
-// watch returns the context for req, and sets req.TakeBody.
+// watch sets req.TakeBody, and returns the context that times req. If a stream takes
+// the body, that context ends only when the body stops coming.
 func (t *bodyTaker) watch(ctx context.Context, req *Request, limit time.Duration) (context.Context, context.CancelFunc) {
 	if t == nil {
 		return context.WithTimeout(ctx, limit)
@@ -419,8 +421,8 @@ func (t *bodyTaker) watch(ctx context.Context, req *Request, limit time.Duration
 	return timed, cancel
 }
 
-// offer is for a page whose body is in memory. It reports whether the page is taken,
-// now or earlier.
+// offer applies the filters and streams to a page that is already in memory, unless
+// the Fetcher has done so. It reports whether one of them has taken the page.
 func (t *bodyTaker) offer(ctx context.Context, page *Page) (taken bool) {
 	if t == nil || t.asked {
 		return t.hasTaken()

@@ -163,7 +163,8 @@ func WithStore(s Store) Option {
 
 // WithMaxAge revalidates stored pages that are d old or more, by their ETag and
 // Last-Modified; 0 means all. [Page.Change] tells the outcome, and a failure
-// leaves the stored copy as it was. By default a stored page is good for ever.
+// leaves the stored copy as it was. By default a stored page is good for ever,
+// except under [WithPrune] and [WithTrustSitemaps].
 func WithMaxAge(d time.Duration) Option {
 	return setIf(d >= 0, "WithMaxAge", fmt.Sprintf("%v is negative", d), func(c *config) { c.maxAge = d })
 }
@@ -190,7 +191,7 @@ func WithFrontier(f frontier.Frontier) Option {
 // If that Err is marked by [Transient], the URL is fetched again, within
 // [WithRetries], and the store does not keep the rejected copy. Only the links
 // that the handlers have added are followed meanwhile. An urgent one, such as a
-// login form, is sent before the next attempt.
+// login form, is answered before the next attempt.
 func WithHandler(handle func(context.Context, *Page) error) Option {
 	return setIf(handle != nil, "WithHandler", "the handler is nil", func(c *config) { c.handlers = append(c.handlers, handle) })
 }
@@ -234,6 +235,9 @@ func WithStream(match func(url string, h http.Header) bool, read func(context.Co
 // These seeds may come from strangers. A bad one is an [Error] event. None gains a
 // private address or the values of [WithHeader] by being a seed. Like a link, a seed
 // is dropped if the crawl has seen its URL before.
+//
+// If a thousand seeds are waiting for the crawl, their sender waits too. So a handler
+// should add to [Page.Links], and not send seeds.
 func WithSeeds(more <-chan Link) Option {
 	return setIf(more != nil, "WithSeeds", "the channel is nil", func(c *config) { c.seeds = more })
 }
@@ -404,7 +408,8 @@ func WithRetries(n int) Option {
 // first attempt with a network error, a timeout or the status 502, 503 or 504.
 //
 // While the crawl waits, it sends that host one request at a time, with growing
-// pauses, and those cost their URLs no attempt. Other hosts go on. After d, the
+// pauses, and those cost their URLs no attempt, unless only requests that cannot be
+// repeated are left. Other hosts go on. After d, the
 // host's URLs fail with [ErrHostDown].
 //
 // The default is five minutes, or 0 under WithRetries(0). 0 means not to wait.

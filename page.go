@@ -68,7 +68,7 @@ type Link struct {
 	//
 	// The crawl sends each combination of Method, URL and Body once. It does not store
 	// the answer, and repeats the request only if a handler asks; see [WithHandler].
-	// A stored frontier holds the Body as it is.
+	// A stored frontier holds the Body as it is, and events never do.
 	Method      string `json:",omitempty"`
 	Body        string `json:",omitempty"`
 	ContentType string `json:",omitempty"`
@@ -395,6 +395,17 @@ func (p *Page) withTidyLinks() *Page {
 		tidy.Links = tidyLinks(p.Links, p.parsed.base)
 	}
 	return &tidy
+}
+
+// withoutLinkBodies readies p for its event, which is often logged whole. A link
+// with a body came from a handler, so p is then a copy that no handler has.
+func (p *Page) withoutLinkBodies() *Page {
+	for i := range p.Links {
+		if p.Links[i].Body != "" {
+			p.Links[i].Body = ""
+		}
+	}
+	return p
 }
 
 // tidyLinks returns links that handlers have edited in the form that the crawler

@@ -18,6 +18,7 @@ import (
 	"github.com/crawler/crawler/internal/firstpass"
 	"github.com/crawler/crawler/internal/prune"
 	"github.com/crawler/crawler/internal/route"
+	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/status"
 	"github.com/crawler/crawler/internal/strategy"
 	"github.com/crawler/crawler/internal/weburl"
@@ -68,6 +69,9 @@ type Prunable interface {
 // all that its stored copy leads to. If its links cannot be known, only the URLs that
 // answer 404 or 410 are deleted, and Run returns ErrNotPruned if that spared any others.
 //
+// A temporary redirect and the answer to a form are never stored. If one of them stops
+// leading to a page, nothing does, and that page is deleted.
+//
 // It is repeatable. The crawl holds about 30 bytes for each URL that its pages name.
 func WithPrune(also ...Prunable) Option {
 	return setIf(!slices.Contains(also, nil), "WithPrune", "an argument is nil", func(c *config) {
@@ -83,7 +87,8 @@ func WithPrune(also ...Prunable) Option {
 // and is revalidated if not. So is a page that has left the sitemaps. Other pages follow
 // WithMaxAge, whose default becomes 0. It needs [WithStore], and turns on [WithSitemaps].
 //
-// The sitemaps of Run's seeds are read before any page. Their first two million URLs count.
+// The sitemaps of Run's seeds are read before any page, and before the pauses that a
+// stored frontier remembers. Their first two million URLs count.
 func WithTrustSitemaps(trust bool) Option { return set(func(c *config) { c.trustSitemaps = trust }) }
 
 // settleStore checks the options that concern the Store, and fills in what they imply.
@@ -283,7 +288,8 @@ type storedCopy struct {
 
 // get returns the store's copy for a task that is queued at host, or nil.
 func (c pageCache) get(ctx context.Context, goal route.Goal, host string) (*storedCopy, error) {
-	// A task that has left the store's queue has missed already, unless its copy was only stale.
+	// A task leaves the store's queue if its page is not there. Looking again is worth it only
+	// if the copy was there and stale, or if the task never was in that queue.
 	missed := host != route.StoreQueue && c.maxAge == cache.Forever && !goal.Trail.CheckStore && !goal.Trail.Urgent
 	if c.store == nil || goal.Action != route.Fetch || missed {
 		return nil, nil
@@ -323,12 +329,15 @@ func (c pageCache) lastCopy(ctx context.Context, url string) (*prune.Copy, error
 	return &prune.Copy{Page: page.source(), To: status.Location(page.Status, page.Header)}, nil
 }
 
-func (c pageCache) isFresh(url string, stored *storedCopy) bool {
-	if stored == nil || stored.mark.Gone || c.revalidateFiles && weburl.IsFile(url) {
+func (c pageCache) isFresh(goal route.Goal, stored *storedCopy) bool {
+	if stored == nil || stored.mark.Gone || goal.WasRejected() || c.revalidateFiles && weburl.IsFile(goal.URL) {
 		return false
 	}
 	r := stored.response
-	return c.dates.IsFresh(url, cache.Copy{Header: r.Header, FetchedAt: r.FetchedAt, WasListed: stored.wasListed}, c.maxAge)
+	if c.dates != nil && goal.IsSeed() && sitemap.Is(r.Body) { // An old sitemap would hide what has changed.
+		return false
+	}
+	return c.dates.IsFresh(goal.URL, goal.LinkedAs(), cache.Copy{Header: r.Header, FetchedAt: r.FetchedAt, WasListed: stored.wasListed}, c.maxAge)
 }
 
 // save puts what a request brought in the store. With hasListener, someone is
@@ -336,7 +345,7 @@ func (c pageCache) isFresh(url string, stored *storedCopy) bool {
 // have been, so that if this run stops first, the next one reports the change.
 func (c pageCache) save(ctx context.Context, goal route.Goal, page *Page, old *storedCopy, hasListener bool) (marked bool, err error) {
 	switch gone := page.Status == http.StatusNotFound || page.Status == http.StatusGone; {
-	case c.store == nil || goal.Action == route.ReadSitemap || goal.Action == route.Send:
+	case c.store == nil || goal.Action == route.ReadSitemap || goal.FollowsSend():
 		return false, nil
 	case gone && old != nil && !old.mark.Gone:
 		old.mark.Gone = true
@@ -375,15 +384,13 @@ func (c pageCache) headerFor(ctx context.Context, url string) func() (http.Heade
 // withdraw takes back what was saved of a URL, because a handler has rejected it.
 // previous is the different copy that it replaced, or nil.
 func (c pageCache) withdraw(ctx context.Context, goal route.Goal, previous *storedCopy) error {
-	if c.store == nil || goal.Action == route.Send {
+	if c.store == nil || goal.FollowsSend() {
 		return nil
 	}
 	if previous != nil {
 		return c.put(ctx, goal.URL, previous.response, previous.mark)
 	}
-	if deleter, ok := c.store.(interface {
-		Delete(ctx context.Context, url string) error
-	}); ok {
+	if deleter, ok := c.store.(Prunable); ok {
 		if err := deleter.Delete(ctx, goal.URL); err != nil {
 			return userError(ctx, "store: deleting "+goal.URL, err)
 		}

@@ -80,6 +80,9 @@ func (v *visit) start(ctx context.Context) (_ route.Outcome, err error) {
 	if v.goal, err = v.crawl.router.Open(v.lease.Task); err != nil {
 		return stop(err)
 	}
+	if v.goal.Action == route.BadSeed {
+		return v.fail(ctx, Error{Err: errors.New(v.goal.Trail.From)})
+	}
 	if v.goal.Action == route.AddSeed {
 		var respelled route.Edges
 		if v.goal, respelled, err = v.crawl.router.FromPushed(v.goal); err != nil {
@@ -94,9 +97,10 @@ func (v *visit) start(ctx context.Context) (_ route.Outcome, err error) {
 	if err := v.goal.CheckPayload(v.lease.Lost); err != nil {
 		return v.fail(ctx, Error{Err: err})
 	}
-	if wait := time.Until(v.goal.Trail.NotBefore); wait > 0 {
+	if wait := v.crawl.router.BeginVisit(v.goal); wait > 0 {
 		return route.ComeBack(route.TryAgain, wait), nil
 	}
+	defer v.crawl.router.EndVisit(v.goal)
 	if cfg := v.crawl.config; len(cfg.filters)+len(cfg.streams) > 0 && v.goal.Action != route.ReadSitemap {
 		v.body = &bodyTaker{visit: v}
 	}
@@ -118,7 +122,7 @@ func (v *visit) run(ctx context.Context) (route.Outcome, error) {
 	switch {
 	case err != nil:
 		return stop(err)
-	case v.crawl.cache.isFresh(v.goal.URL, stored):
+	case v.crawl.cache.isFresh(v.goal, stored):
 		return v.replay(ctx, stored)
 	case v.lease.Host != route.Host(v.goal.URL) && !weburl.IsFile(v.goal.URL):
 		v.goal.Trail.CheckStore = stored != nil && v.crawl.config.maxAge == cache.Forever
@@ -147,7 +151,7 @@ func (v *visit) run(ctx context.Context) (route.Outcome, error) {
 	case !v.goal.Trail.SavedAttempt && v.host.MayBeGoingDown(v.goal.Trail.Attempts):
 		v.goal.Trail.SavedAttempt = true
 		return route.ComeBack(route.HostFailing, 0), nil
-	case v.host.ShouldPassOver(v.goal.URL, v.goal.Trail.Attempts > 0 || v.goal.Trail.FailedBefore):
+	case v.host.ShouldPassOver(v.goal.URL, v.goal.IsPoorProbe()):
 		return route.ComeBack(route.HostFailing, 0), nil
 	}
 	if wait, err := v.admit(ctx); wait > 0 || err != nil {
@@ -220,6 +224,9 @@ func (v *visit) fetchRobots(ctx context.Context, url string) (route.Outcome, err
 		if _, answer, err = v.request(ctx, req, nil); err != nil {
 			return stop(err)
 		}
+	}
+	if v.crawl.config.sitemaps && (answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden) {
+		v.crawl.survey.NoSitemap(url, answer.Status)
 	}
 	if retry := v.host.LearnRobots(v.goal.URL, answer); retry {
 		v.noteRetry(ctx, url, answer, 0)
@@ -412,7 +419,7 @@ func (v *visit) conclude(ctx context.Context, page *Page, source links.Source, m
 	v.handled = wasHandled
 
 	outcome := route.Outcome{Ending: ending, Edges: v.edgesFrom(page, page.Links, source.Format.Kind)}
-	if cfg.sitemaps && v.crawl.seeds.Has(v.goal.LinkedAs()) && sitemap.Is(page.Body) {
+	if cfg.sitemaps && v.crawl.router.IsSeed(v.goal) && sitemap.Is(page.Body) {
 		if outcome.Edges, err = v.crawl.router.FromSeedSitemap(v.goal, page.Body, outcome.Edges); err != nil && !rejected {
 			rejection, rejected = &Error{Err: err}, true
 		}
@@ -420,7 +427,7 @@ func (v *visit) conclude(ctx context.Context, page *Page, source links.Source, m
 	if rejected {
 		return outcome, v.report(ctx, Error{Status: cmp.Or(rejection.Status, page.Status), Err: cmp.Or(rejection.Err, errRejected)})
 	}
-	err = v.crawl.reporter.read(ctx, page, matches)
+	err = v.crawl.reporter.read(ctx, page.withoutLinkBodies(), matches)
 	if heard := err == nil || v.handled && !v.crawl.hooks.RepeatUnannounced; heard && v.marked {
 		err = cmp.Or(err, v.crawl.cache.unmark(ctx, v.goal))
 	}
@@ -431,12 +438,14 @@ func (v *visit) conclude(ctx context.Context, page *Page, source links.Source, m
 // attempts left, it ends the visit. added are the links that must go first.
 func (v *visit) retry(ctx context.Context, code int, cause error, added route.Edges) (_ route.Outcome, isRetry bool, _ error) {
 	v.sent = false // The handler has said that the request may be repeated.
+	v.crawl.survey.Rejected(v.goal)
 	if err := v.crawl.cache.withdraw(ctx, v.goal, v.previous); err != nil {
 		return route.Outcome{}, false, err
 	}
 	verdict := v.crawl.polite.JudgeRejection(v.goal.Trail.Attempts)
 	if verdict.Retry {
 		v.noteRetry(ctx, v.goal.URL, polite.Answer{Status: code, Err: cause}, verdict.After)
+		v.goal.Trail.NotBefore = time.Now().Add(verdict.After)
 	}
 	if len(added.List) > 0 {
 		return route.Outcome{Ending: route.Rejected, Edges: added, After: verdict.After}, verdict.Retry, nil
@@ -476,6 +485,7 @@ func (v *visit) park(ctx context.Context, e Error) (route.Outcome, error) {
 
 func (v *visit) report(ctx context.Context, e Error) error {
 	if v.goal.Trail.Guessed && meansNoSitemap(e) {
+		v.crawl.survey.NoSitemap(v.goal.URL, e.Status)
 		return nil
 	}
 	v.crawl.survey.Failed(v.goal, e.Status, e.Err)

@@ -88,9 +88,14 @@ type Copy struct {
 	WasListed bool
 }
 
-// IsFresh is the function [IsFresh], except where the sitemaps know better.
-func (d *Dates) IsFresh(url string, c Copy, maxAge time.Duration) bool {
-	switch date, listed := d.lookUp(url); {
+// IsFresh is the function [IsFresh], except where the sitemaps know better. linkedAs is
+// the URL that redirected to url, or url itself. A sitemap may list either.
+func (d *Dates) IsFresh(url, linkedAs string, c Copy, maxAge time.Duration) bool {
+	date, listed := d.lookUp(url)
+	if !listed {
+		date, listed = d.lookUp(linkedAs)
+	}
+	switch {
 	case listed && date != undated:
 		return date <= c.asOf().UnixMilli()
 	case d != nil && !listed && c.WasListed: // It has left the sitemaps, so it may have left the site.

@@ -201,3 +201,35 @@ func TestFailedSitemapIsReportedOnce(t *testing.T) {
 		assert.ElementsMatch(r, append(sitemapRequests, "/b", "/changed"), paths, "nothing vouches for its pages now")
 	})
 }
+
+func TestASeedThatIsASitemapIsNeverFresh(t *testing.T) {
+	eachStrategy(t, func(r *rig) {
+		r.seed, r.opts = origin+"/map.xml", append(r.opts, crawler.WithMaxAge(time.Hour))
+		r.crawl(site{"/map.xml": urlset("/a 1999-01-01"), "/a": {}})
+		requested, _ := r.crawl(site{"/map.xml": urlset("/a 1999-01-01", "/new 1999-01-01"), "/new": {}})
+		assert.Contains(r, requested, "/new")
+		assert.NotContains(r, requested, "/a")
+	})
+}
+
+func TestADateHoldsForWhereItsURLRedirects(t *testing.T) {
+	eachStrategy(t, func(r *rig) {
+		r.opts = append(r.opts, crawler.WithMaxAge(time.Hour))
+		for date, wanted := range map[string]bool{"1999-01-01": false, "2001-01-01": true} {
+			s := site{"/": {}, "/sitemap.xml": urlset("/a " + date), "/a": {Status: 301, Redirect: "/a/"}, "/a/": {}}
+			r.crawl(s)
+			requested, _ := r.crawl(s)
+			assert.Equal(r, wanted, slices.Contains(requested, "/a/"), date)
+		}
+	})
+}
+
+func TestOneSiteCannotDateAnothersPages(t *testing.T) {
+	eachStrategy(t, func(r *rig) {
+		s := crawlertest.NewRecorder(site{"/": {}, origin + "/sitemap.xml": {Body: "<urlset><url><loc>https://b.test/</loc><lastmod>1999-01-01</lastmod></url></urlset>"}})
+		for range 2 {
+			crawlertest.Crawl(r.Context(), []string{origin, "https://b.test"}, append(r.opts, crawler.WithFetcher(s))...)
+		}
+		assert.Equal(r, 2, s.Count("https://b.test/"))
+	})
+}

@@ -1,6 +1,7 @@
 package form
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strconv"
@@ -63,23 +64,28 @@ func controls(n *html.Node) iter.Seq2[*html.Node, *html.Node] {
 		}
 	}
 	return func(yield func(control, form *html.Node) bool) {
+		// The parser leaves a form in a table empty. Its controls are in the rest of that table.
+		var ofTable *html.Node
 		var walk func(parent, form *html.Node) bool
 		walk = func(parent, form *html.Node) bool {
+			if is(parent, "table") {
+				defer func(outer *html.Node) { ofTable = outer }(ofTable)
+			}
 			for child := range parent.ChildNodes() {
 				inner := form
 				switch {
 				case is(child, "template", "datalist"):
 					continue
 				case is(child, "form") && is(parent, "table", "tbody", "thead", "tfoot", "tr"):
-					// The parser leaves a form in a table empty. Its controls are in the rows after it.
-					form = child
+					ofTable = child
 				case is(child, "form"):
 					inner = child
 				case is(child, "input", "select", "textarea", "button"):
+					controlOwner := cmp.Or(form, ofTable)
 					if id, ok := dom.Attr(child, "form"); ok {
-						inner = byID[id]
+						controlOwner = byID[id]
 					}
-					if !yield(child, inner) {
+					if !yield(child, controlOwner) {
 						return false
 					}
 				}

@@ -59,7 +59,7 @@ func TestTargets(t *testing.T) {
 		"a button is pressed":    {`<form action=/a><button name=no></button><button id=b name=do value=it formaction=/b formmethod=post></button><input name=q>`, "#b", "POST https://a.test/b do=it&q="},
 		"an image is pressed":    {`<form action=/a><input id=b type=image name=map>`, "#b", "https://a.test/a?map.x=0&map.y=0"},
 		"a form in a table":      {`<table><form action=/a><tr><td><input name=q></td></tr></form></table><input name=out>`, "form", "https://a.test/a?q="},
-		"a form in a row":        {`<table><tr><form action=/a><td><input name=q></td></form></tr><tr><td><input name=out></table>`, "form", "https://a.test/a?q="},
+		"a form in a row":        {`<table><tr><form action=/a><td><input name=q></td></tr><tr><td><input name=r></td></form><form><td><input name=out></table>`, "form", "https://a.test/a?q=&r="},
 		"the page's charset":     {"<meta charset=windows-1252><form action=/a><input name=q value='\xe9&#x3b1;'>", "form", "https://a.test/a?q=%E9%26%23945%3B"},
 		"the form's charset":     {"<meta charset=windows-1252><form action=/a accept-charset=UTF-8><input name=q value='\xe9'>", "form", "https://a.test/a?q=%C3%A9"},
 	} {

@@ -54,7 +54,7 @@ func (g *Group) use(name string) *sharedHost {
 	return g.hosts[name]
 }
 
-// A turn is leave to make one request.
+// A turn allows one request.
 type turn struct {
 	host  *sharedHost
 	limit int
@@ -106,8 +106,9 @@ func (g *Group) try(s *sharedHost, limit int) (_ *turn, pause time.Duration, sta
 	case time.Until(s.closedUntil) > 0: // The next visit refuses its URL.
 		return nil, 0, false
 	case pause > patience:
-		// Visits come back a little early, in the order in which they left. So they keep
-		// their places, and go before the crawl that has just had its turn.
+		// The visit is told to come back just before the pause ends, and each later visit
+		// a millisecond after it. They then stand in line in the same order as now. The
+		// crawl that made the last request waits out the whole pause, and so is last.
 		s.sentAway++
 		return nil, pause - patience + min(time.Duration(s.sentAway)*time.Millisecond, patience/2), false
 	case pause > 0, len(s.limits) >= limit, len(s.limits) > 0 && len(s.limits) >= slices.Min(s.limits):

@@ -10,6 +10,7 @@ import (
 	"slices"
 
 	"github.com/crawler/crawler/internal/links"
+	"github.com/crawler/crawler/internal/text"
 )
 
 // ErrNotPruned reports that pages which may have left the site are still saved.
@@ -149,7 +150,11 @@ func (s *Survey) linksOfCopy(ctx context.Context, url string) (urls []string, kn
 		return []string{c.To, s.settings.Normalize.Apply(c.To)}, true, nil
 	}
 	urls, err = s.linksOf(ctx, c.Page)
-	return urls, err == nil && !s.addsLinks, ctx.Err()
+	// The crawler finds no links in JSON and the like, so it may be a handler that does.
+	kind := c.Page.Format.Kind
+	isData := len(c.Page.Text) > 0 && (kind == text.Plain || kind == text.XML)
+	mayHaveMore := s.addsLinks || isData && !s.settings.AddsNoLinks
+	return urls, err == nil && !mayHaveMore, ctx.Err()
 }
 
 func remove(ctx context.Context, url string, targets []Target, removed func(url string) error) error {

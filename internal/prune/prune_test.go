@@ -120,6 +120,23 @@ func onHub(do func(*crawler.Page) error) crawler.Option {
 	})
 }
 
+func posts(url string) crawler.Option {
+	return onHub(func(p *crawler.Page) error {
+		p.Links = append(p.Links, crawler.Link{URL: url, Method: http.MethodPost})
+		return nil
+	})
+}
+
+func TestARejectedCopyDoesNotSayWhereAPageLeads(t *testing.T) {
+	eachStrategy(t, func(r *rig) {
+		r.fill(before, origin)
+		removed, err := r.prune(with(after, site{"/hub": crawlertest.Sequence(page{Body: "captcha"}, page{Status: 403})}), []string{origin},
+			onHub(func(*crawler.Page) error { return &crawler.Error{Err: crawler.Transient(errors.New("captcha"))} }))
+		require.NoError(r, err)
+		assert.Equal(r, both, strings.Join(removed, " "))
+	})
+}
+
 func TestWhatIsDeleted(t *testing.T) {
 	sitemaps, assets := options{crawler.WithSitemaps(true)}, options{crawler.WithAssets(true)}
 	robots := func(rules string) page { return typed("text/plain", "User-agent: *\n"+rules) }
@@ -180,6 +197,16 @@ func TestWhatIsDeleted(t *testing.T) {
 		"assets and no store": {always: styled, firstOpts: assets, noStore: true, removed: "/dead", why: "/s.css was not read"},
 		"rejected":            {opts: options{onHub(func(*crawler.Page) error { return &crawler.Error{} })}, removed: "/dead", why: "/hub failed"},
 		"403 and added links": {now: site{"/deep": {Status: 403}}, opts: options{addsLink}, removed: "/dead", why: "/deep was not read"},
+		"403 on a list": {
+			always: site{"/hub": typed("application/json", "[]"), "/extra": {}}, now: site{"/hub": {Status: 403}},
+			firstOpts: options{addsLink}, opts: options{addsLink}, removed: "/dead", why: "/hub was not read",
+		},
+		"guessed sitemap 403": {now: site{"/sitemap.xml": {Status: 403}}, opts: sitemaps, removed: "/dead", why: "may hide a sitemap"},
+		"captcha as sitemap":  {now: site{"/sitemap.xml": {Body: "<p>captcha"}}, opts: sitemaps, removed: "/dead", why: "may hide a sitemap"},
+		"robots.txt 403":      {now: site{"/robots.txt": {Status: 403}}, opts: sitemaps, removed: "/dead", why: "may hide a sitemap"},
+		"forbidden form":      {now: site{"/robots.txt": robots("Disallow: /form")}, opts: options{posts("/form")}, removed: "/dead", why: "/form was skipped"},
+		"form too deep":       {now: site{"/hub": {}}, opts: options{posts("/hub"), crawler.WithMaxDepth(1)}, why: "depth limit"},
+
 		"only in the sitemap": {now: site{"/sitemap.xml": listing("/orphan")}, opts: sitemaps, removed: "/dead"},
 		"no sitemap":          {opts: sitemaps, removed: both},
 		"named sitemap 404":   {now: site{"/robots.txt": robots("Sitemap: /map.xml")}, opts: sitemaps, removed: "/dead", why: "the sitemap"},

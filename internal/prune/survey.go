@@ -103,7 +103,8 @@ func (s *Survey) SeededBatches(batches iter.Seq[[]frontier.Task]) iter.Seq[[]fro
 	}
 }
 
-// noteSeed is needed because a link may reach a seed's URL first. Its task then does not say that it is a seed.
+// noteSeed remembers that url is a seed. Its task may not say so, because a link can
+// reach the URL before the seed does.
 func (s *Survey) noteSeed(url string) {
 	if s.add(url, given); s.of(url)&unread != 0 {
 		s.cutShort = cmp.Or(s.cutShort, "the seed "+url+" was not read")
@@ -168,7 +169,22 @@ func (s *Survey) linksOf(ctx context.Context, page links.Source) ([]string, erro
 	return urls, err
 }
 
-// Handled notes a page whose handlers have run. added reports whether they added a link.
+// Rejected takes back Read, because a handler has said that this was not the real page.
+func (s *Survey) Rejected(g route.Goal) {
+	s.locked(func() { s.facts[maphash.String(s.seed, g.URL)] &^= explored })
+}
+
+// NoSitemap notes the status of a robots.txt, or of a guessed sitemap, from which the
+// crawl has learned of no sitemap. A refusal may hide one, and so may a page that
+// comes in its place, such as a captcha.
+func (s *Survey) NoSitemap(url string, code int) {
+	if code != 0 && code != http.StatusNotFound && code != http.StatusGone {
+		s.locked(func() { s.doubt = cmp.Or(s.doubt, fmt.Sprintf("%s answered %d, and may hide a sitemap", url, code)) })
+	}
+}
+
+// Handled is called once a page's handlers have run. added reports whether they added
+// a link. If handlers do that, a stored copy cannot show all that its page leads to.
 func (s *Survey) Handled(added func() bool) {
 	if s != nil && added() {
 		s.locked(func() { s.addsLinks = true })
@@ -215,6 +231,8 @@ func (s *Survey) Skipped(g route.Goal, reason error) {
 		switch {
 		case s.isSeed(g):
 			s.cutShort = cmp.Or(s.cutShort, fmt.Sprintf("the seed %s was skipped (%v)", g.LinkedAs(), reason))
+		case g.Action == route.Send: // No store has its answer.
+			s.doubt = cmp.Or(s.doubt, fmt.Sprintf("a request to %s was skipped (%v)", g.URL, reason))
 		case isPage(g):
 			s.add(g.URL, unread)
 		case !g.Trail.Guessed:

@@ -4,6 +4,7 @@
 package route
 
 import (
+	"crypto/rand"
 	"fmt"
 	"strings"
 	"time"
@@ -33,6 +34,7 @@ const (
 	ReadSitemap  Action = "sitemap "
 	Send         Action = "send "   // Make a request other than GET.
 	AfterSend    Action = "result " // GET the URL that such a request redirected to, even if it was read before.
+	BadSeed      Action = "bad "    // Only report a seed that could not be parsed. See [BadSeedTask].
 
 	// AddSeed is never stored. Its URL is as the user wrote it; see [Router.FromPushed].
 	AddSeed Action = "seed "
@@ -84,12 +86,22 @@ func decodeGoal(task frontier.Task) (Goal, error) {
 	return Goal{action, url, trail}, nil
 }
 
+// BadSeedTask returns a task that reports a seed. Its key has a random part, so that
+// each bad seed has an event. The text of the cause goes in the trail's From.
+func BadSeedTask(seed, data string, cause error) frontier.Task {
+	trail := Trail{From: cause.Error(), Data: data}
+	return frontier.Task{Key: string(BadSeed) + rand.Text() + " " + seed, Host: noRequest, Data: trail.encode()}
+}
+
 // splitKey relies on a canonical URL having no space.
 func splitKey(key string) (Action, string, error) {
 	i := strings.IndexByte(key, ' ') + 1
 	switch action := Action(key[:i]); action {
 	case Fetch, FetchAgain, OutOfScope, Trapped, FindSitemaps, ReadSitemap:
 		return action, key[i:], nil
+	case BadSeed:
+		_, seed, _ := strings.Cut(key[i:], " ")
+		return action, seed, nil
 	case Send, AfterSend:
 		url, _, _ := strings.Cut(key[i:], " ") // See Edge.key.
 		return action, url, nil
@@ -107,3 +119,9 @@ func (g *Goal) LinkedAs() string {
 
 // IsSeed reports whether g is a seed, or where a seed redirects to.
 func (g *Goal) IsSeed() bool { return g.Trail.Parent == "" }
+
+// IsPoorProbe reports whether another URL would better show if g's host is back. One
+// that has failed may be broken, and a payload could not be sent again.
+func (g *Goal) IsPoorProbe() bool {
+	return g.Trail.Attempts > 0 || g.Trail.FailedBefore || g.Action == Send
+}

@@ -37,7 +37,7 @@ func (r *Router) FromRedirect(g Goal, code int, location string) (to string, _ E
 	if normal := r.rules.Normalize.Apply(to); !notWeb && !slices.Contains(trail.Chain, normal) {
 		to = normal
 	}
-	followsSend := g.Action == Send || g.Action == AfterSend
+	followsSend := g.FollowsSend()
 	loops, isShown := !followsSend && slices.Contains(trail.Chain, to), false
 	if !notWeb && g.Action != ReadSitemap && !followsSend {
 		var loopsThroughOthers bool

@@ -154,3 +154,35 @@ func TestAHandlerCanHaveAPostSentAgain(t *testing.T) {
 		assert.Equal(t, 1, r.Stats.Failed)
 	})
 }
+
+func TestTheRetryWaitsForASlowLoginEvenAtTheDepthLimit(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		var signedIn atomic.Bool
+		s := &server{routes: map[string]http.HandlerFunc{
+			"/login": func(http.ResponseWriter, *http.Request) {
+				time.Sleep(20 * time.Second)
+				signedIn.Store(true)
+			},
+			"/": func(w http.ResponseWriter, _ *http.Request) {
+				if !signedIn.Load() {
+					_, _ = fmt.Fprint(w, "<p><form method=post action=/login>")
+				}
+			},
+		}}
+		require.NoError(t, s.crawl(t, strategy, crawler.WithHandler(signIn), crawler.WithMaxDepth(0)).Err)
+		assert.Equal(t, []string{"GET /", "POST /login", "GET /"}, s.requests)
+	})
+}
+
+type readOnlyStore struct{ crawler.Store }
+
+func (readOnlyStore) Put(context.Context, string, *crawler.Response) error { return nil }
+
+func TestARejectionEndsEvenIfTheStoreKeepsTheCopy(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		s, store := &server{}, crawler.NewMemoryStore()
+		s.crawl(t, strategy, crawler.WithStore(store))
+		r := s.crawl(t, strategy, crawler.WithStore(readOnlyStore{store}), crawler.WithHandler(func(context.Context, *crawler.Page) error { return tryAgain() }))
+		assert.Equal(t, 3, crawlertest.Events[*crawler.Error](r)[0].Attempts)
+	})
+}

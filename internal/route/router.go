@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/cache"
@@ -64,6 +65,8 @@ type Router struct {
 	history    *history
 	variants   *variants   // It is nil if there is no limit on variants.
 	unfollowed *unfollowed // It is nil if there is no depth limit.
+
+	urgentVisits atomic.Int64 // The visits to urgent tasks that are under way.
 }
 
 // NewRouter returns a Router that follows rules.
@@ -125,7 +128,7 @@ func (r *Router) Tasks(edges Edges, depth int) []frontier.Task {
 		case depth == assetOnly:
 			pathDepth = edges.Trail.Depth
 		case edge.Cost == Deeper && depth >= r.rules.MaxDepth:
-			tooDeep = append(tooDeep, edge.URL)
+			tooDeep = append(tooDeep, edge.key(&trail))
 			continue
 		case edge.Cost == Deeper:
 			taskDepth, pathDepth = depth+1, depth+1

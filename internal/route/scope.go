@@ -43,3 +43,6 @@ func (r *Router) inSeedScope(url string) bool {
 func (r *Router) anyMayLink(pages []string, to string) bool {
 	return slices.ContainsFunc(pages, func(page string) bool { return r.rules.Scope.from(page)(to) })
 }
+
+// IsSeed is [Goal.IsSeed], and is also true of a given seed that a link reached first.
+func (r *Router) IsSeed(g Goal) bool { return g.IsSeed() || r.rules.Seeds.Has(g.LinkedAs()) }

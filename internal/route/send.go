@@ -45,8 +45,12 @@ func (e *Edge) key(trail *Trail) string {
 	return string(e.Action) + e.URL
 }
 
-// ErrMaybeSent reports a request that an earlier run began and did not finish.
-var ErrMaybeSent = errors.New("an earlier run stopped while it worked on this request, which may have been sent and is not sent again")
+// FollowsSend reports whether g has a payload, or is where one redirected to. What
+// such a task gets is not the page that a link to its URL would get.
+func (g *Goal) FollowsSend() bool { return g.Action == Send || g.Action == AfterSend }
+
+// errMaybeSent reports a request that an earlier run began and did not finish.
+var errMaybeSent = errors.New("an earlier run stopped while it worked on this request, which may have been sent and is not sent again")
 
 // CheckPayload says why the payload of g must not be sent. lost is the lease's
 // count of processes that died while they had the task.
@@ -61,7 +65,7 @@ func (g *Goal) CheckPayload(lost int) error {
 	case !httpguts.ValidHeaderFieldValue(p.ContentType):
 		return errors.New("the link's ContentType holds a control character")
 	case g.Trail.MaybeSent || lost > 0:
-		return ErrMaybeSent
+		return errMaybeSent
 	}
 	return nil
 }
@@ -107,9 +111,10 @@ func keepsMethod(method string, code int) bool {
 // afterSend returns the edges for a redirect from g, which has a payload or comes
 // after one. edge is the way there for a plain GET.
 //
-// The page that a form redirects to is the form's result, and may differ from what
-// that URL gave before. So it is read in any case. A plain task for the URL is added
-// too, which only stands in for that one, so that later links do not read it again.
+// Say that POST /login redirects to /account. That page may differ from what /account
+// gave before, so it gets a task of its own, with the action AfterSend. Later links to
+// /account should not read it again, so a plain task for /account is added too. That
+// one makes no request, and only marks the URL as seen.
 func afterSend(g Goal, code int, edge Edge, trail Trail) (Edges, error) {
 	payload := g.Trail.Payload
 	trail.Payload = Payload{}
@@ -131,8 +136,8 @@ func afterSend(g Goal, code int, edge Edge, trail Trail) (Edges, error) {
 	return Edges{Trail: trail, List: []Edge{standIn, edge}}, nil
 }
 
-// StandsIn returns the one edge of a task that only stands in for the result of a
-// form. See afterSend. A shorter path to the task is passed on through that edge.
+// StandsIn reports whether g is the plain task that afterSend adds. Its one edge leads
+// to the task that reads the page, so that a shorter path to the URL reaches that too.
 func (g *Goal) StandsIn() (_ Edges, ok bool) {
 	if g.Action != Fetch || g.Trail.SendID == "" {
 		return Edges{}, false

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
@@ -133,7 +134,11 @@ func TestTheResultOfAFormIsReadEvenIfItsURLWas(t *testing.T) {
 			"/save":  redirect(303, "/saved"),
 			"/saved": func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, `<a href=/saved>`) },
 		}}
-		require.NoError(t, s.crawl(t, strategy, adding(post("/login", "a"), post("/save", "b"))).Err)
+		store := crawler.NewMemoryStore()
+		require.NoError(t, s.crawl(t, strategy, crawler.WithStore(store), adding(post("/login", "a"), post("/save", "b"))).Err)
+		stored, err := store.Get(t.Context(), origin+"/")
+		require.NoError(t, err)
+		assert.Empty(t, stored.Body, "the result has replaced the page")
 		assert.ElementsMatch(t, []string{"GET /", "POST /login a", "GET /", "GET /members", "POST /save b", "GET /saved"}, s.requests)
 	})
 }
@@ -162,7 +167,9 @@ func TestAFailedPostIsNeitherRetriedNorParked(t *testing.T) {
 				r := s.crawl(t, strategy, adding(posts...), crawler.WithLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))))
 				assert.Len(t, s.requests, 9)
 				assert.Equal(t, 8, r.Stats.Failed)
-				assert.NotContains(t, fmt.Sprint(log.String(), r.Events), "secret")
+				asJSON, err := json.Marshal(r.Events)
+				require.NoError(t, err)
+				assert.NotContains(t, fmt.Sprint(log.String(), r.Events, string(asJSON)), "secret")
 			})
 			synctest.Test(t, func(t *testing.T) {
 				s := &server{routes: map[string]http.HandlerFunc{"/buy": route}}

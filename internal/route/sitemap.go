@@ -37,7 +37,7 @@ func (r *Router) FromSitemap(g Goal, body []byte) (Edges, error) {
 	case !s.IsIndex:
 		edges.List, badEntries = resolveEntries(g.URL, Fetch, s.Refs)
 		edges.List = r.inSeedsScope(g.Trail.From, edges.List)
-		r.noteDates(g.URL, edges.List, s.Dates)
+		r.noteDates(g, edges.List, s.Dates)
 	case g.Trail.Nesting == sitemap.MaxNesting:
 		err = sitemap.ErrTooDeep
 	default:
@@ -47,16 +47,23 @@ func (r *Router) FromSitemap(g Goal, body []byte) (Edges, error) {
 	return edges, cmp.Or(err, badEntries)
 }
 
-func (r *Router) noteDates(sitemapURL string, entries []Edge, dates []sitemap.Dated) {
+// noteDates takes a sitemap's word only for the site that named it.
+func (r *Router) noteDates(g Goal, entries []Edge, dates []sitemap.Dated) {
 	if r.rules.Dates == nil {
 		return
 	}
-	for _, entry := range entries {
-		r.rules.Dates.List(entry.URL)
+	site := weburl.Site(weburl.Host(g.Trail.From))
+	isOwn := func(url string) bool {
+		return weburl.Site(weburl.Host(url)) == site || r.rules.Scope != nil && r.rules.Scope.from(g.Trail.From)(url)
 	}
-	base := entryBase(sitemapURL)
+	for _, entry := range entries {
+		if isOwn(entry.URL) {
+			r.rules.Dates.List(entry.URL)
+		}
+	}
+	base := entryBase(g.URL)
 	for _, dated := range dates {
-		if url, err := base.Resolve(dated.Ref); err == nil {
+		if url, err := base.Resolve(dated.Ref); err == nil && isOwn(url) {
 			latest, valid := sitemap.Latest(dated.LastMod)
 			r.rules.Dates.Note(r.rules.Normalize.Apply(url), latest, valid)
 		}

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -72,12 +74,13 @@ func TestABadSeedIsAnEvent(t *testing.T) {
 		bad := []string{"", "a.test", "ftp://a.test/", "https://[", "https://me:secret@a.test/", "file:///etc/passwd", "x\n\x1b[2J", "https://a.test/" + strings.Repeat("a", 9000)}
 		var links []crawler.Link
 		for _, url := range append(bad, "https://a.test/next") {
-			links = append(links, crawler.Link{URL: url})
+			links = append(links, crawler.Link{URL: url, Data: "job"})
 		}
 		r := crawlertest.Crawl(t.Context(), nil, strategy, crawler.WithFetcher(crawler.FetcherFunc(anyPage)), given(links...))
 		require.NoError(t, r.Err)
 		assert.Equal(t, [2]int{1, len(bad)}, [2]int{r.Stats.Read, r.Stats.Failed})
 		for _, e := range crawlertest.Events[*crawler.Error](r) {
+			assert.Equal(t, "job", e.Data)
 			assert.NotRegexp(t, "secret|\n|\x1b|a{300}", e.Error())
 		}
 		require.NoError(t, crawlertest.Crawl(t.Context(), nil, strategy, given()).Err)
@@ -130,4 +133,53 @@ func TestSeedsArePushedInBatches(t *testing.T) {
 	r := crawlertest.Crawl(t.Context(), seeds, crawler.WithFetcher(crawler.FetcherFunc(anyPage)), crawler.WithFrontier(w), crawler.WithMaxPages(1), crawler.WithMaxDepth(0))
 	assert.Equal(t, []int{1001, 5}, w.sizes, "the first batch has the settings too")
 	assert.Equal(t, 1004, r.Stats.Queued)
+}
+
+func TestALoopsBodyCanSendBadSeeds(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		seeds, failures := make(chan crawler.Link), 0
+		c, err := crawler.New(strategy, crawler.WithFetcher(crawlertest.Site{"/": {}}), crawler.WithSeeds(seeds))
+		require.NoError(t, err)
+		for _, err := range c.Pages(t.Context(), "https://a.test") {
+			if err != nil {
+				failures++
+				continue
+			}
+			seeds <- crawler.Link{URL: "bad"}
+			seeds <- crawler.Link{URL: "bad"}
+			close(seeds)
+		}
+		assert.Equal(t, 2, failures)
+	})
+}
+
+func TestALateSeedMayBeASitemap(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		site := crawlertest.Site{"/map.xml": {Body: "<urlset><url><loc>https://a.test/a</loc></url></urlset>"}, "/a": {}}
+		r := crawlertest.Crawl(t.Context(), nil, strategy, crawler.WithFetcher(site), crawler.WithSitemaps(true), given(crawler.Link{URL: "https://a.test/map.xml"}))
+		assert.Contains(t, r.URLs(), "https://a.test/a")
+	})
+}
+
+// A slowStart is a frontier that takes a minute for its first Push.
+type slowStart struct {
+	frontier.Frontier
+	once sync.Once
+}
+
+func (f *slowStart) Push(ctx context.Context, tasks []frontier.Task) error {
+	f.once.Do(func() { time.Sleep(time.Minute) })
+	return f.Frontier.Push(ctx, tasks)
+}
+
+func TestNoSeedIsTakenBeforeItCanBeKept(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		seeds := make(chan crawler.Link, 1)
+		seeds <- crawler.Link{URL: "https://a.test"}
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		r := crawlertest.Crawl(ctx, nil, crawler.WithSeeds(seeds), crawler.WithFrontier(&slowStart{Frontier: frontier.NewMemory()}))
+		require.ErrorIs(t, r.Err, context.DeadlineExceeded)
+		assert.Len(t, seeds, 1)
+	})
 }
