@@ -33,6 +33,9 @@ const (
 // A recording is the file that [Record] keeps for one request. It is JSON so that a
 // person can read and edit it, and version control cannot change its bytes'
 // meaning by changing its line endings.
+//
+// A file with another method or a partial body has format 2, and all others have
+// format 1.
 type recording struct {
 	Format int `json:"format"`
 	identity

@@ -1,7 +1,19 @@
 // Extraction scores the Markdown of pages whose main content is known.
-// docs/markdown.md has the method and the figures.
+// docs/content.md has the figures.
 //
 //	go run ./extraction [-content clean] [-part all|tuning|held-out] [-each] pages.jsonl.gz
+//
+// Each line of the file is a JSON object with id, type, url, html and main_content. A
+// page's score is the F1 of its lower-cased words against the marked content, without
+// front matter, images and link targets. A page loses over half if its recall is
+// below 0.5.
+//
+// The manual's figures are for 530 pages of the dev split of WCXB, with scripts and
+// styles removed. The rules of Clean were chosen on 356 of them, where it scores
+// 0.835. Over all 530, Main scores 0.787, Clean 0.832 and Article 0.762. Clean does
+// worst on products (0.61), collections (0.71) and forums (0.74). CPU time includes
+// parsing, which is about half of it under Clean. It is the median of five runs of
+// Clean, which gave 6.4 to 7.6 ms, and of three runs of the others.
 package main
 
 import (

@@ -6,6 +6,14 @@
 // the size limit hold. That allows GET alone: a page's other methods, its
 // WebSockets and its service workers fail. Frames, images, icons, fonts and media
 // are not loaded, since they add nothing to the document.
+//
+// A page may make 1,000 requests, six at a time. It may reach a private address only
+// if that is its own host and port, and a seed names them. Its requests to other
+// origins are sent without the crawl's headers. Each page starts with empty storage.
+// Its scripts cannot read the server's cookies, and the cookies that they set end
+// with the page. Only http and https URLs are rendered.
+//
+// The browser's sandbox stays on, except as root, where it cannot start with one.
 package chrome
 
 import (

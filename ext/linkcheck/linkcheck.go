@@ -8,6 +8,36 @@
 // A check asks for every URL that the site's pages and style sheets name. A URL is
 // broken if it fails, if its #fragment is not on the page, if its redirects loop,
 // or if it is malformed. A body is downloaded only if it can hold links or anchors.
+//
+// # What is checked
+//
+//   - In HTML: links, nofollow ones too; frames, cite, longdesc and refreshes; all
+//     assets; and link elements such as canonical, alternate and manifest.
+//   - In meta elements: og:url, the images and media of Open Graph and Twitter, and
+//     the URLs of citations.
+//   - In CSS, url(), @import and image-set(); in a module script, static imports; and
+//     in a web app manifest, start_url, icons and screenshots.
+//
+// A fragment must be an id or the name of an a element, as written or
+// percent-decoded. It is kept through redirects, unless one sets its own, and through
+// a page that only refreshes to another. A file: URL is broken, unless it leads into
+// a folder that has no published host.
+//
+// A URL is unchecked if robots.txt forbids it or cannot be read, it answers 429, its
+// address is private, it looks like a trap, or it is past the depth limit. So is one
+// that holds a placeholder such as {{id}}, or is on the host of a [Folder.BaseURL]
+// and outside its path.
+//
+// These are passed over: #top, text fragments, routes such as #/a and #!a, and the
+// fragments of assets and of files that are not HTML; mailto:, tel:, data: and the
+// schemes of apps; form actions, templates and comments; and a link element that
+// names a host or a service, such as preconnect. The content of srcdoc, SVG files and
+// PDFs is not read. A folder's file names match in letter case as its file system
+// does.
+//
+// A check keeps no body. Its memory grows with the distinct URLs, the anchors (8
+// bytes each), and the mentions of URLs that are not yet known to be good (16 bytes
+// each).
 package linkcheck
 
 import (

@@ -1,5 +1,46 @@
 // Package markdown saves the content of HTML pages as Markdown, for search
 // indexes and language models.
+//
+// # Choosing the content
+//
+// [Clean] has three rules, and none names a site. It never drops an h1, a code block,
+// a table of data, or a list that is marked as a table of contents.
+//
+//   - A block goes if its tag, role, class or id names clutter, such as "sidebar" or
+//     "share", unless it holds 30% of the prose.
+//   - If one block holds 80% of the prose, the blocks beside it go, except those with
+//     a heading.
+//   - A block that is 70% links and has no heading goes. If such blocks hold a
+//     quarter of the text, or half of all the text is links, the page is a table of
+//     contents and keeps them.
+//
+// If noscript elements hold most of a page's text, Clean reads those instead. When
+// any choice leaves no text, a wider one is tried, down to the title. So a page with
+// text never gives an empty file.
+//
+// [Options.SkipNonCanonical] does not check that the crawl reaches the canonical URL.
+// Do not use it on a preview of a site whose pages all name the published one.
+//
+// # What is written
+//
+// Code becomes a fenced block without its line numbers, tables become pipe tables,
+// and formulas that carry their TeX are written between dollar signs. Every panel of
+// a set of tabs is kept, under its label. A heading's permalink is dropped, and so
+// are inline SVG and data: images.
+//
+// A cell holds only lines, so its paragraphs are joined by <br />. A table that holds
+// headings or another table is taken for layout, and becomes paragraphs. Style sheets
+// are not read, so text that only CSS hides is kept, and code that only CSS indents
+// loses its indentation. Lists, quotations and emphasis that are nested more than 16
+// deep keep their text and lose their marks.
+//
+// # Limits
+//
+// Parts of a conversion cannot be interrupted, so its size is bounded. A page fails
+// if its content has more than 500,000 elements, a million table cells, 128 MiB of
+// link targets, or two million lines and elements, each counted once for each level
+// of its nesting. Under [Article] the limit is about 200,000 nodes, and fewer if they
+// are deeply nested.
 package markdown
 
 import (

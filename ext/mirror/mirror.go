@@ -3,6 +3,13 @@
 // Each page is saved with absolute links as it arrives. [Writer.Close] then
 // makes a link relative if it leads to a saved file. Close needs only what is in
 // the directory, so it also finishes the work of an earlier run that was killed.
+//
+// HTML is saved as UTF-8 with a byte order mark. A base element and a
+// Content-Security-Policy meta element are disabled, and so are the integrity and
+// crossorigin attributes of a saved asset, because each would break a file. Other
+// markup is copied as it is. A script that is not UTF-8 keeps its characters only if
+// its Content-Type names the charset. A style sheet, script or image whose URL has no
+// fitting ending gets one.
 package mirror
 
 import (

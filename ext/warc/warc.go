@@ -4,6 +4,26 @@
 // rebuilt. They say HTTP/1.1, and a body has no content or transfer encoding.
 // Credentials are left out: a request keeps only a few harmless headers, and a
 // response loses its cookies and authentication headers. A request's body is never kept.
+//
+// A request keeps Host, User-Agent, Accept, Accept-Language and its validators. One
+// with a body is marked WARC-Truncated. A request that got no whole response has no
+// record. Digests are SHA-256.
+//
+// # Revisits
+//
+// A 304 is a revisit record. If the archive holds the version that the server
+// confirmed, the record names it by the WARC-Refers-To fields and its digest. It then
+// has no HTTP headers, so that replay tools take those of the original. That has been
+// tried in wabac.js 2.27, the engine of ReplayWeb.page, and not in pywb. Otherwise
+// the record holds the 304's headers, and the stored page is added in full. A Writer
+// keeps about 250 bytes of memory for each response that has an ETag or
+// Last-Modified.
+//
+// # Power cuts
+//
+// A power cut can lose the end of a file that was not synced. Some file systems can
+// also leave a gap before the end. That counts as damage, and the error says at which
+// byte the whole records end.
 package warc
 
 import (

@@ -5,6 +5,16 @@
 // second. After a crash or a power cut the file is as it was between two calls:
 // the last moment's work is done again, and none is lost. [Frontier.SyncFirst]
 // makes that hold for a crawl's outputs too.
+//
+// The file never shrinks, but the room of finished work is used again. It is mapped
+// into memory, so the process's resident size includes what the system caches of it.
+// The heap holds one commit's changes, so a page with 100,000 new links takes over
+// 100 MB for a moment. A crawl is slower if it finds URLs in no order or over very
+// many hosts, because each then rewrites a page of the file.
+//
+// A crash may forget a host's pause that was set in the last moment. The first crash
+// that a page causes may not be counted in [frontier.Lease.Lost], or may be counted
+// against the pages that were in flight just before.
 package diskfrontier
 
 import (

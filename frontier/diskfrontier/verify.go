@@ -12,6 +12,11 @@ import (
 // ErrDamaged is wrapped by the error for a file that holds a crawl's state and
 // has been damaged. Emptying or removing that file lets the crawl begin again.
 // A file that is not known to be a crawl's state never gives this error.
+//
+// Some damage goes unnoticed. A file of format 1 has no checksum until it is first
+// opened, so a changed value can pass. If its list of tables is destroyed, or any
+// file is cut to less than 32 bytes, it is not known to be a crawl's state, and you
+// must remove it yourself. Damage to an open file is found only by the next [Open].
 var ErrDamaged = errors.New("the file is damaged")
 
 func damaged(format string, args ...any) error {

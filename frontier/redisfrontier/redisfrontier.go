@@ -5,6 +5,23 @@
 // script and one round trip. A crawl's keys all start with "crawler:{NAME}:",
 // where NAME is its name, query-escaped, so they live on one shard. The server
 // should have appendonly on, and must not evict them.
+//
+// # Failures
+//
+// Only the server's clock counts. A process that is cut off or suspended for 7
+// seconds or more may have its pages repeated by others, and its late results are
+// ignored. An outage of the server counts as 4 seconds against a lease, however long
+// it is, so living processes keep theirs. If the server loses its latest writes, as
+// in a failover, that work is repeated. If it runs out of memory, the crawl ends with
+// that error and can be resumed.
+//
+// # Cost
+//
+// A process makes two round trips for each batch of pages that finish together, and
+// one every 3.3 seconds to renew its leases. While it has idle workers, it also asks
+// for work five times a second. A new link takes the server 10 to 20 µs, and it
+// serves nobody meanwhile, so a page with 100,000 of them stalls it for over a
+// second.
 package redisfrontier
 
 import (

@@ -7,6 +7,11 @@
 //	cookies.Load(r io.Reader) (http.CookieJar, error)
 //
 // and put the result in the Jar field of the HTTPFetcher's Client.
+//
+// Domains, paths, dates, Secure and the name prefixes follow RFC 6265bis, and a test
+// compares the headers with Chromium's. SameSite is ignored. When some cookies must
+// go, HttpOnly cookies and those from a file go last. A jar of the caller's gets the
+// same parsing and the same header, but only the limit on the size of one cookie.
 package cookies
 
 import (

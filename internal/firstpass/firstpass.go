@@ -3,6 +3,11 @@
 // A crawl that trusts sitemaps must have read them all before it judges any page,
 // and no strategy promises such an order. So a small crawl reads the sitemaps
 // first. The real crawl still has their tasks, and gets the results from here.
+//
+// The first pass cannot cover a seed that arrives late, or a seed that is a sitemap
+// whose URL does not end in .xml or .xml.gz. A page that is reached before such a
+// sitemap counts as not listed. In a shared crawl each process makes its own first
+// pass, and those requests do not wait for the other processes.
 package firstpass
 
 import (

@@ -7,6 +7,16 @@
 //	.crawler/format       the version of this layout
 //	.crawler/names/ab/…   the claims, which say who owns each name
 //	.crawler/tmp/         files that are being written
+//
+// Its users keep a record for each URL there too, named by a hash:
+//
+//	.crawler/urls/ab/…          a stored page's file, size, CRC-32, status, time and headers
+//	.crawler/mirror/ab/…        a mirrored URL's file and checksums, or where it redirects
+//	.crawler/mirror-spare/ab/…  an unchanged page that waits for the mirror's Close
+//	.crawler/markdown/ab/…      a page's Markdown file and its CRC-32
+//
+// This is format 1. A folder with a newer format is refused. The checksums of the
+// mirror and the Markdown are optional, and the first release ignores them.
 package folder
 
 import (

@@ -57,6 +57,10 @@ func (c *changes) take() map[string]struct{} {
 //
 // After one failure, every later call fails too. The system may have thrown
 // away the data that it could not write, so a second try would prove nothing.
+//
+// On Linux this is one syncfs call. That also writes out what other programs have
+// written to the same file system, and reports write errors only since Linux 5.8. On
+// other systems and on FUSE, each changed file and folder is synced by itself.
 func (f *Folder) Sync() error {
 	f.syncMu.Lock()
 	defer f.syncMu.Unlock()

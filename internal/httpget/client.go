@@ -1,6 +1,34 @@
 // Package httpget makes single requests: with cookies, content decoding, a
 // size limit and the private-address guard. It follows no redirect, and sends a
 // request again only when a connection drops a GET without an answer.
+//
+// # Connections
+//
+// A Client opens at most 1,024 sockets. Past that it closes idle ones, and if all are
+// busy a request waits, which counts against its timeout. It keeps idle connections
+// to 512 servers, or up to 896 while those hold about 60 MiB, each for 90 seconds.
+// Connecting and the TLS handshake have a minute each. A response may have 1 MiB of
+// headers, two content encodings and a zstd window of 8 MiB.
+//
+// A resend is not one of the crawler's retries, and its pause does not depend on the
+// host's delay. A server that answers HTTP_1_1_REQUIRED is spoken to in HTTP/1.1 from
+// then on. If a handshake fails with a remembered address or TLS session, the request
+// starts again with a new look-up and a full handshake.
+//
+// An address is remembered for a minute, or for ten where a certificate is checked.
+// It is forgotten when a request gets no answer, or the status 502, 503 or 504. So
+// over plain HTTP, an address that has passed to another working server is used for
+// the rest of its minute, and for as long as a connection to it stays open. The
+// caller's own ClientSessionCache is used if there is one.
+//
+// The caller's own Transport manages its own connections. Only the limits on
+// encodings apply to it, and the limit of three sends over HTTP/2.
+//
+// # Proxies
+//
+// A proxy from the environment is not used for loopback addresses. The TLS settings
+// also apply to an https proxy. A 407, or any refusal of a tunnel, is a network error
+// and not the site's answer.
 package httpget
 
 import (

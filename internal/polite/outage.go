@@ -23,6 +23,10 @@ var ErrHostDown = errors.New("the host is down")
 // An outage is a time in which a host that used to answer does not. The crawl
 // then sends one request at a time, a probe, with growing pauses between them.
 // It is part of the host's stored state, so every process sees it.
+//
+// A host that has never given a page is not waited for. Answers of 500, retries, and
+// URLs that had failed in an earlier run never make a host down. Any answer of
+// another kind, even a 404, ends the outage.
 type outage struct {
 	since        time.Time // It is zero if the host is up.
 	givenUpUntil time.Time

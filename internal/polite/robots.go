@@ -52,6 +52,10 @@ func (h *Host) permit(o *origin, url string) error {
 
 // LearnRobots takes the answer to the request that Plan asked for, in a visit to
 // page. It reports whether that request failed and will be made again.
+//
+// A 4xx other than 407, 408 and 429 allows everything. So do a sixth redirect and a
+// redirect to a private address. If the file is unreachable and older rules are
+// known, those hold, and the file is asked for again in ten minutes.
 func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
 	h.changed = true
 	o := h.state.origin(page)

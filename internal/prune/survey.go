@@ -3,6 +3,25 @@
 // A Survey watches a crawl. When the crawl is over, it knows whether it has seen
 // all of it, and which saved URLs are gone or have nothing that leads to them. In
 // any doubt it keeps a page, and says why.
+//
+// # What is kept
+//
+//   - A URL that is linked and was not read is kept, with all that its stored copy
+//     leads to. The cause may be a 401 or 403, the size limit, a temporary redirect,
+//     robots.txt, nofollow, a filter, or a crawl without assets.
+//   - A page that has moved for good stays in a mirror and in Markdown until no link
+//     to it is left.
+//   - A URL is kept if it is out of scope, or on an origin that the crawl did not
+//     come to or came to only for assets.
+//
+// Any 5xx, for a page, an asset, a sitemap or robots.txt, means that nothing is
+// deleted. Only the URLs that answer 404 or 410 are deleted if some links cannot be
+// known. That is so after a sitemap that is damaged or unreadable, an unread page
+// that has no stored copy, a page that a handler rejected, or any unread page if
+// handlers add links.
+//
+// Under a max age, a fresh copy's links stand for the page's, and a fresh page that
+// has gone is not noticed.
 package prune
 
 import (

@@ -11,6 +11,12 @@ const maxRemembered = 200_000
 // A history remembers this run's redirects and assets. The crawl visits each URL
 // once, so a visit cannot see by itself that its redirect closes a loop, or that
 // another page shows its URL as an image.
+//
+// If two runs or processes share the work, a loop between linked pages can therefore
+// go unreported, and an image that one refused as a link is not read when the other
+// finds it shown. The Skipped events for refused targets and traps wait for the end
+// of a run with assets, when it is known that no page shows them. A run that is
+// cancelled may not send them.
 type history struct {
 	mu      sync.Mutex
 	seed    maphash.Seed

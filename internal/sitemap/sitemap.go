@@ -1,6 +1,9 @@
 // Package sitemap reads sitemaps: XML lists and indexes, RSS and Atom feeds, and
 // plain text, each with or without gzip. It goes by content, because names and
 // types are often wrong.
+//
+// It forgives faults that lose no entry, such as a bare "&", a stray end tag or text
+// around the XML. Broken XML, an entry with no URL and damaged gzip data are errors.
 package sitemap
 
 import (

@@ -6,6 +6,21 @@
 //
 //	go test ./internal/testenv/simulator -seeds 100000
 //	go test ./internal/testenv/simulator -seed 1234 -v
+//
+// The sites have cycles, redirects, assets, robots.txt, sitemaps, forms and up to
+// three hosts. The faults are outages, slow and cut answers, 429s, failing stores and
+// handlers, cancels, crashes and shutdowns. The test checks these things:
+//
+//   - Once the faults end, exactly the reachable pages have been handled.
+//   - None is handled twice except across a crash, and each URL has one final event
+//     in a run.
+//   - No change goes unreported, no form is sent twice, and no rejected copy comes
+//     back.
+//   - No host's limit, delay, Retry-After or robots.txt is broken, and no goroutine
+//     is left.
+//
+// The seed fixes every choice and every time. Goroutines that wake at the same
+// instant may still run in any order, so -seed runs its seed 200 times.
 package simulator_test
 
 import (

@@ -5,6 +5,18 @@
 //
 //	.crawler/downloads/ab/…   a record for each finished file
 //	.crawler/parts/ab/…       the bytes and the progress of each unfinished one
+//
+// A download is resumed with Range and If-Range, and a cut that made progress uses up
+// no retry. If the server ignores Range or the file has changed, the whole new file
+// is saved. After a 416, a wrong Content-Range or a range of compressed bytes, a
+// second request asks for the whole file at once. A file's modification time is its
+// Last-Modified, and one that was deleted or edited is downloaded again.
+//
+// Text that the crawler searches, and a body with no Content-Type, is read into
+// memory first. It fails if it passes the crawl's size limit without declaring its
+// length. So does any larger local file and, with a browser, any larger body with no
+// Content-Type. If searched text declares a length past the limit, it is streamed and
+// not searched.
 package download
 
 import (
