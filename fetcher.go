@@ -92,18 +92,18 @@ type Purpose int
 
 // The purposes.
 const (
-	ForPage    Purpose = iota + 1 // A seed or a link leads to the URL.
-	ForAsset                      // A page loads the URL in order to be shown, and none has linked to it.
-	ForRobots                     // The URL is a robots.txt, or one redirects to it.
-	ForSitemap                    // The URL is a sitemap or a sitemap index.
+	PurposePage    Purpose = iota + 1 // A seed or a link leads to the URL.
+	PurposeAsset                      // A page loads the URL in order to be shown, and none has linked to it.
+	PurposeRobots                     // The URL is a robots.txt, or one redirects to it.
+	PurposeSitemap                    // The URL is a sitemap or a sitemap index.
 )
 
 // String returns "page", "asset", "robots.txt", "sitemap" or "unknown".
 func (p Purpose) String() string {
-	if p < ForPage || p > ForSitemap {
+	if p < PurposePage || p > PurposeSitemap {
 		return "unknown"
 	}
-	return [...]string{ForPage: "page", ForAsset: "asset", ForRobots: "robots.txt", ForSitemap: "sitemap"}[p]
+	return [...]string{PurposePage: "page", PurposeAsset: "asset", PurposeRobots: "robots.txt", PurposeSitemap: "sitemap"}[p]
 }
 
 // A Response is a server's whole answer.
@@ -286,14 +286,14 @@ func (r *requester) newRequest(url string, purpose Purpose, maxBytes int64) *Req
 
 // requestFor returns the request for the URL of a task. stored is the stale copy, or nil.
 func (r *requester) requestFor(goal route.Goal, depth int, stored *storedCopy) *Request {
-	req := r.newRequest(goal.URL, ForPage, r.config.maxBytes)
+	req := r.newRequest(goal.URL, PurposePage, r.config.maxBytes)
 	switch {
 	case goal.Action == route.ReadSitemap:
-		req.Purpose, req.MaxBytes = ForSitemap, sitemap.MaxBytes
+		req.Purpose, req.MaxBytes = PurposeSitemap, sitemap.MaxBytes
 	case goal.Action == route.Send:
 		req.Method, req.Body = goal.Trail.Payload.Method, []byte(goal.Trail.Payload.Body)
 	case route.IsOnlyAsset(depth):
-		req.Purpose = ForAsset
+		req.Purpose = PurposeAsset
 	}
 	goal.AddBrowserHeaders(req.Header)
 	if stored != nil {
@@ -315,7 +315,7 @@ func (r *requester) prepare(ctx context.Context, req *Request) (failed *polite.A
 		return nil, userError(ctx, "making the header for "+req.URL, err)
 	}
 	// A final error would say that there is no robots.txt, and so allow everything.
-	mayPass := errors.Is(err, ErrTransient) || req.Purpose == ForRobots
+	mayPass := errors.Is(err, ErrTransient) || req.Purpose == PurposeRobots
 	return &polite.Answer{Err: fmt.Errorf("making the header: %w", err), Transient: mayPass}, ctx.Err()
 }
 

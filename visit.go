@@ -214,7 +214,7 @@ func (v *visit) replay(ctx context.Context, stored *storedCopy) (route.Outcome, 
 
 // fetchRobots spends the visit's one request on robots.txt.
 func (v *visit) fetchRobots(ctx context.Context, url string) (route.Outcome, error) {
-	req := v.crawl.requester.newRequest(url, ForRobots, polite.MaxRobotsBytes)
+	req := v.crawl.requester.newRequest(url, PurposeRobots, polite.MaxRobotsBytes)
 	answer, isShared := v.host.SharedRobots(polite.RobotsRequest{URL: url, PublicOnly: req.PublicOnly})
 	if !isShared {
 		if !v.host.BeginRequest(ctx) {

@@ -61,7 +61,7 @@ func (b *bench) checkManual(ctx context.Context, manual testenv.Manual) error {
 			if err != nil {
 				return err
 			}
-			checkers[i].runs = append(c.runs, run)
+			checkers[i].runs = append(checkers[i].runs, run)
 		}
 	}
 	printTableHead(manual.Package, "missing targets", "broken fragments", "CPU s", "share of lychee's", "peak MB")

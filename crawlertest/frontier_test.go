@@ -142,7 +142,7 @@ func (f faultyHints) Settle(ctx context.Context, results []frontier.Result) erro
 	return f.faultyFrontier.Settle(ctx, results)
 }
 
-func TestFrontierHintsSuiteCatchesFaults(t *testing.T) {
+func TestFrontierExtrasSuiteCatchesFaults(t *testing.T) {
 	result := func(change func(*frontier.Result)) faultyHints {
 		return faultyHints{faultyFrontier: faultyFrontier{result: change}}
 	}
@@ -163,7 +163,7 @@ func TestFrontierHintsSuiteCatchesFaults(t *testing.T) {
 		}}},
 		"ParkResetsLost": result(func(r *frontier.Result) { r.Retry = r.Park }),
 	}, func(t *testing.T, fault faultyHints) {
-		crawlertest.TestFrontierHints(t, func(*testing.T) frontier.Frontier {
+		crawlertest.TestFrontierExtras(t, func(*testing.T) frontier.Frontier {
 			fault.Frontier = frontier.NewMemory()
 			return fault
 		})

@@ -35,7 +35,7 @@ import (
 // same as nil. Times are given as durations, so only the back end's clock counts.
 //
 // Whoever opens a Frontier closes it, if it has a Close. crawlertest.TestFrontier checks these
-// rules, and crawlertest.TestFrontierHints checks the optional ones.
+// rules, and crawlertest.TestFrontierExtras checks the optional ones.
 type Frontier interface {
 	// Push adds the tasks whose keys are new. For a known key it only lowers
 	// the depth, if the new one is smaller; Host and Data stay as they were.

@@ -20,7 +20,7 @@ import (
 
 func TestMemory(t *testing.T) {
 	crawlertest.TestFrontier(t, func(*testing.T) frontier.Frontier { return frontier.NewMemory() })
-	crawlertest.TestFrontierHints(t, func(*testing.T) frontier.Frontier { return frontier.NewMemory() })
+	crawlertest.TestFrontierExtras(t, func(*testing.T) frontier.Frontier { return frontier.NewMemory() })
 }
 
 func TestMemoryForgetsOnlyDisposableDataOfIdleHosts(t *testing.T) {

@@ -125,7 +125,7 @@ func (f *Fetcher) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Res
 	}
 	// Servers often label robots.txt and sitemaps as HTML, and rendering would ruin
 	// them. A seed is asked for as a page, and may still turn out to be a sitemap.
-	mayBeRobots := req.Purpose != crawler.ForPage && weburl.PathAndQuery(url) == "/robots.txt"
+	mayBeRobots := req.Purpose != crawler.PurposePage && weburl.PathAndQuery(url) == "/robots.txt"
 	if !isDocument(resp) || mayBeRobots || sitemap.Is(resp.Body) {
 		return resp, nil
 	}
@@ -147,7 +147,7 @@ func (f *Fetcher) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Res
 
 // asksForPage reports whether req is a GET for a page, or a GET whose purpose is unknown.
 func asksForPage(req *crawler.Request) bool {
-	return (req.Method == "" || req.Method == http.MethodGet) && (req.Purpose == crawler.ForPage || req.Purpose == 0)
+	return (req.Method == "" || req.Method == http.MethodGet) && (req.Purpose == crawler.PurposePage || req.Purpose == 0)
 }
 
 // keepingDocuments returns req with a TakeBody that leaves alone what may be a document.

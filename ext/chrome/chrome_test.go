@@ -119,12 +119,12 @@ func TestOnlyAGetForAPageIsRendered(t *testing.T) {
 		purpose      crawler.Purpose
 		rendered     bool
 	}{
-		{"/", "", crawler.ForPage, true},
-		{"/untyped", "", crawler.ForPage, true},
-		{"/", "", crawler.ForRobots, false},
-		{"/", "", crawler.ForSitemap, false},
-		{"/", "", crawler.ForAsset, false},
-		{"/", http.MethodPost, crawler.ForPage, false},
+		{"/", "", crawler.PurposePage, true},
+		{"/untyped", "", crawler.PurposePage, true},
+		{"/", "", crawler.PurposeRobots, false},
+		{"/", "", crawler.PurposeSitemap, false},
+		{"/", "", crawler.PurposeAsset, false},
+		{"/", http.MethodPost, crawler.PurposePage, false},
 	} {
 		offered := false
 		resp, err := f.Fetch(t.Context(), &crawler.Request{URL: s.URL + c.path, Method: c.method, Purpose: c.purpose,

@@ -69,18 +69,18 @@ func (s *survey) fetch(ctx context.Context, req *crawler.Request) (*crawler.Resp
 	}
 	// The scope does not stop an asset that redirects, so that is done here.
 	switch f := s.site.folderOf(req.URL); {
-	case req.Purpose == crawler.ForRobots && (s.site.isFolderHost(req.URL) || s.isBarred(req.URL)):
+	case req.Purpose == crawler.PurposeRobots && (s.site.isFolderHost(req.URL) || s.isBarred(req.URL)):
 		s.postponeRobots(req)
 		return &crawler.Response{Status: http.StatusNotFound}, nil
-	case req.Purpose == crawler.ForSitemap && f == nil && s.site.isFolderHost(req.URL):
+	case req.Purpose == crawler.PurposeSitemap && f == nil && s.site.isFolderHost(req.URL):
 		return &crawler.Response{Status: http.StatusNotFound}, nil
-	case req.Purpose == crawler.ForRobots, req.Purpose == crawler.ForSitemap && f == nil:
+	case req.Purpose == crawler.PurposeRobots, req.Purpose == crawler.PurposeSitemap && f == nil:
 		return s.opts.Fetcher.Fetch(ctx, req)
-	case req.Purpose != crawler.ForSitemap && !s.mayAsk(req.URL):
+	case req.Purpose != crawler.PurposeSitemap && !s.mayAsk(req.URL):
 		return nil, errNotAsked
 	case f != nil:
 		code, header, body, err := f.Get(req.URL, req.MaxBytes, func(h http.Header) bool {
-			return req.Purpose == crawler.ForSitemap || s.wantsBody(req.URL, h)
+			return req.Purpose == crawler.PurposeSitemap || s.wantsBody(req.URL, h)
 		})
 		return &crawler.Response{Status: code, Header: header, Body: body}, err
 	}

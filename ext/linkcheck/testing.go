@@ -49,7 +49,7 @@ func TestHandler(tb testing.TB, h http.Handler, opts Options, seeds ...string) {
 		switch {
 		case !served[weburl.Site(weburl.Host(req.URL))]:
 			return web.Fetch(ctx, req)
-		case req.Purpose == crawler.ForRobots:
+		case req.Purpose == crawler.PurposeRobots:
 			return &crawler.Response{Status: http.StatusNotFound}, nil
 		}
 		return handler.Fetch(ctx, req)

@@ -14,9 +14,9 @@ import (
 	"github.com/crawler/crawler"
 )
 
-// ErrPassedOver reports that [Convert] was given a page that is not HTML, or one
+// ErrSkipped reports that [Convert] was given a page that is not HTML, or one
 // that the [Options] leave out. Test for it with [errors.Is].
-var ErrPassedOver = errors.New("passed over")
+var ErrSkipped = errors.New("skipped")
 
 // Convert returns one page's Markdown, front matter included, as a [Writer] would
 // save it. It does not change the page.
@@ -50,7 +50,7 @@ func (o Options) document(ctx context.Context, page *crawler.Page) ([]byte, erro
 		return nil, err
 	}
 	if len(roots) == 0 {
-		return nil, fmt.Errorf("%w: it is not HTML", ErrPassedOver)
+		return nil, fmt.Errorf("%w: it is not HTML", ErrSkipped)
 	}
 	root := roots.First()
 	if err := o.checkWanted(page); err != nil {
@@ -68,7 +68,7 @@ func (o Options) document(ctx context.Context, page *crawler.Page) ([]byte, erro
 	return fmt.Appendf(nil, "---\ntitle: %s\nurl: %s\n---\n\n%s\n", strconv.Quote(title(root.Node)), strconv.Quote(page.URL), body), nil
 }
 
-// checkWanted returns ErrPassedOver for a page that the options leave out.
+// checkWanted returns ErrSkipped for a page that the options leave out.
 func (o Options) checkWanted(page *crawler.Page) error {
 	if !o.SkipNoIndex && !o.SkipNonCanonical {
 		return nil
@@ -79,9 +79,9 @@ func (o Options) checkWanted(page *crawler.Page) error {
 	case err != nil:
 		return err
 	case o.SkipNoIndex && meta.NoIndex:
-		return fmt.Errorf("%w: it is noindex", ErrPassedOver)
+		return fmt.Errorf("%w: it is noindex", ErrSkipped)
 	case o.SkipNonCanonical && canonical != "" && canonical != page.URL:
-		return fmt.Errorf("%w: its canonical URL is %q", ErrPassedOver, canonical)
+		return fmt.Errorf("%w: its canonical URL is %q", ErrSkipped, canonical)
 	}
 	return nil
 }

@@ -188,7 +188,7 @@ func TestPassesOver(t *testing.T) {
 		}
 	}
 	_, err := markdown.Convert(t.Context(), page(`<meta name=robots content=noindex>`), markdown.Options{SkipNoIndex: true})
-	require.ErrorIs(t, err, markdown.ErrPassedOver)
+	require.ErrorIs(t, err, markdown.ErrSkipped)
 }
 
 func TestCancelledConversionSavesNothing(t *testing.T) {

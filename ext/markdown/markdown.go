@@ -88,7 +88,7 @@ func (w *Writer) Handle(ctx context.Context, page *crawler.Page) error {
 		return nil
 	}
 	data, err := w.opts.convert(ctx, page)
-	switch passedOver := errors.Is(err, ErrPassedOver); {
+	switch passedOver := errors.Is(err, ErrSkipped); {
 	case passedOver && (w.opts.SkipNoIndex || w.opts.SkipNonCanonical):
 		return w.Delete(ctx, page.URL)
 	case passedOver:

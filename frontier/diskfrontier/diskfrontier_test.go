@@ -64,7 +64,7 @@ func manyTasks(first, n int) []frontier.Task {
 
 func TestConformance(t *testing.T) {
 	crawlertest.TestFrontier(t, func(t *testing.T) frontier.Frontier { return open(t, newPath(t)) })
-	crawlertest.TestFrontierHints(t, func(t *testing.T) frontier.Frontier { return open(t, newPath(t)) })
+	crawlertest.TestFrontierExtras(t, func(t *testing.T) frontier.Frontier { return open(t, newPath(t)) })
 }
 
 func TestCallsReachTheDiskWithinAQuarterSecond(t *testing.T) {

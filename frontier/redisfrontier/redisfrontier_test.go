@@ -55,7 +55,7 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	client := testenv.StartRedis(t).Client()
 	crawlertest.TestFrontier(t, func(t *testing.T) frontier.Frontier { return open(t, client, t.Name()) })
-	crawlertest.TestFrontierHints(t, func(t *testing.T) frontier.Frontier { return open(t, client, t.Name()) })
+	crawlertest.TestFrontierExtras(t, func(t *testing.T) frontier.Frontier { return open(t, client, t.Name()) })
 }
 
 func TestCluster(t *testing.T) {

@@ -46,7 +46,7 @@ func (s *watchedSite) Fetch(ctx context.Context, req *crawler.Request) (*crawler
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.inFlight, s.lastEnd = s.inFlight-1, time.Now()
-	if req.Purpose == crawler.ForRobots {
+	if req.Purpose == crawler.PurposeRobots {
 		s.robotsGets++
 		return &crawler.Response{Body: []byte(s.robots)}, ctx.Err()
 	}

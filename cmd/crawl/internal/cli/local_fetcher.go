@@ -17,7 +17,7 @@ func (t *targets) beside(web crawler.Fetcher) crawler.Fetcher {
 	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
 		site := t.local.holding(req.URL)
 		// A folder's robots.txt does not apply, and the real host is asked for no such file.
-		isForCrawlers := req.Purpose == crawler.ForRobots || site == nil && req.Purpose == crawler.ForSitemap
+		isForCrawlers := req.Purpose == crawler.PurposeRobots || site == nil && req.Purpose == crawler.PurposeSitemap
 		switch {
 		case isForCrawlers && t.isOnlyLocal(req.URL), site == nil && weburl.IsFile(req.URL):
 			return &crawler.Response{Status: http.StatusNotFound}, nil

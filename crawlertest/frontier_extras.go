@@ -8,11 +8,11 @@ import (
 	"github.com/crawler/crawler/frontier"
 )
 
-// TestFrontierHints checks the parts of [frontier.Frontier] that a back end may
+// TestFrontierExtras checks the parts of [frontier.Frontier] that a back end may
 // leave out: parked, urgent and lost tasks, and released leases. It is for back
 // ends that have them, and is used like [TestFrontier]. The rules for
 // [frontier.Reviver] and [frontier.Releaser] are skipped if the method is missing.
-func TestFrontierHints(t *testing.T, open func(*testing.T) frontier.Frontier) {
+func TestFrontierExtras(t *testing.T, open func(*testing.T) frontier.Frontier) {
 	t.Helper()
 	for _, rule := range frontierHintRules {
 		t.Run(rule.name, func(t *testing.T) { rule.check(frontierProbe{probe{t}, open(t)}) })
