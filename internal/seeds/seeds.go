@@ -3,6 +3,7 @@
 package seeds
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -58,7 +59,7 @@ func ParseUntrusted(seed string, normalize weburl.Normalizer, allowFiles bool) (
 	u, user, err := weburl.ParseSeed(seed)
 	switch {
 	case err != nil:
-		return "", err
+		return "", cmp.Or(errors.Unwrap(err), err) // The event names the seed already.
 	case user != nil:
 		return "", errors.New("a seed from WithSeeds cannot have a user name or password")
 	case weburl.IsFile(u) && !allowFiles:
