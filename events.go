@@ -187,7 +187,8 @@ type reporter struct {
 	counts struct {
 		read, fromStore, redirected, skipped, failed, retries, bytes atomic.Int64
 	}
-	tasks strategy.Counts
+	tasks        strategy.Counts
+	lacksSitemap atomic.Bool
 
 	mu               sync.Mutex
 	firstSeedFailure error
@@ -232,6 +233,14 @@ func (r *reporter) skipped(ctx context.Context, goal route.Goal, reason error) e
 	}
 	r.counts.skipped.Add(1)
 	return r.events.Send(ctx, &Skipped{URL: goal.URL, Parent: goal.Trail.Parent, Reason: reason})
+}
+
+// noSitemap warns of the first site at which the crawl looked for a sitemap and found none.
+func (r *reporter) noSitemap(ctx context.Context, guess route.Goal, e Error) {
+	if e.Status != 0 && strings.HasSuffix(guess.LinkedAs(), "/sitemap.xml") && !r.lacksSitemap.Swap(true) {
+		r.logger.LogAttrs(ctx, slog.LevelWarn, "robots.txt names no sitemap, and there is none at /sitemap.xml; give any other as a seed",
+			slog.String("host", route.Host(guess.LinkedAs())))
+	}
 }
 
 // maxHeld bounds the events that wait for the end of the crawl.

@@ -191,7 +191,8 @@ func WithFrontier(f frontier.Frontier) Option {
 // If that Err is marked by [Transient], the URL is fetched again, within
 // [WithRetries], and the store does not keep the rejected copy. Only the links
 // that the handlers have added are followed meanwhile. An urgent one, such as a
-// login form, is answered before the next attempt.
+// login form, is answered before the next attempt. It is sent even if the same form
+// was sent before the page was requested, so a session may expire many times.
 func WithHandler(handle func(context.Context, *Page) error) Option {
 	return setIf(handle != nil, "WithHandler", "the handler is nil", func(c *config) { c.handlers = append(c.handlers, handle) })
 }
@@ -458,7 +459,8 @@ func WithHeaderFunc(edit func(ctx context.Context, url string, h http.Header) er
 
 // WithLogger logs each request at the Debug level. At Info it logs each retry, and
 // each link that a handler added and the crawl will not follow. At Warn it logs
-// long waits and seeds that are skipped. By default nothing is logged.
+// long waits, seeds that are skipped and a sitemap that is not found.
+// By default nothing is logged.
 func WithLogger(l *slog.Logger) Option {
 	return setIf(l != nil, "WithLogger", "the logger is nil", func(c *config) { c.logger = l })
 }

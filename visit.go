@@ -97,10 +97,10 @@ func (v *visit) start(ctx context.Context) (_ route.Outcome, err error) {
 	if err := v.goal.CheckPayload(v.lease.Lost); err != nil {
 		return v.fail(ctx, Error{Err: err})
 	}
-	if wait := v.crawl.router.BeginVisit(v.goal); wait > 0 {
+	if wait := v.crawl.router.BeginVisit(&v.goal); wait > 0 {
 		return route.ComeBack(route.TryAgain, wait), nil
 	}
-	defer v.crawl.router.EndVisit(v.goal)
+	defer func(asBegun route.Goal) { v.crawl.router.EndVisit(asBegun, v.sent) }(v.goal)
 	if cfg := v.crawl.config; len(cfg.filters)+len(cfg.streams) > 0 && v.goal.Action != route.ReadSitemap {
 		v.body = &bodyTaker{visit: v}
 	}
@@ -486,6 +486,7 @@ func (v *visit) park(ctx context.Context, e Error) (route.Outcome, error) {
 func (v *visit) report(ctx context.Context, e Error) error {
 	if v.goal.Trail.Guessed && meansNoSitemap(e) {
 		v.crawl.survey.NoSitemap(v.goal.URL, e.Status)
+		v.crawl.reporter.noSitemap(ctx, v.goal, e)
 		return nil
 	}
 	v.crawl.survey.Failed(v.goal, e.Status, e.Err)

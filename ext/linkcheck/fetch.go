@@ -45,6 +45,8 @@ func (s *survey) wantsBody(u string, h http.Header) bool {
 	switch kind := text.KindOf(contentType, nil); {
 	case text.MediaType(contentType) == "" && (size > maxUntyped || hasDownloadName(u)):
 		return false
+	case t.isSeed && (kind == text.XML || strings.HasSuffix(u, ".xml.gz")): // It may be a sitemap.
+		return true
 	case kind.IsHTML():
 		return !strings.HasPrefix(strings.ToLower(h.Get("Content-Disposition")), "attachment")
 	default:

@@ -140,7 +140,7 @@ func (r *reporter) adviseOnOutside() {
 		}
 	}
 	for i, p := range r.result.Broken {
-		if page, _, _ := strings.Cut(p.URL, "#"); guessed.Base != "" && !weburl.IsFile(page) && guessed.File(page) != "" {
+		if page, _, _ := strings.Cut(p.URL, "#"); guessed.Base != "" && isWeb(page) && guessed.File(page) != "" {
 			r.result.Broken[i].Err = &fsget.Advice{Err: p.Err, BaseURL: guessed.Base}
 		}
 	}
@@ -154,3 +154,5 @@ func (r *reporter) namedOutside() (urls []string) {
 	}
 	return urls
 }
+
+func isWeb(u string) bool { return strings.HasPrefix(u, "http://") || weburl.IsSecure(u) }

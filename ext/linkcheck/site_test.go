@@ -262,3 +262,16 @@ func TestOverRealHTTP(t *testing.T) {
 	assert.Equal(t, dead, report.Broken[0].URL)
 	assert.NotContains(t, report.Broken[0].Err.Error(), "robots.txt")
 }
+
+func TestASeedMayBeASitemap(t *testing.T) {
+	eachStrategy(t, func(t *testing.T, opts linkcheck.Options) {
+		opts.Fetcher = crawlertest.Site{
+			"/blog/map.xml": typed("text/xml", "<urlset><url><loc>https://a.test/blog/orphan</loc></url></urlset>"),
+			"/blog/orphan":  linking("gone"),
+		}
+		opts.Crawl = append(opts.Crawl, crawler.WithSitemaps(true))
+		report, err := linkcheck.Check(t.Context(), opts, "https://a.test/blog/map.xml")
+		require.NoError(t, err)
+		assert.Equal(t, []string{"/blog/gone <- /blog/orphan:1"}, places(report.Broken))
+	})
+}

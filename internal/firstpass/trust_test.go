@@ -3,6 +3,7 @@ package firstpass_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"slices"
 	"strings"
@@ -231,5 +232,15 @@ func TestOneSiteCannotDateAnothersPages(t *testing.T) {
 			crawlertest.Crawl(r.Context(), []string{origin, "https://b.test"}, append(r.opts, crawler.WithFetcher(s))...)
 		}
 		assert.Equal(r, 2, s.Count("https://b.test/"))
+	})
+}
+
+func TestAMissingSitemapGetsOneWarning(t *testing.T) {
+	eachStrategy(t, func(r *rig) {
+		for want, s := range map[int]site{1: {"/": {}}, 0: {"/": {}, "/sitemap.xml": urlset()}} {
+			var log strings.Builder
+			r.crawl(s, crawler.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
+			assert.Equal(r, want, strings.Count(log.String(), "names no sitemap"))
+		}
 	})
 }

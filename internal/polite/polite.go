@@ -95,6 +95,8 @@ type Host struct {
 	isNew       bool // The frontier has no data for the host.
 	state       hostState
 
+	inheritsOutage bool // The host was down before this visit. With no probes yet, an earlier run found that out.
+
 	pause   time.Duration // It counts from ended, or from now if that is zero.
 	ended   time.Time     // When the visit's request was answered.
 	limit   int
@@ -114,6 +116,7 @@ func (p *Policy) Host(name string, limit int, data []byte) (*Host, error) {
 		state.forgetFailures()
 	}
 	h := &Host{policy: p, name: name, leasedLimit: limit, limit: limit, isNew: len(data) == 0, state: state}
+	h.inheritsOutage = state.outage.isOn()
 	if p.settings.LimitsFor != nil && name != "" {
 		h.ownLimit, h.minDelay = p.settings.LimitsFor(name)
 	}

@@ -32,6 +32,9 @@ func (h *Host) ShouldPassOver(url string, hasFailed bool) bool {
 // probeFailed takes a failed request to a host that is down. url is "" for robots.txt.
 func (h *Host) probeFailed(a Answer, url string) Verdict {
 	o := &h.state.outage
+	if o.probes == 0 && h.inheritsOutage {
+		h.policy.warn("the host still does not answer, so the crawl waits for it", h.name, h.policy.settings.MaxOutage, a.cause())
+	}
 	o.probes, o.status, o.cause, h.changed = o.probes+1, a.Status, a.cause().Error(), true
 	if o.probeURL = url; o.probes > max(h.policy.settings.Retries, 1) || o.probes >= maxTriesOfFirst {
 		o.probeURL = ""

@@ -18,6 +18,8 @@ type Goal struct {
 	Action Action
 	URL    string
 	Trail  Trail
+
+	logins int64 // How many urgent payloads this run had sent when the visit began.
 }
 
 // An Action is what a task does with its URL. It starts the task's key, so the
@@ -83,7 +85,10 @@ func decodeGoal(task frontier.Task) (Goal, error) {
 	if err != nil {
 		return Goal{}, fmt.Errorf("task %q: %w", task.Key, err)
 	}
-	return Goal{action, url, trail}, nil
+	if action == Send {
+		trail.Payload.round = roundIn(task.Key)
+	}
+	return Goal{Action: action, URL: url, Trail: trail}, nil
 }
 
 // BadSeedTask returns a task that reports a seed. Its key has a random part, so that

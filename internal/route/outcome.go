@@ -70,7 +70,7 @@ func (r *Router) Result(lease frontier.Lease, g Goal, o Outcome, host polite.Upd
 	case NotInStore, HostFailing:
 		result.Host, result.Data = Host(g.URL), g.Trail.encode()
 	case Rejected:
-		result.Children, result.Host, result.Data = r.tasksBeforeRetry(o.Edges, lease.Depth), Host(g.URL), g.Trail.encode()
+		result.Children, result.Host, result.Data = r.tasksBeforeRetry(g, o.Edges, lease.Depth), Host(g.URL), g.Trail.encode()
 	case Interrupted:
 		g.Trail.MaybeSent = true
 		result.Data = g.Trail.encode()

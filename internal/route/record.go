@@ -209,7 +209,7 @@ func decodeEdges(memo []byte) (Edges, error) {
 			e.List[i].Data = r.Text()
 		}
 		if action == Send {
-			e.List[i].Payload = &Payload{r.Text(), r.Text(), r.Text()}
+			e.List[i].Payload = &Payload{Method: r.Text(), ContentType: r.Text(), Body: r.Text()}
 		}
 	}
 	return e, r.Err()

@@ -21,18 +21,19 @@ var login = Payload{Method: "POST", ContentType: "text/plain", Body: "name=\x00\
 // storedGoals says what each task of the fixture means. Each flag has a task of its
 // own, so that the test notices if two flags change places.
 var storedGoals = map[string]Goal{
-	"saved-attempt":   {Fetch, target, Trail{SavedAttempt: true}},
-	"was-parked":      {Fetch, target, Trail{WasParked: true}},
-	"failed-before":   {Fetch, target, Trail{FailedBefore: true}},
-	"check-store":     {Fetch, target, Trail{CheckStore: true}},
-	"urgent":          {Fetch, target, Trail{Urgent: true}},
-	"not-before":      {Fetch, target, Trail{NotBefore: time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC)}},
-	"referrer-policy": {Fetch, target, Trail{Parent: home, Asset: true, ReferrerPolicy: "origin"}},
-	"trapped":         {Trapped, target, Trail{Parent: home, ParentSum: "\x01\x02\x03\xff"}},
-	"send":            {Send, target, Trail{Parent: home, Payload: login}},
-	"maybe-sent":      {Send, target, Trail{Payload: Payload{Method: "DELETE"}, MaybeSent: true}},
-	"result":          {AfterSend, target, Trail{Chain: []string{home}, SendID: "0123456789abcdef0123456789abcdef"}},
-	"moved-seed": {ReadSitemap, target, Trail{
+	"saved-attempt":   {Action: Fetch, URL: target, Trail: Trail{SavedAttempt: true}},
+	"was-parked":      {Action: Fetch, URL: target, Trail: Trail{WasParked: true}},
+	"failed-before":   {Action: Fetch, URL: target, Trail: Trail{FailedBefore: true}},
+	"check-store":     {Action: Fetch, URL: target, Trail: Trail{CheckStore: true}},
+	"urgent":          {Action: Fetch, URL: target, Trail: Trail{Urgent: true}},
+	"not-before":      {Action: Fetch, URL: target, Trail: Trail{NotBefore: time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC)}},
+	"referrer-policy": {Action: Fetch, URL: target, Trail: Trail{Parent: home, Asset: true, ReferrerPolicy: "origin"}},
+	"trapped":         {Action: Trapped, URL: target, Trail: Trail{Parent: home, ParentSum: "\x01\x02\x03\xff"}},
+	"send":            {Action: Send, URL: target, Trail: Trail{Parent: home, Payload: login}},
+	"send-again":      {Action: Send, URL: target, Trail: Trail{Parent: home, Payload: Payload{login.Method, login.ContentType, login.Body, "+RUN.2"}}},
+	"maybe-sent":      {Action: Send, URL: target, Trail: Trail{Payload: Payload{Method: "DELETE"}, MaybeSent: true}},
+	"result":          {Action: AfterSend, URL: target, Trail: Trail{Chain: []string{home}, SendID: "0123456789abcdef0123456789abcdef"}},
+	"moved-seed": {Action: ReadSitemap, URL: target, Trail: Trail{
 		Parent: home, From: home + "from", Depth: 3, Chain: []string{home + "1", home + "2"}, Returned: true,
 		Nesting: 2, Guessed: true, Attempts: 1, Data: "mine", MovedSeed: "https://www.a.test/",
 	}},

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -85,6 +86,35 @@ func TestAnExpiredSessionLosesNoPage(t *testing.T) {
 			assert.Empty(t, s.requests)
 		})
 	}
+}
+
+func TestALoginThatNeverChangesIsSentOnceForEachExpiry(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		s := newShop(func(w http.ResponseWriter, _ *http.Request) {
+			_, _ = fmt.Fprint(w, "<p><form method=post action=/login>")
+		})
+		r := s.crawl(t, strategy, crawler.WithHandler(signIn), crawler.WithDelay(time.Millisecond))
+		assert.Equal(t, 24, products(r))
+		assert.Len(t, slices.DeleteFunc(s.requests, func(r string) bool { return r != "POST /login" }), 2)
+	})
+}
+
+func TestPagesThatAreRejectedTogetherShareALogin(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		var logins atomic.Int64
+		private := func(w http.ResponseWriter, _ *http.Request) {
+			if time.Sleep(time.Second); logins.Load() == 0 {
+				_, _ = fmt.Fprint(w, "<p><form method=post action=/login>")
+			}
+		}
+		s := &server{routes: map[string]http.HandlerFunc{"/a": private, "/b": private, "/c": private, "/login": func(http.ResponseWriter, *http.Request) {
+			time.Sleep(time.Second)
+			logins.Add(1)
+		}}}
+		r := s.crawl(t, strategy, adding(crawler.Link{URL: "/a"}, crawler.Link{URL: "/b"}, crawler.Link{URL: "/c"}), crawler.WithHandler(signIn))
+		assert.Equal(t, 5, r.Stats.Read)
+		assert.EqualValues(t, 1, logins.Load())
+	})
 }
 
 func TestARedirectHandlerCanAskForARetry(t *testing.T) {

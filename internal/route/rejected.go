@@ -1,6 +1,7 @@
 package route
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/crawler/crawler/frontier"
@@ -18,7 +19,8 @@ func (g *Goal) WasRejected() bool { return !g.Trail.NotBefore.IsZero() }
 
 // BeginVisit returns how long g must stay away because a handler has rejected it.
 // If that is zero, EndVisit must be called when the visit ends.
-func (r *Router) BeginVisit(g Goal) (wait time.Duration) {
+func (r *Router) BeginVisit(g *Goal) (wait time.Duration) {
+	g.logins = r.logins.Load()
 	if !g.WasRejected() {
 		if g.Trail.Urgent {
 			r.urgentVisits.Add(1)
@@ -31,19 +33,29 @@ func (r *Router) BeginVisit(g Goal) (wait time.Duration) {
 	return max(wait, 0)
 }
 
-// EndVisit takes the Goal that BeginVisit was given.
-func (r *Router) EndVisit(g Goal) {
+// EndVisit takes the Goal as BeginVisit left it. sent says that its payload has been sent.
+func (r *Router) EndVisit(g Goal, sent bool) {
+	if g.Trail.Urgent && sent {
+		r.logins.Add(1)
+	}
 	if g.Trail.Urgent && !g.WasRejected() {
 		r.urgentVisits.Add(-1)
 	}
 }
 
-// tasksBeforeRetry returns the tasks for the links that a handler added to a page
-// that it rejected. An urgent one costs no depth, so that a page at the limit can log in.
-func (r *Router) tasksBeforeRetry(added Edges, depth int) []frontier.Task {
+// tasksBeforeRetry returns the tasks for the links that a handler added to the page of
+// g, which it rejected. An urgent one costs no depth, so that a page at the limit can log in.
+//
+// A session may expire many times, and the login may have the same body each time. So
+// its key also has a round, which says how many logins came before the page was requested.
+// Pages that were rejected together then share one login, and a later page gets a new one.
+func (r *Router) tasksBeforeRetry(g Goal, added Edges, depth int) []frontier.Task {
 	for i, edge := range added.List {
 		if edge.Urgent && edge.Cost == Deeper {
 			added.List[i].Cost = SameDepth
+		}
+		if edge.Urgent && edge.Action == Send {
+			edge.Payload.round = fmt.Sprintf("+%s.%d", r.run, g.logins)
 		}
 	}
 	return r.Tasks(added, depth)

@@ -1,6 +1,7 @@
 package route
 
 import (
+	"crypto/rand"
 	"fmt"
 	"iter"
 	"slices"
@@ -67,11 +68,13 @@ type Router struct {
 	unfollowed *unfollowed // It is nil if there is no depth limit.
 
 	urgentVisits atomic.Int64 // The visits to urgent tasks that are under way.
+	logins       atomic.Int64 // The urgent payloads that have been sent.
+	run          string       // It names this run, since a login does not outlast its cookies.
 }
 
 // NewRouter returns a Router that follows rules.
 func NewRouter(rules Rules) *Router {
-	r := &Router{rules: rules, history: newHistory()}
+	r := &Router{rules: rules, history: newHistory(), run: rand.Text()}
 	if rules.MaxVariants > 0 {
 		r.variants = newVariants(rules.MaxVariants)
 	}

@@ -17,7 +17,11 @@ import (
 )
 
 // A Payload is what makes a request more than a plain GET.
-type Payload struct{ Method, ContentType, Body string }
+type Payload struct {
+	Method, ContentType, Body string
+
+	round string // It lets a login be sent again. See tasksBeforeRetry. Only the key stores it.
+}
 
 // NewEdge returns the edge for a link that may have a payload.
 func NewEdge(url string, p Payload) Edge {
@@ -25,13 +29,21 @@ func NewEdge(url string, p Payload) Edge {
 		return Edge{Action: Fetch, URL: url}
 	}
 	method := strings.ToUpper(cmp.Or(p.Method, http.MethodGet))
-	return Edge{Action: Send, URL: url, Payload: &Payload{method, p.ContentType, p.Body}}
+	return Edge{Action: Send, URL: url, Payload: &Payload{Method: method, ContentType: p.ContentType, Body: p.Body}}
 }
 
 // id tells apart the payloads for one URL. Keys are shown in errors, so it is a hash.
 func (p *Payload) id() string {
 	sum := sha256.Sum256([]byte(p.Method + " " + p.Body))
-	return hex.EncodeToString(sum[:16])
+	return hex.EncodeToString(sum[:idBytes]) + p.round
+}
+
+const idBytes = 16
+
+// roundIn returns the round in the key of a task with the action Send.
+func roundIn(key string) string {
+	id := key[strings.LastIndexByte(key, ' ')+1:]
+	return id[min(len(id), hex.EncodedLen(idBytes)):]
 }
 
 // key returns the key of the task that e leads to, given that task's trail.
@@ -128,7 +140,7 @@ func afterSend(g Goal, code int, edge Edge, trail Trail) (Edges, error) {
 		edge.Action, edge.Payload = Send, &payload
 		return Edges{Trail: trail, List: []Edge{edge}}, nil
 	case g.Action == Send:
-		origin := Payload{Method: payload.Method + " " + g.URL, Body: payload.Body}
+		origin := Payload{Method: payload.Method + " " + g.URL, Body: payload.Body, round: payload.round}
 		trail.SendID = origin.id()
 	}
 	standIn := edge

@@ -46,12 +46,18 @@ func (s *settings) causeAndRemedy(e *crawler.Error) string {
 		if e.Parent != "" || e.RedirectedFrom != "" {
 			return "the server does not speak TLS, so the link may need http://"
 		}
-		return fmt.Sprintf("try `crawl %s`: the server does not speak TLS", shellWord(strings.Replace(e.URL, "https:", "http:", 1)))
+		command := "crawl"
+		if s.check {
+			command = "crawl --check"
+		}
+		return fmt.Sprintf("try `%s %s`: the server does not speak TLS", command, shellWord(strings.Replace(e.URL, "https:", "http:", 1)))
 	}
 	lookup, ok := errors.AsType[*net.DNSError](e.Err)
 	switch {
 	case errors.Is(e.Err, crawler.ErrHostDown):
 		return fmt.Sprintf("%v; --max-outage sets the wait", e.Err)
+	case errors.Is(e.Err, crawler.ErrTooLarge) && e.Status == 0 && !s.check && !s.json:
+		return fmt.Sprintf("%v; --max-bytes raises that, and --download has no limit", e.Err)
 	case ok && lookup.IsNotFound:
 		return fmt.Sprintf("no such host: %s; check the spelling", lookup.Name)
 	case errors.Is(e.Err, crawler.ErrPrivateAddress) && s.publicOnly:

@@ -10,7 +10,7 @@ import (
 
 // summary is the one line that ends a crawl.
 func (s *settings) summary(n crawler.Stats, leftOut string, took time.Duration, err error) string {
-	if err == nil && s.state != "" && n == (crawler.Stats{Unfollowed: n.Unfollowed}) {
+	if err == nil && s.state != "" && n == (crawler.Stats{Unfollowed: n.Unfollowed, Bytes: n.Bytes}) {
 		return "this crawl is already finished, and no URL is left to try again; --restart begins it afresh"
 	}
 	line := plural(n.Read, "page") + " read"
