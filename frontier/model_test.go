@@ -309,7 +309,11 @@ func checkAgainstModel(t *testing.T, seed uint64, f subject) {
 }
 
 func forEachSeed(t *testing.T, open func(*testing.T) subject) {
-	for seed := range uint64(25) {
+	seeds := uint64(5)
+	if testenv.Thorough() {
+		seeds = 25
+	}
+	for seed := range seeds {
 		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) { checkAgainstModel(t, seed, open(t)) })
 	}
 }

@@ -80,7 +80,7 @@ func TestSolutions(t *testing.T) {
 	names, err := filepath.Glob("testdata/solutions/*.go")
 	require.NoError(t, err)
 	require.GreaterOrEqual(t, len(names), 25)
-	quick := []string{"generics_aliases", "tour_plain_set", "quiet_second", "racy_counter", "monitor", "reflect_select"}
+	quick := []string{"generics_aliases", "tour_plain_set", "racy_counter"}
 	for _, name := range names {
 		style := strings.TrimSuffix(filepath.Base(name), ".go")
 		if thorough() || slices.Contains(quick, style) {
@@ -131,6 +131,9 @@ func TestAScheduleIsShortAndReplays(t *testing.T) {
 }
 
 func TestAVerdictPointsToTheCause(t *testing.T) {
+	if !thorough() {
+		t.Skip("set CRAWLER_REQUIRE_TOOLS to check the advice for each cause")
+	}
 	for _, c := range []struct{ style, schedule, want string }{
 		{"tour_one_level_short", "shortcut", "Depth 1 means the first page alone"},
 		{"tour_plain_set", "shortcut+slow3", "first reached by a long path"},

@@ -23,6 +23,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/testenv"
 )
 
 // A diskImage is an ext4 file system in a file. The file holds only what the
@@ -204,6 +205,7 @@ func TestPowerCutInMidCrawl(t *testing.T) {
 }
 
 func TestPowerCutAsTheCrawlEnds(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
 	site := newTreeSite(t, func(int64) {})
 	host := strings.ReplaceAll(site.Listener.Addr().String(), ":", "_")
 	for name, ready := range map[string]func(mirror fs.FS) bool{

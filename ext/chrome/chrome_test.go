@@ -22,6 +22,7 @@ import (
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/ext/chrome"
+	"github.com/crawler/crawler/internal/testenv"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -137,6 +138,7 @@ func TestOnlyAGetForAPageIsRendered(t *testing.T) {
 }
 
 func TestCrawlWithAFormAStreamAndASitemapAsItsSeed(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
 	f := start(t, chrome.Options{WaitFor: "#done"})
 	s := serve(t, crawlertest.Site{
 		"/map": crawlertest.PageFunc(func(req *crawler.Request) crawlertest.Page {
@@ -201,6 +203,7 @@ func TestCrawl(t *testing.T) {
 }
 
 func TestIconsAreNotRequested(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
 	f := start(t, chrome.Options{})
 	s := serve(t, crawlertest.Site{"/plain": typed("text/html", "<p>x"), "/named": typed("text/html", "<link rel=icon href=/icon.png>")})
 	get(t, f, s.URL+"/plain")
@@ -210,6 +213,7 @@ func TestIconsAreNotRequested(t *testing.T) {
 }
 
 func TestRendering(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
 	f := start(t, chrome.Options{WaitFor: "#done"})
 	s := serve(t, crawlertest.Site{
 		"/data":      text("data"),
@@ -265,6 +269,7 @@ func TestRendering(t *testing.T) {
 }
 
 func TestOnlyPagesAreRendered(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
 	f := start(t, chrome.Options{})
 	site := crawlertest.Site{
 		"/text":       text("<p>"),
@@ -279,6 +284,7 @@ func TestOnlyPagesAreRendered(t *testing.T) {
 }
 
 func TestSizeLimit(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
 	f := start(t, chrome.Options{WaitFor: "#done"})
 	s := serve(t, crawlertest.Site{
 		"/grows": script(`return "x".repeat(2000)`),
@@ -293,6 +299,7 @@ func TestSizeLimit(t *testing.T) {
 }
 
 func TestWaiting(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
 	s := serve(t, crawlertest.Site{
 		"/polls": typed("text/html", `<p>shown</p><script>fetch("/never")</script>`),
 		"/never": {Hang: true},

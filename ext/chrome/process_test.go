@@ -23,6 +23,7 @@ import (
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/ext/chrome"
+	"github.com/crawler/crawler/internal/testenv"
 )
 
 // spy returns a program that runs the browser, and a way to learn the process
@@ -59,6 +60,7 @@ func trigger(t *testing.T, then string, do func()) string {
 }
 
 func TestCrashedBrowserCostsARetry(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
 	program, latest := spy(t)
 	f := start(t, chrome.Options{Browser: program, WaitFor: "#done"})
 	first, _ := latest()
@@ -73,6 +75,7 @@ func TestCrashedBrowserCostsARetry(t *testing.T) {
 }
 
 func TestHungPageGivesUpItsTab(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
 	f := start(t, chrome.Options{Tabs: 1, WaitFor: "#done"})
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -82,6 +85,7 @@ func TestHungPageGivesUpItsTab(t *testing.T) {
 }
 
 func TestTabsAreBounded(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
 	f := start(t, chrome.Options{Tabs: 1, WaitFor: "#done"})
 	running := make(chan struct{})
 	ctx, cancel := context.WithCancel(t.Context())

@@ -15,9 +15,17 @@ import (
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/frontier/diskfrontier"
 	"github.com/crawler/crawler/frontier/internal/fixture"
+	"github.com/crawler/crawler/internal/testenv"
 )
 
-var damageCases = flag.Int("damage", 120, "how many damaged files to try")
+var damageCases = flag.Int("damage", defaultDamageCases(), "how many damaged files to try")
+
+func defaultDamageCases() int {
+	if testenv.Thorough() {
+		return 120
+	}
+	return 40
+}
 
 // harm returns a copy of a file with one kind of damage, and what that was.
 func harm(seed int, sound []byte) (harmed []byte, what string) {

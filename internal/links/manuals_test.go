@@ -20,19 +20,13 @@ import (
 func TestScannerAgreesWithTokenizerOnRealManuals(t *testing.T) {
 	for _, manual := range testenv.Manuals() {
 		t.Run(manual.Package, func(t *testing.T) {
-			manual.Require(t)
-			files, pages, links := os.DirFS(manual.Dir), 0, 0
-			require.NoError(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-				if err != nil || !entry.Type().IsRegular() || !strings.HasSuffix(name, ".html") {
-					return err
-				}
-				body, err := fs.ReadFile(files, name)
+			pages, links := 0, 0
+			manual.EachPage(t, func(t *testing.T, url string, body []byte) {
 				page := source("text/html", string(body))
-				page.URL = site + "/" + name
+				page.URL = url
 				links += len(both(t, page, false))
 				pages++
-				return err
-			}))
+			})
 			t.Logf("%d pages, %d links", pages, links)
 			require.Greater(t, links, 1000)
 		})

@@ -11,22 +11,29 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// EachRealPage calls check for every HTML page of the manuals, and of the gzipped
-// JSON lines, each with "url" and "html", that CRAWLER_REAL_PAGES names.
+// EachPage calls check for every tenth HTML page of the manual, or for every one
+// if the run is [Thorough].
+func (m Manual) EachPage(t *testing.T, check func(t *testing.T, url string, page []byte)) {
+	m.Require(t)
+	files, seen := os.DirFS(m.Dir), 0
+	require.NoError(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || !entry.Type().IsRegular() || !strings.HasSuffix(name, ".html") {
+			return err
+		}
+		if seen++; seen%10 != 0 && !Thorough() {
+			return nil
+		}
+		page, err := fs.ReadFile(files, name)
+		check(t, "http://a.test/"+name, page)
+		return err
+	}))
+}
+
+// EachRealPage calls [Manual.EachPage] for each manual. It then calls check for each
+// of the gzipped JSON lines, with "url" and "html", that CRAWLER_REAL_PAGES names.
 func EachRealPage(t *testing.T, check func(t *testing.T, url string, page []byte)) {
 	for _, manual := range Manuals() {
-		t.Run(manual.Package, func(t *testing.T) {
-			manual.Require(t)
-			files := os.DirFS(manual.Dir)
-			require.NoError(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
-				if err != nil || !entry.Type().IsRegular() || !strings.HasSuffix(name, ".html") {
-					return err
-				}
-				page, err := fs.ReadFile(files, name)
-				check(t, "http://a.test/"+name, page)
-				return err
-			}))
-		})
+		t.Run(manual.Package, func(t *testing.T) { manual.EachPage(t, check) })
 	}
 	t.Run("web", func(t *testing.T) {
 		name := os.Getenv("CRAWLER_REAL_PAGES")

@@ -11,6 +11,18 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+// Thorough reports whether CRAWLER_REQUIRE_TOOLS is set, as it is in CI. Without it,
+// the slowest tests take a sample of their cases, so that "go test ./..." stays quick.
+func Thorough() bool { return os.Getenv("CRAWLER_REQUIRE_TOOLS") != "" }
+
+// SkipUnlessThorough skips a slow test unless the run is [Thorough].
+func SkipUnlessThorough(t *testing.T) {
+	t.Helper()
+	if !Thorough() {
+		t.Skip("set CRAWLER_REQUIRE_TOOLS to run the slow tests")
+	}
+}
+
 // Conformance decodes a file of public test data from the folder that
 // CRAWLER_CONFORMANCE_DIR names. It skips the test if that is unset.
 func Conformance[T any](t *testing.T, name string) (cases []T) {
