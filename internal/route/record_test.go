@@ -80,6 +80,12 @@ func TestTasksOfVersion2Open(t *testing.T) {
 	}
 }
 
+func TestABadSeedOpens(t *testing.T) {
+	got, err := decodeGoal(readRecords(t)["bad"])
+	require.NoError(t, err)
+	assert.Equal(t, Goal{Action: BadSeed, URL: "not a URL", Trail: Trail{From: "no scheme", Data: "mine"}}, got)
+}
+
 func TestMemoOfVersion2Opens(t *testing.T) {
 	got, err := decodeEdges(readRecords(t)["memo"].Data)
 	require.NoError(t, err)
