@@ -6,6 +6,7 @@ import (
 	"compress/gzip"
 	"fmt"
 	"io"
+	"net/http"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -129,6 +130,23 @@ func TestFinishedBodyNeverReadsTheNextOne(t *testing.T) {
 		page, err := io.ReadAll(second)
 		require.NoError(t, err)
 		require.Equal(t, "page", string(page))
+	}
+}
+
+// A stream may have several parts, so a cut between two of them looks like its end.
+func TestCutConnectionIsNeverACleanEnd(t *testing.T) {
+	var pools decoders
+	for _, name := range pooledEncodings {
+		packed := encodeAs(t, name, samplePage(1))
+		if name != "br" { // Brotli has only one part.
+			packed = append(packed, encodeAs(t, name, samplePage(2))...)
+		}
+		for cut := range len(packed) {
+			body := io.MultiReader(bytes.NewReader(packed[:cut]), iotest.ErrReader(io.ErrUnexpectedEOF))
+			resp := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Encoding": {name}}, Body: io.NopCloser(body)}
+			_, err := readBody(t.Context(), resp, Limits{}, &pools)
+			require.ErrorIs(t, err, io.ErrUnexpectedEOF, "%s, cut after %d bytes", name, cut)
+		}
 	}
 }
 
