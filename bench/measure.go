@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log"
 	"os"
 	"os/exec"
 	"slices"
@@ -38,6 +39,11 @@ func (b *bench) measure(ctx context.Context, s server, runs int, proxy string, c
 	for range runs {
 		for i, command := range commands {
 			m, err := b.measureOnce(ctx, s, proxy, command)
+			for tries := 1; tries < 4 && command[0] == "wget2" && isCrash(err); tries++ { // Version 1.99.1 sometimes does.
+				log.Print("wget2 has crashed, so its run is repeated")
+				_, _ = s.take() // This drops the requests of the half run, which lack some pages.
+				m, err = b.measureOnce(ctx, s, proxy, command)
+			}
 			if err != nil {
 				return medians, err
 			}
@@ -49,6 +55,12 @@ func (b *bench) measure(ctx context.Context, s server, runs int, proxy string, c
 		medians[i] = ms[runs/2]
 	}
 	return medians, nil
+}
+
+// isCrash reports whether a signal ended the command under GNU time.
+func isCrash(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() > 128
 }
 
 // measureOnce runs a command in a new, empty folder.

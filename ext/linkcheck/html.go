@@ -109,7 +109,7 @@ func (r *pageReader) readAttribute(a attribute) {
 			d.base, d.hasBase = strings.Trim(string(a.value()), htmlSpace), true
 		}
 	case key == "href" && t.name == atom.Link:
-		if use, ok := useOfLink(t.get("rel")); ok {
+		if use, ok := useOfLink(t.get("rel"), t.get("as")); ok {
 			r.add(a, use)
 		}
 	case key == "content" && t.name == atom.Meta:
@@ -144,11 +144,11 @@ func namesPage(element atom.Atom, attr string) bool {
 
 // useOfLink says how a link element uses its URL. It returns false if the URL only
 // names a host, a vocabulary, or a service that expects more than a GET.
-func useOfLink(rel string) (_ use, ok bool) {
+func useOfLink(rel, as string) (_ use, ok bool) {
 	switch {
 	case links.HasWord(rel, "manifest"):
 		return asManifest, true
-	case links.HasWord(rel, "modulepreload"):
+	case links.HasWord(rel, "modulepreload"), links.HasWord(rel, "preload") && strings.EqualFold(as, "script"): // A later page may load it as a module.
 		return asModule, true
 	case links.AssetSyntax(atom.Link, "href", rel) != links.None:
 		return asAsset, true

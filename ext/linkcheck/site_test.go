@@ -275,3 +275,27 @@ func TestASeedMayBeASitemap(t *testing.T) {
 		assert.Equal(t, []string{"/blog/gone <- /blog/orphan:1"}, places(report.Broken))
 	})
 }
+
+func TestAFragmentIsKeptThroughARefreshAndThenARedirect(t *testing.T) {
+	eachStrategy(t, func(t *testing.T, opts linkcheck.Options) {
+		opts.Fetcher = crawlertest.Site{
+			"/": linking("/alias#here", "/alias#gone"), "/alias": page(`<meta http-equiv=refresh content="0; url=/old">`),
+			"/old": {Status: 301, Redirect: "/new"}, "/new": page("<p id=here>"),
+		}
+		report, err := linkcheck.Check(t.Context(), opts, "https://a.test/")
+		require.NoError(t, err)
+		assert.Equal(t, []string{"/alias#gone <- /:2"}, places(report.Broken))
+	})
+}
+
+func TestAPreloadedScriptMayBeAModule(t *testing.T) {
+	eachStrategy(t, func(t *testing.T, opts linkcheck.Options) {
+		opts.Fetcher = crawlertest.Site{
+			"/": page("<link rel=preload as=script href=/app.js><a href=/next>"), "/next": page("<script type=module src=/app.js></script>"),
+			"/app.js": typed("text/javascript", `import "./gone.js"`),
+		}
+		report, err := linkcheck.Check(t.Context(), opts, "https://a.test/")
+		require.NoError(t, err)
+		assert.Equal(t, []string{"/gone.js <- /app.js:1"}, places(report.Broken))
+	})
+}

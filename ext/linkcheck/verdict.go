@@ -104,14 +104,14 @@ func (s *survey) judge(start *target, fragment string, finished bool) verdict {
 		next := cmp.Or(t.usual, t).next
 		// A page that only sends its reader on, as a static site's aliases do, counts
 		// as a redirect. If its target is broken, that is the fault of that page.
-		sendsOn := t.fine && next != nil && next.to.fine && !s.isGood(t, fragment) && !slices.Contains(passed, next.to)
+		sendsOn := t.fine && next != nil && leadsToPage(next.to) && !s.isGood(t, fragment) && !slices.Contains(passed, next.to)
 		switch {
 		case t.isNear:
 			return verdict{end: t, err: via(start, t, "", errBesideBase)}
 		case t.reach == excluded, t.reach == notAsked, s.isGood(t, fragment):
 			return verdict{end: t}
 		case sendsOn:
-		case t.fine && next != nil && !next.to.fine:
+		case t.fine && next != nil && !leadsToPage(next.to):
 			return verdict{end: t}
 		case t.fine && own:
 			return verdict{t, via(start, t, "", errNoAnchor), true}
@@ -134,6 +134,15 @@ func (s *survey) judge(start *target, fragment string, finished bool) verdict {
 		t = next.to
 	}
 	return verdict{end: t, err: errLoop}
+}
+
+// leadsToPage reports whether t is fine, or its redirects end at a target that is.
+func leadsToPage(t *target) bool {
+	const maxHops = 10
+	for hops := 0; t != nil && !t.fine && t.next != nil && hops < maxHops; hops++ {
+		t = t.next.to
+	}
+	return t != nil && t.fine
 }
 
 func via(start, end *target, fragment string, err error) error {

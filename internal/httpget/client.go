@@ -231,6 +231,11 @@ func (c *Client) sendThroughPool(ctx context.Context, req *http.Request, to dest
 		case r.resend == resendAfterPause:
 			o = unreliable
 		}
+		// After a failure the site may have moved. But servers often drop a connection
+		// that has been used, and that says nothing while a resend may still succeed.
+		if o == needsFreshStart || o != answered && (r.resend == noResend || sends >= maxSends) {
+			c.pool.addresses.forget(s.firstHop().Hostname())
+		}
 		c.pool.release(s, o)
 
 		switch {

@@ -188,9 +188,6 @@ const (
 // release ends a request. If it replaces the server's connections, the requests
 // that still use the old ones may finish first.
 func (p *pool) release(s *server, o outcome) {
-	if o != answered {
-		p.addresses.forget(s.firstHop().Hostname()) // The site may have moved.
-	}
 	var unused, replaced, surplus *server
 	p.mu.Lock()
 	p.clock++

@@ -412,3 +412,19 @@ func TestTwoCrawlsNeverShareAPart(t *testing.T) {
 	r.gets(first)
 	assert.Equal(t, "all 40000-", r.requests())
 }
+
+func TestAnAnswerThatIsNotTheFileLeavesTheOldOne(t *testing.T) {
+	for _, code := range []int{http.StatusAccepted, http.StatusNoContent} {
+		t.Run(http.StatusText(code), func(t *testing.T) {
+			r := newRig(t, file(first), func(w http.ResponseWriter, _ *http.Request) {
+				w.Header().Set("Content-Type", "application/octet-stream")
+				w.WriteHeader(code)
+			})
+			r.gets(first)
+			r.fails("in place of the file")
+			kept, err := os.ReadFile(r.path)
+			require.NoError(r, err)
+			assert.Len(r, kept, size)
+		})
+	}
+}

@@ -131,6 +131,9 @@ func (t *transfer) takeBody(resp *crawler.Response, body io.Reader) (taken bool,
 		return false, errBadRange
 	case !t.folder.streams(t.req, t.version.ContentType, t.version.Size):
 		return t.req.TakeBody(resp, body)
+	case !isPartial && resp.Status != http.StatusOK && resp.Status != http.StatusNonAuthoritativeInfo:
+		// A 202 or a 204, say, does not bring the file, and must not replace a good one.
+		return false, fmt.Errorf("the server answered %d %s in place of the file", resp.Status, http.StatusText(resp.Status))
 	case isPartial && (!isValid || r.end-r.start < r.total):
 		return false, errBadRange
 	}
