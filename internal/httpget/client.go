@@ -183,7 +183,11 @@ func (c *Client) route(u *url.URL, publicOnly bool) (to destination, proxy *url.
 	case publicOnly && !direct:
 		err = netguard.CheckName(u.Hostname())
 	}
-	return destination{scheme: u.Scheme, host: u.Host, guarded: publicOnly && direct}, proxy, err
+	to = destination{scheme: u.Scheme, host: u.Host, guarded: publicOnly && direct}
+	if proxy != nil && proxy.Scheme == "http" && u.Scheme == "http" {
+		to.host = anyHost
+	}
+	return to, proxy, err
 }
 
 func (c *Client) addHeaders(req *http.Request) {

@@ -34,6 +34,10 @@ type destination struct {
 	guarded      bool
 }
 
+// anyHost is the host of all plain requests that go through an HTTP proxy. They need
+// no tunnel, so one connection can carry them to any host. A Client has one such proxy.
+const anyHost = ""
+
 // A pool owns the connections of a Client, and keeps their number bounded.
 //
 // It has one http.Transport for each server, because a Transport can close its

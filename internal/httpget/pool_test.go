@@ -3,8 +3,10 @@ package httpget_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -150,4 +152,26 @@ func TestHostsThatTakeTurnsKeepTheConnectionsThatFit(t *testing.T) {
 	round("h", 40)
 	round("h", 40)
 	assert.Less(t, round("h", 40), slack, "old hosts that become busy get a place")
+}
+
+func TestPlainHostsShareTheConnectionToTheirProxy(t *testing.T) {
+	const hosts = 50
+	var opened atomic.Int32
+	s := newServer(t, func(w http.ResponseWriter, req *http.Request) {
+		_, _ = io.WriteString(w, req.Host) // A failure shows in the client.
+	})
+	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			opened.Add(1)
+		}
+	}
+	s.Start()
+	f := newFetcher(t)
+	f.Proxy = &url.URL{Scheme: "http", Host: s.Listener.Addr().String()}
+	for i := range hosts {
+		host := fmt.Sprintf("h%d.test", i)
+		assert.Equal(t, host, mustGet(t, f, "http://"+host+"/"))
+	}
+	// On a busy machine net/http gives up a connection now and then, so the count is not exact.
+	assert.Less(t, int(opened.Load()), hosts/5)
 }
