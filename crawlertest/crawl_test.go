@@ -8,10 +8,11 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
 func TestCrawlKeepsEveryEvent(t *testing.T) {
-	underEachStrategy(t, func(t *testing.T, strategy crawler.Option) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		site := crawlertest.Site{"/z": {Links: []string{"/old", "/gone"}}, "/old": {Redirect: "/a"}, "/a": {}}
 		r := crawlertest.Crawl(t.Context(), []string{"https://a.test/z"}, crawler.WithFetcher(site), strategy)
 		require.NoError(t, r.Err)

@@ -12,10 +12,11 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
 func TestInjectedFaultsLoseNoPage(t *testing.T) {
-	underEachStrategy(t, func(t *testing.T, strategy crawler.Option) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		site := crawlertest.RandomSite{Pages: 50, Links: 4}
 		flaky := crawlertest.NewRecorder(crawlertest.InjectFaults(site, crawlertest.Faults{Seed: 1, Rate: 0.3, MaxPerURL: 2}))
 		r := crawlertest.Crawl(t.Context(), []string{site.URL(0)}, crawler.WithFetcher(flaky), strategy)

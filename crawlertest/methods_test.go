@@ -17,6 +17,7 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
 const formURL = "https://a.test/form"
@@ -171,7 +172,7 @@ func TestReplayCutsAStreamWhereItWasCut(t *testing.T) {
 }
 
 func TestReplayRepeatsACrawlWithPostsAFilterAndAStream(t *testing.T) {
-	underEachStrategy(t, func(t *testing.T, strategy crawler.Option) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		crawl := func(f crawler.Fetcher) (got []string) {
 			var streamed []byte
 			r := crawlertest.Crawl(t.Context(), []string{"https://a.test/"}, strategy, crawler.WithFetcher(f),

@@ -13,12 +13,13 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
 func anywhere(_, _ *url.URL) bool { return true }
 
 func TestRandomSiteReachesEveryPage(t *testing.T) {
-	underEachStrategy(t, func(t *testing.T, strategy crawler.Option) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		for _, site := range []crawlertest.RandomSite{
 			{Pages: 1},
 			{Pages: 50},

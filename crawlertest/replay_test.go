@@ -17,6 +17,7 @@ import (
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/internal/httpget"
+	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
 // complaints is a test that notes its failures and goes on.
@@ -37,7 +38,7 @@ func onlyFile(t *testing.T, dir string) string {
 }
 
 func TestReplayRepeatsTheCrawl(t *testing.T) {
-	underEachStrategy(t, func(t *testing.T, strategy crawler.Option) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		dir := filepath.Join(t.TempDir(), "new", "folder")
 		live := outcomes(t, crawlertest.Record(t, dir, crawlertest.Serve(t, eventfulSite())), strategy)
 		assert.ElementsMatch(t, live, outcomes(t, crawlertest.Replay(t, dir), strategy))

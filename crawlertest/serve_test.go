@@ -13,6 +13,7 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
 // eventfulSite has one of every kind of page, and a count of requests of its own.
@@ -52,7 +53,7 @@ func outcomes(t *testing.T, f crawler.Fetcher, strategy crawler.Option) (lines [
 }
 
 func TestSiteIsTheSameOverHTTP(t *testing.T) {
-	underEachStrategy(t, func(t *testing.T, strategy crawler.Option) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		assert.ElementsMatch(t, outcomes(t, eventfulSite(), strategy), outcomes(t, crawlertest.Serve(t, eventfulSite()), strategy))
 	})
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
 func TestSiteKeys(t *testing.T) {
@@ -59,7 +60,7 @@ func TestLinksSurviveAsWritten(t *testing.T) {
 }
 
 func TestSlowHangingAndFailingPages(t *testing.T) {
-	underEachStrategy(t, func(t *testing.T, strategy crawler.Option) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		broken := errors.New("broken")
 		rec := crawlertest.NewRecorder(crawlertest.Site{
 			"/":      {Links: []string{"/slow", "/hang", "/fail", "/flaky"}},

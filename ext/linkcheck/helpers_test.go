@@ -7,7 +7,6 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
-	"testing/synctest"
 
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -15,6 +14,7 @@ import (
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/ext/linkcheck"
+	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -84,11 +84,7 @@ func linking(refs ...string) crawlertest.Page {
 
 // eachStrategy runs a test in virtual time, once for each strategy.
 func eachStrategy(t *testing.T, test func(*testing.T, linkcheck.Options)) {
-	for _, strategy := range []crawler.Strategy{crawler.Channel, crawler.Mutex, crawler.Serial} {
-		t.Run(strategy.String(), func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) {
-				test(t, linkcheck.Options{Crawl: []crawler.Option{crawler.WithStrategy(strategy)}})
-			})
-		})
-	}
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		test(t, linkcheck.Options{Crawl: []crawler.Option{strategy}})
+	})
 }

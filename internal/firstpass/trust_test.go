@@ -17,6 +17,7 @@ import (
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
 const origin = "https://a.test"
@@ -43,14 +44,12 @@ type rig struct {
 	seed string
 }
 
-func newRig(t *testing.T, s crawler.Strategy) *rig {
-	return &rig{t, []crawler.Option{crawler.WithStrategy(s), crawler.WithStore(crawler.NewMemoryStore()), crawler.WithTrustSitemaps(true)}, origin}
+func newRig(t *testing.T, strategy crawler.Option) *rig {
+	return &rig{t, []crawler.Option{strategy, crawler.WithStore(crawler.NewMemoryStore()), crawler.WithTrustSitemaps(true)}, origin}
 }
 
 func eachStrategy(t *testing.T, test func(*rig)) {
-	for _, s := range []crawler.Strategy{crawler.Serial, crawler.Mutex, crawler.Channel} {
-		t.Run(s.String(), func(t *testing.T) { synctest.Test(t, func(t *testing.T) { test(newRig(t, s)) }) })
-	}
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) { test(newRig(t, strategy)) })
 }
 
 // crawl returns the paths that were requested, sorted.
@@ -160,7 +159,7 @@ func TestSeedThatIsASitemap(t *testing.T) {
 
 func TestResumedCrawlKnowsTheDates(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, state := newRig(t, crawler.Channel), crawler.WithFrontier(frontier.NewMemory())
+		r, state := newRig(t, crawler.WithStrategy(crawler.Channel)), crawler.WithFrontier(frontier.NewMemory())
 		r.crawl(indexed())
 		time.Sleep(time.Hour)
 		_, first := r.crawl(indexed(), state, crawler.WithMaxPages(1))

@@ -19,6 +19,7 @@ import (
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
 const origin = "https://a.test"
@@ -48,21 +49,21 @@ func with(s, changes site) site {
 // A rig runs crawls that share a store and one other output.
 type rig struct {
 	*testing.T
-	strategy      crawler.Strategy
+	strategy      crawler.Option
 	store, output *crawler.MemoryStore // The store may be nil.
 }
 
+func newRig(t *testing.T, strategy crawler.Option) *rig {
+	return &rig{t, strategy, crawler.NewMemoryStore(), crawler.NewMemoryStore()}
+}
+
 func eachStrategy(t *testing.T, test func(*rig)) {
-	for _, s := range []crawler.Strategy{crawler.Serial, crawler.Mutex, crawler.Channel} {
-		t.Run(s.String(), func(t *testing.T) {
-			synctest.Test(t, func(t *testing.T) { test(&rig{t, s, crawler.NewMemoryStore(), crawler.NewMemoryStore()}) })
-		})
-	}
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) { test(newRig(t, strategy)) })
 }
 
 func (r *rig) options(s site, more ...crawler.Option) options {
 	save := func(ctx context.Context, p *crawler.Page) error { return r.output.Put(ctx, p.URL, &crawler.Response{}) }
-	opts := options{crawler.WithStrategy(r.strategy), crawler.WithFetcher(s), crawler.WithHandler(save)}
+	opts := options{r.strategy, crawler.WithFetcher(s), crawler.WithHandler(save)}
 	if r.store != nil {
 		opts = append(opts, crawler.WithStore(r.store))
 	}
@@ -274,7 +275,7 @@ func TestOnlyAFrontierThatThisRunFinishedAloneIsPruned(t *testing.T) {
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			r, f := &rig{t, crawler.Channel, crawler.NewMemoryStore(), crawler.NewMemoryStore()}, frontier.NewMemory()
+			r, f := newRig(t, crawler.WithStrategy(crawler.Channel)), frontier.NewMemory()
 			r.fill(before, origin)
 			prepare(r, f)
 			removed, err := r.prune(after, []string{origin}, crawler.WithFrontier(f))
