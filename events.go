@@ -10,11 +10,11 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unicode"
 
 	"github.com/crawler/crawler/internal/fanout"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/strategy"
+	"github.com/crawler/crawler/internal/text"
 )
 
 // An Event is one of [*FileRead], [*Found], [*Redirected], [*Skipped], [*Error],
@@ -105,17 +105,7 @@ func (e *Empty) String() string {
 	return describe("done: %d read, %d redirected, %d skipped, %d failed", e.Stats.Read, e.Stats.Redirected, e.Stats.Skipped, e.Stats.Failed)
 }
 
-func describe(format string, args ...any) string { return printable(fmt.Sprintf(format, args...)) }
-
-// printable replaces what could start a new line or steer a terminal.
-func printable(s string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
-			return r
-		}
-		return unicode.ReplacementChar
-	}, s)
-}
+func describe(format string, args ...any) string { return text.Printable(fmt.Sprintf(format, args...)) }
 
 // MarshalJSON gives Err as its text, and leaves out Response.
 func (e Error) MarshalJSON() ([]byte, error) {
@@ -284,7 +274,7 @@ func (r *reporter) failed(ctx context.Context, goal route.Goal, e Error) (shown 
 		e.RedirectedFrom = goal.LinkedAs()
 	}
 	if goal.Action == route.Send {
-		e.Err = fmt.Errorf("%s: %w", printable(goal.Trail.Payload.Method), e.Err)
+		e.Err = fmt.Errorf("%s: %w", text.Printable(goal.Trail.Payload.Method), e.Err)
 	}
 	if goal.IsSeed() {
 		r.noteSeedFailure(goal, &e)

@@ -151,7 +151,7 @@ func TestEventsPrintOnOneLine(t *testing.T) {
 		`found "a\n\x1b[2J" in /a`:                        &crawler.Found{URL: "/a", Match: "a\n\x1b[2J"},
 		"redirected /a to /b (301)":                       &crawler.Redirected{URL: "/a", To: "/b", Status: 301},
 		"skipped /a: disallowed by robots.txt":            &crawler.Skipped{URL: "/a", Reason: crawler.ErrDisallowed},
-		"failed /a (linked from /): one\uFFFDtwo":         &crawler.Error{URL: "/a", Parent: "/", Err: errors.New("one\ntwo")},
+		`failed /a (linked from /): one\ntwo`:             &crawler.Error{URL: "/a", Parent: "/", Err: errors.New("one\ntwo")},
 		"done: 3 read, 0 redirected, 0 skipped, 1 failed": &crawler.Empty{Stats: crawler.Stats{Read: 3, Failed: 1}},
 	} {
 		assert.Equal(t, want, event.String())

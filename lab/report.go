@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/lab/internal/trial"
 )
 
@@ -45,9 +45,9 @@ func newReport(name string, source []byte, hasDepth bool) *Report {
 	return &Report{Faults: []Fault{}, name: filepath.Base(name), source: strings.Split(strings.TrimSuffix(text, "\n"), "\n"), hasDepth: hasDepth}
 }
 
-func (r *Report) note(text string) {
-	if text = printable(text); !slices.Contains(r.Notes, text) {
-		r.Notes = append(r.Notes, text)
+func (r *Report) note(note string) {
+	if note = text.PrintableLines(note); !slices.Contains(r.Notes, note) {
+		r.Notes = append(r.Notes, note)
 	}
 }
 
@@ -64,17 +64,7 @@ func (r *Report) addFault(f trial.Finding) {
 		message += fmt.Sprintf("\n    %s:%d: %.160s", r.name, line, code)
 	}
 	r.findings = append(r.findings, f)
-	r.Faults = append(r.Faults, Fault{Kind: f.Kind, Message: printable(message), Schedule: f.Schedule})
-}
-
-// printable replaces the characters that a terminal would take as commands.
-func printable(text string) string {
-	return strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) && c != '\n' && c != '\t' || unicode.Is(unicode.Bidi_Control, c) {
-			return unicode.ReplacementChar
-		}
-		return c
-	}, text)
+	r.Faults = append(r.Faults, Fault{Kind: f.Kind, Message: text.PrintableLines(message), Schedule: f.Schedule})
 }
 
 // site returns the site of a schedule.
@@ -118,7 +108,7 @@ func (r *Report) WriteText(w io.Writer) error {
 	for _, note := range r.Notes {
 		fmt.Fprintf(&b, "note: %s\n\n", note)
 	}
-	_, err := fmt.Fprintln(w, printable(b.String()+r.summary()))
+	_, err := fmt.Fprintln(w, text.PrintableLines(b.String()+r.summary()))
 	return err
 }
 

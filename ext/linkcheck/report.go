@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
+
+	"github.com/crawler/crawler/internal/text"
 )
 
 // A Report is the result of a check.
@@ -68,7 +68,7 @@ type fault struct {
 // A seed that no page names is its own place.
 func (r Report) faults() (faults []fault) {
 	for _, p := range r.Broken {
-		text := printable(fmt.Sprintf("%s: %v", p.URL, p.Err))
+		text := inert(fmt.Sprintf("%s: %v", p.URL, p.Err))
 		for _, referrer := range p.Referrers {
 			faults = append(faults, fault{referrer, text})
 		}
@@ -96,13 +96,13 @@ func (r Report) warnings() (paragraphs []string) {
 	}
 	for _, reason := range reasons {
 		problems := byReason[reason]
-		lines := []string{printable(fmt.Sprintf("%d unchecked: %s", len(problems), reason))}
+		lines := []string{inert(fmt.Sprintf("%d unchecked: %s", len(problems), reason))}
 		for _, p := range problems[:min(len(problems), shownUnchecked)] {
 			line := "  " + p.URL
 			if len(p.Referrers) > 0 {
 				line += fmt.Sprintf(" (%v)", p.Referrers[0])
 			}
-			lines = append(lines, printable(line))
+			lines = append(lines, inert(line))
 		}
 		if more := len(problems) - shownUnchecked; more > 0 {
 			lines = append(lines, fmt.Sprintf("  and %d more", more))
@@ -123,12 +123,12 @@ func (r Report) WriteText(w io.Writer) error {
 			page = f.page()
 			b.WriteString("\n")
 			if f.File == "" {
-				b.WriteString(printable(page) + "\n")
+				b.WriteString(inert(page) + "\n")
 			}
 		}
 		switch {
 		case f.File != "":
-			fmt.Fprintf(&b, "%s: %s\n", printable(f.String()), f.text)
+			fmt.Fprintf(&b, "%s: %s\n", inert(f.String()), f.text)
 		case f.Line > 0:
 			fmt.Fprintf(&b, "  line %d: %s\n", f.Line, f.text)
 		default:
@@ -142,20 +142,12 @@ func (r Report) WriteText(w io.Writer) error {
 	return err
 }
 
-// printable keeps a site's text from acting on whatever shows it. It spells out the
-// characters that could command a terminal, end a line or reorder text. It also
-// breaks up the two marks by which a GitHub runner finds commands in a log.
-func printable(s string) string {
-	var b strings.Builder
-	for _, r := range strings.ReplaceAll(s, "##[", `#\x23[`) {
-		if r < ' ' || r > '~' && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
-			b.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		} else {
-			b.WriteRune(r)
-		}
+// inert keeps a site's text from acting on whatever shows it. Besides making it
+// printable, it breaks up the two marks by which a GitHub runner finds commands in a log.
+func inert(s string) string {
+	s = text.Printable(strings.ReplaceAll(s, "##[", `#\x23[`))
+	if strings.HasPrefix(strings.TrimSpace(s), "::") {
+		return strings.Replace(s, ":", `\x3a`, 1)
 	}
-	if strings.HasPrefix(strings.TrimSpace(b.String()), "::") {
-		return strings.Replace(b.String(), ":", `\x3a`, 1)
-	}
-	return b.String()
+	return s
 }

@@ -64,7 +64,7 @@ func test(tb testing.TB, opts Options, seeds []string) {
 	tb.Helper()
 	report, err := Check(tb.Context(), opts, seeds...)
 	if err != nil {
-		tb.Errorf("linkcheck: %s", printable(err.Error()))
+		tb.Errorf("linkcheck: %s", inert(err.Error()))
 	}
 	var text strings.Builder
 	switch err := report.WriteText(&text); {

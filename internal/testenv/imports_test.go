@@ -107,7 +107,7 @@ var mayImport = map[string]string{
 	"cmd/crawl/internal/download": ". internal/filename internal/folder internal/hook internal/text",
 
 	"cmd/crawllab":   "lab",
-	"lab":            "lab/internal/rewrite lab/internal/trial",
+	"lab":            "internal/text lab/internal/rewrite lab/internal/trial",
 	"lab/internal/*": "lab/internal/trial",
 
 	// The examples use only what a user can import.

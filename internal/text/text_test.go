@@ -76,3 +76,10 @@ func FuzzUsualDeclarationAgreesWithTokenizer(f *testing.F) {
 		}
 	})
 }
+
+func TestPrintable(t *testing.T) {
+	const hostile, spelled = "\x1b[2J\r\x7f\u009b\u2028\u202e\x9b", `\x1b[2J\r\x7f\u009b\u2028\u202e` + "\ufffd"
+	const ordinary = "Café\u00a0'می\u200cروم' \\"
+	assert.Equal(t, spelled+`\n\t`+ordinary, Printable(hostile+"\n\t"+ordinary))
+	assert.Equal(t, spelled+"\n\t"+ordinary, PrintableLines(hostile+"\n\t"+ordinary))
+}

@@ -6,6 +6,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/crawler/crawler/internal/text"
 )
 
 // A console is the command's contact with its user: two streams, and the signals
@@ -27,7 +29,7 @@ func newConsole() (context.Context, *console) {
 
 // say writes a line on standard error.
 func (c *console) say(line string) {
-	_, _ = fmt.Fprintln(c.stderr, printable(line)) // A failure of stderr cannot be reported anywhere.
+	_, _ = fmt.Fprintln(c.stderr, text.Printable(line)) // A failure of stderr cannot be reported anywhere.
 }
 
 // catchSignals turns the signals that would kill the process into a clean stop,

@@ -116,7 +116,7 @@ func jsonLine(e crawler.Event, outputs *resources) (string, error) {
 
 // safeJSON escapes DEL and the C1 controls. JSON lets them stand, and a terminal would obey them.
 func safeJSON(object string) string {
-	return escapeControls(strings.TrimSpace(object), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
+	return text.EscapeControls(strings.TrimSpace(object), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }
 
 // jsonReport returns a line for each URL that is broken, and then for each that is unchecked.

@@ -2,9 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
-	"unicode"
 
 	"github.com/crawler/crawler"
 )
@@ -32,29 +29,4 @@ func plainLine(e crawler.Event) string {
 		return "error " + e.Error()
 	}
 	return ""
-}
-
-// isControl reports whether r could command a terminal, end a line, or reorder
-// the text around it.
-func isControl(r rune) bool {
-	return r < ' ' || r > '~' && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control)
-}
-
-// printable spells out the control characters of s as Go would.
-func printable(s string) string {
-	return escapeControls(s, func(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") })
-}
-
-// escapeControls also replaces invalid UTF-8, whose bytes may be controls too.
-func escapeControls(s string, escape func(rune) string) string {
-	var b strings.Builder
-	b.Grow(len(s))
-	for _, r := range s {
-		if isControl(r) {
-			b.WriteString(escape(r))
-		} else {
-			b.WriteRune(r)
-		}
-	}
-	return b.String()
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/text"
 )
 
 // A printer prints a crawl's events and warnings. One goroutine owns it.
@@ -95,7 +96,7 @@ func (p *printer) print(e crawler.Event) error {
 		}
 		return p.say(lines...)
 	}
-	return p.write(p.console.stdout, printable(plainLine(e)))
+	return p.write(p.console.stdout, text.Printable(plainLine(e)))
 }
 
 func (p *printer) warn(w warning) error {
@@ -117,7 +118,7 @@ func (p *printer) warn(w warning) error {
 // say writes lines on standard error.
 func (p *printer) say(lines ...string) error {
 	for _, line := range lines {
-		if err := p.write(p.console.stderr, printable(line)); err != nil {
+		if err := p.write(p.console.stderr, text.Printable(line)); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,38 @@
+package text
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Printable makes s safe to show on one line. It spells out, as Go would, each
+// character that could command a terminal, end a line, or reorder the text around it.
+func Printable(s string) string { return EscapeControls(s, spell) }
+
+// PrintableLines is like [Printable], but it keeps newlines and tabs.
+func PrintableLines(s string) string {
+	return EscapeControls(s, func(r rune) string {
+		if r == '\n' || r == '\t' {
+			return string(r)
+		}
+		return spell(r)
+	})
+}
+
+func spell(r rune) string { return strings.Trim(strconv.QuoteRuneToASCII(r), "'") }
+
+// EscapeControls is like [Printable], but escape does the spelling. Invalid UTF-8
+// becomes U+FFFD, because its bytes may be controls too.
+func EscapeControls(s string, escape func(rune) string) string {
+	var b strings.Builder
+	b.Grow(len(s))
+	for _, r := range s {
+		if r < ' ' || r > '~' && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+			b.WriteString(escape(r))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
+}
