@@ -107,6 +107,7 @@ func newCommand(run func(*settings, []string) error) (*cobra.Command, error) {
 		complete("strategy", "channel", "mutex", "serial"),
 		complete("scope", "host", "domain", "prefix", "any"),
 		complete("markdown-content", "main", "clean", "article"),
+		complete("markdown-skip", "noindex", "noncanonical"),
 		complete("per-host", "auto"),
 		cmd.MarkFlagDirname("out"), cmd.MarkFlagDirname("mirror"), cmd.MarkFlagDirname("markdown"), cmd.MarkFlagDirname("download"),
 	)

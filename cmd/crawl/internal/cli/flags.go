@@ -78,7 +78,6 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.StringVar(&s.seedsFile, "seeds", "", "read more URLs from `FILE`, one a line; - is standard input")
 	f.BoolVar(&s.sitemaps, "sitemaps", false, "also crawl what the sites' sitemaps list")
 	f.BoolVar(&s.assets, "assets", false, "also fetch images, scripts, style sheets and media")
-	f.BoolVar(&s.ignoreNoFollow, "ignore-nofollow", false, "follow nofollow links, and still obey robots.txt")
 
 	f = group("Checking links")
 	f.BoolVar(&s.check, "check", false, "report each broken link, asset and #fragment, with its pages and lines")
@@ -98,14 +97,14 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 
 	f = group("What to report")
 	f.StringArrayVar(&s.matches, "match", nil, "report each match of `REGEXP`; repeatable")
-	f.StringArrayVar(&s.selects, "select", nil, "report the text of each match of `CSS`, or an attribute with CSS@name; repeatable")
+	f.StringArrayVar(&s.selects, "select", nil, "report the text of each `CSS` match, or an attribute with CSS@name; repeatable")
 	f.BoolVar(&s.json, "json", false, "print one JSON object for each event")
 	f.BoolVarP(&s.quiet, "quiet", "q", false, "print errors and warnings only")
 	f.BoolVarP(&s.verbose, "verbose", "v", false, "log each request and retry on stderr")
 
 	f = group("What to save")
 	f.StringVar(&s.out, "out", "", "save pages in `DIR`, and read those already saved")
-	f.DurationVar(&s.maxAge, "max-age", 0, "with --out, revalidate saved pages older than `D`; 0 means all (default never)")
+	f.DurationVar(&s.maxAge, "max-age", 0, "with --out, revalidate pages older than `D`; 0 means all (default never)")
 	s.recrawl.define(f)
 	f.StringVar(&s.mirror, "mirror", "", "write a copy that opens from disk, assets included, in `DIR`")
 	f.StringVar(&s.warc, "warc", "", "write a gzipped WARC archive at `PATH`")
@@ -117,7 +116,7 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	s.markdownShape.define(f)
 
 	f = group("Requests")
-	f.StringVar(&s.strategy, "strategy", crawler.Channel.String(), "the `NAME` of the strategy: channel, mutex or serial")
+	f.StringVar(&s.strategy, "strategy", crawler.Channel.String(), "the strategy's `NAME`: channel, mutex or serial")
 	f.IntVar(&s.concurrency, "concurrency", 16, "work on at most `N` URLs at once")
 	f.StringVar(&s.perHost, "per-host", "4", "make at most `N` requests to one host at once, or auto")
 	f.DurationVar(&s.delay, "delay", 0, "wait `D`, such as 500ms, between requests to one host")
@@ -129,6 +128,7 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.StringVar(&s.userAgent, "user-agent", "", "send `TEXT` as the User-Agent")
 	f.StringArrayVar(&s.headers, "header", nil, "send `'Name: value'` to the seeds' hosts only; repeatable")
 	f.BoolVar(&s.ignoreRobots, "ignore-robots", false, "disregard robots.txt and nofollow")
+	f.BoolVar(&s.ignoreNoFollow, "ignore-nofollow", false, "follow nofollow links, and still obey robots.txt")
 
 	f = group("Logins and private networks")
 	f.StringVar(&s.cookies, "cookies", "", "start with the cookies in `FILE`, a Netscape cookies.txt")
@@ -139,7 +139,7 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.BoolVar(&s.publicOnly, "public-only", false, "refuse private and loopback addresses, even as seeds")
 
 	f = group("Resuming and sharing")
-	f.StringVar(&s.state, "state", "", "keep the crawl's state at `PATH` or a redis:// URL; the same command then resumes or joins it")
+	f.StringVar(&s.state, "state", "", "keep the state at `PATH` or a redis:// URL, so that a rerun resumes or joins it")
 	f.StringVar(&s.name, "name", "", "with a Redis --state, the crawl's `NAME` (default made from its seeds)")
 	f.BoolVar(&s.restart, "restart", false, "with --state, begin afresh")
 
@@ -158,7 +158,7 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 func (s *settings) checkCombination() error {
 	for _, pair := range [][2]string{
 		{"max-age", "out"}, {"markdown-select", "markdown"}, {"markdown-content", "markdown"}, {"markdown-remove", "markdown"},
-		{"markdown-no-links", "markdown"}, {"markdown-skip-noindex", "markdown"}, {"markdown-skip-copies", "markdown"},
+		{"markdown-no-links", "markdown"}, {"markdown-skip", "markdown"},
 		{"restart", "state"}, {"name", "state"},
 		{"render-wait", "render"}, {"browser", "render"},
 		{"external", "check"}, {"accept", "check"}, {"junit", "check"}, {"github", "check"},

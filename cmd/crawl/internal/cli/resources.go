@@ -105,9 +105,9 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 func (r *resources) openOutputs(s *settings, t *targets) (err error) {
 	r.kept = s.kept
 	if s.markdown != "" {
-		opts := s.markdownShape.options
-		if err := opts.Content.UnmarshalText([]byte(s.markdownShape.content)); err != nil {
-			return forFlag("markdown-content", err)
+		opts, err := s.markdownShape.parse()
+		if err != nil {
+			return err
 		}
 		w, err := markdown.Open(s.markdown, opts)
 		if err != nil {
