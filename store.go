@@ -46,7 +46,7 @@ type Store interface {
 
 // A Prunable is a place where pages are saved, and from which [WithPrune] can delete
 // them. [DirStore], [MemoryStore] and the writers of the packages mirror and markdown
-// are Prunables. For a [Store] that is one, crawlertest.TestStore checks these rules too.
+// are Prunables. For a [Store] that is one, crawlertest.TestStoreExtras checks these rules.
 type Prunable interface {
 	// URLs yields each URL of which something is saved, once and in any order. An error
 	// ends the list. A URL that is saved or deleted meanwhile may be yielded or not.
@@ -394,7 +394,10 @@ func (c pageCache) withdraw(ctx context.Context, goal route.Goal, previous *stor
 		if err := deleter.Delete(ctx, goal.URL); err != nil {
 			return userError(ctx, "store: deleting "+goal.URL, err)
 		}
-		return nil
+		// A store that embeds another may have a Delete that does not reach its pages.
+		if left, _, err := c.read(ctx, goal.URL); left == nil {
+			return err
+		}
 	}
 	return c.put(ctx, goal.URL, Response{Status: http.StatusOK, Header: http.Header{}, FetchedAt: time.Now()}, cache.Mark{Rejected: true})
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
 )
 
 // hookedStore calls before ahead of each Get and Put.
@@ -367,5 +368,33 @@ func TestStoreHonoursVary(t *testing.T) {
 			assert.NotContains(r, fmt.Sprint(entry.Header), "s3cret")
 			assert.Equal(r, []bool{false, true, false}, []bool{fromStore(), fromStore(), fromStore(login)})
 		})
+	})
+}
+
+// A tenantStore predates Prunable. It has Delete and URLs only because it embeds a
+// MemoryStore, and they do not know its keys.
+type tenantStore struct{ *crawler.MemoryStore }
+
+func (s tenantStore) Get(ctx context.Context, url string) (*crawler.Response, error) {
+	return s.MemoryStore.Get(ctx, "tenant "+url)
+}
+
+func (s tenantStore) Put(ctx context.Context, url string, r *crawler.Response) error {
+	return s.MemoryStore.Put(ctx, "tenant "+url, r)
+}
+
+func TestStoreThatEmbedsAnotherPassesTheSuite(t *testing.T) {
+	crawlertest.TestStore(t, func(*testing.T) crawler.Store { return tenantStore{crawler.NewMemoryStore()} })
+}
+
+func TestStoreThatEmbedsAnotherServesNoRejectedPage(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/": crawlertest.Sequence(page{Body: "sign in"}, page{Body: "tea"})}
+		store := crawler.WithStore(tenantStore{crawler.NewMemoryStore()})
+		reject := crawler.WithHandler(func(context.Context, *crawler.Page) error {
+			return &crawler.Error{Err: crawler.Transient(errors.New("signed out"))}
+		})
+		r.failure(r.crawl(s, store, reject, crawler.WithRetries(0)), "/")
+		assert.Equal(r, "tea", string(r.page(r.crawl(s, store), "/").Body))
 	})
 }

@@ -22,21 +22,11 @@ import (
 // subtest for each. Every subtest calls open, which must return an empty store
 // and arrange for closing it with t.Cleanup. Run it with -race.
 //
-// The rules of [crawler.Prunable] are checked too, if the store is one.
+// For listing and deleting, see [TestStoreExtras].
 func TestStore(t *testing.T, open func(*testing.T) crawler.Store) {
 	t.Helper()
 	for _, rule := range storeRules {
 		t.Run(rule.name, func(t *testing.T) { rule.check(storeProbe{probe{t}, open(t)}) })
-	}
-	for _, rule := range prunableRules {
-		t.Run(rule.name, func(t *testing.T) {
-			store := open(t)
-			prunable, ok := store.(crawler.Prunable)
-			if !ok {
-				t.Skip("the store has no methods URLs and Delete, so it cannot be pruned")
-			}
-			rule.check(prunableProbe{storeProbe{probe{t}, store}, prunable})
-		})
 	}
 }
 

@@ -4,9 +4,26 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"testing"
 
 	"github.com/crawler/crawler"
 )
+
+// TestStoreExtras is like [TestStore], for what a store may leave out: the methods of
+// [crawler.Prunable]. Call it too if yours has them. Its rules are skipped if they are missing.
+func TestStoreExtras(t *testing.T, open func(*testing.T) crawler.Store) {
+	t.Helper()
+	for _, rule := range prunableRules {
+		t.Run(rule.name, func(t *testing.T) {
+			store := open(t)
+			prunable, ok := store.(crawler.Prunable)
+			if !ok {
+				t.Skip("the store has no methods URLs and Delete, so it cannot be pruned")
+			}
+			rule.check(prunableProbe{storeProbe{probe{t}, store}, prunable})
+		})
+	}
+}
 
 var prunableRules = []struct {
 	name  string

@@ -19,12 +19,17 @@ import (
 	"github.com/crawler/crawler/crawlertest"
 )
 
+func bothStoreSuites(t *testing.T, open func(*testing.T) crawler.Store) {
+	crawlertest.TestStore(t, open)
+	crawlertest.TestStoreExtras(t, open)
+}
+
 func TestMemoryStore(t *testing.T) {
-	crawlertest.TestStore(t, func(*testing.T) crawler.Store { return crawler.NewMemoryStore() })
+	bothStoreSuites(t, func(*testing.T) crawler.Store { return crawler.NewMemoryStore() })
 }
 
 func TestDirStore(t *testing.T) {
-	crawlertest.TestStore(t, func(t *testing.T) crawler.Store {
+	bothStoreSuites(t, func(t *testing.T) crawler.Store {
 		store, err := crawler.OpenDirStore(t.TempDir())
 		require.NoError(t, err)
 		t.Cleanup(func() { assert.NoError(t, store.Close()) })
@@ -151,12 +156,12 @@ func (s *faultyStore) Delete(_ context.Context, url string) error {
 }
 
 func TestStoreNeedNotBePrunable(t *testing.T) {
-	crawlertest.TestStore(t, func(*testing.T) crawler.Store { return struct{ crawler.Store }{crawler.NewMemoryStore()} })
+	bothStoreSuites(t, func(*testing.T) crawler.Store { return struct{ crawler.Store }{crawler.NewMemoryStore()} })
 }
 
 func TestStoreSuiteCatchesFaults(t *testing.T) {
 	proveSuite(t, storeFaults, func(t *testing.T, fault storeFault) {
-		crawlertest.TestStore(t, func(*testing.T) crawler.Store {
+		bothStoreSuites(t, func(*testing.T) crawler.Store {
 			return &faultyStore{storeFault: fault, responses: map[string]crawler.Response{}}
 		})
 	})
