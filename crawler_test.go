@@ -542,3 +542,37 @@ func TestBreakRepeatsNoPageBesideASlowSubscriber(t *testing.T) {
 		assert.ElementsMatch(r, []string{hostA + "/", hostA + "/a", hostA + "/404"}, got)
 	})
 }
+
+// A pacedFrontier predates Release, which it has only because it embeds a Memory.
+type pacedFrontier struct{ *frontier.Memory }
+
+func (f pacedFrontier) Settle(ctx context.Context, results []frontier.Result) error {
+	results = slices.Clone(results)
+	for i := range results {
+		results[i].HostDelay = time.Minute
+	}
+	return f.Memory.Settle(ctx, results)
+}
+
+func TestEmbeddingAFrontierDoesNotGoRoundItsSettle(t *testing.T) {
+	type nested struct{ pacedFrontier }
+	for _, f := range []frontier.Frontier{pacedFrontier{frontier.NewMemory()}, &nested{pacedFrontier{frontier.NewMemory()}}} {
+		synctest.Test(t, func(t *testing.T) {
+			r := rig{t, crawler.Channel}
+			slow := crawler.WithHandler(func(context.Context, *crawler.Page) error {
+				time.Sleep(time.Second)
+				return nil
+			})
+			s := fan(2, page{})
+			s["/"] = to("/0", "/1", "/503")
+			s["/503"] = crawlertest.Sequence(page{Status: 503}, page{})
+			opts := []crawler.Option{crawler.WithFrontier(f), crawler.WithHostConcurrency(1), crawler.WithRetries(0), slow}
+			requests := r.crawl(s, opts...).pageRequests()
+			require.Len(t, requests, 4)
+			for i, req := range requests[1:] {
+				assert.GreaterOrEqual(t, req.Start.Sub(requests[i].End), time.Minute, req.URL)
+			}
+			r.ends(r.crawl(s, opts...), "read /503") // It is still a Reviver.
+		})
+	}
+}

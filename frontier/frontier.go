@@ -73,6 +73,10 @@ type Reviver interface {
 
 // A Releaser is a [Frontier] that can free a host's slot before the lease ends.
 // The host can then be asked for its next page while a slow handler still runs.
+//
+// The crawler does not call Release on a struct that embeds another back end, such
+// as a [*Memory], because an inherited Release would bypass the struct's own Settle.
+// A wrapper that wants the calls keeps its back end in a named field.
 type Releaser interface {
 	// Release frees the host slot of each lease, and applies the result's
 	// HostDelay, HostLimit, HostData and HostDataDisposable now. It ignores the

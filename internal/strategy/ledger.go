@@ -26,6 +26,7 @@ const (
 // workers hold, and collects their results until the next call.
 type Ledger struct {
 	frontier frontier.Frontier
+	releaser frontier.Releaser // It is nil if the frontier cannot free a host early.
 	counts   *Counts
 	held     map[frontier.ID]bool // There is at most one for each worker.
 	results  []frontier.Result
@@ -58,7 +59,7 @@ func OpenLedger(ctx context.Context, f frontier.Frontier, seeds *Seeds, workers 
 		}
 	}
 	return &Ledger{
-		frontier: f, counts: counts, seeds: seeds, news: seeds.news,
+		frontier: f, releaser: releaserOf(f), counts: counts, seeds: seeds, news: seeds.news,
 		held: map[frontier.ID]bool{}, freed: make(chan frontier.Result, workers),
 	}, nil
 }

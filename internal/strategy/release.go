@@ -2,6 +2,7 @@ package strategy
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	"github.com/crawler/crawler/frontier"
@@ -11,11 +12,28 @@ import (
 // sooner, and then freeing the host early would only cost one more frontier call.
 const slowHandlers = 10 * time.Millisecond
 
+// releaserOf returns f as a Releaser, or nil. A struct that embeds a back end inherits
+// its Release, perhaps unknown to the author, and calling that would take the host's
+// pause and data past the struct's own Settle. So such a struct does not count.
+func releaserOf(f frontier.Frontier) frontier.Releaser {
+	if value := reflect.Indirect(reflect.ValueOf(f)); value.Kind() == reflect.Struct {
+		want := reflect.TypeFor[frontier.Releaser]()
+		for field := range value.Type().Fields() {
+			t := field.Type
+			if field.Anonymous && t.Kind() != reflect.Interface && (t.Implements(want) || reflect.PointerTo(t).Implements(want)) {
+				return nil
+			}
+		}
+	}
+	releaser, _ := f.(frontier.Releaser)
+	return releaser
+}
+
 // visit runs step on a worker's goroutine. If the step's handlers are slow, it
 // tells the master that the host is free. That never blocks: the channel has room
 // for each worker, and the master empties it before any worker gets a new job.
 func (l *Ledger) visit(ctx context.Context, step Step, job frontier.Lease) (frontier.Result, error) {
-	if _, ok := l.frontier.(frontier.Releaser); !ok {
+	if l.releaser == nil {
 		return step(ctx, job, noHostToFree)
 	}
 	var (
@@ -55,8 +73,8 @@ func (l *Ledger) release(ctx context.Context) error {
 			releases = append(releases, r)
 		}
 	}
-	if releaser, ok := l.frontier.(frontier.Releaser); ok && len(releases) > 0 {
-		if err := releaser.Release(ctx, releases); err != nil {
+	if len(releases) > 0 {
+		if err := l.releaser.Release(ctx, releases); err != nil {
 			return frontierError(ctx, err)
 		}
 	}
