@@ -338,7 +338,7 @@ type Stats struct {
 
 	// Parked counts the URLs that failed for a reason that may pass, and that the
 	// frontier of [WithFrontier] keeps for the next run.
-	Parked int
+	Parked int `json:",omitempty"`
 }
 
 // Stats returns the counts so far. It may be called while the crawl runs.

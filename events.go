@@ -120,6 +120,10 @@ func (e Error) MarshalJSON() ([]byte, error) {
 	}{fields(e), cause})
 }
 
+// LogValue makes [log/slog] log e as it logs other errors, by its text. Without it, a
+// JSON handler would use MarshalJSON.
+func (e *Error) LogValue() slog.Value { return slog.AnyValue(fmt.Errorf("%w", e)) }
+
 // Error names the URL, the page that linked to it, and the cause.
 func (e *Error) Error() string {
 	text := e.URL

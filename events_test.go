@@ -4,8 +4,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
+	"maps"
 	"regexp"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -175,4 +178,33 @@ func TestAFailureHasItsResponseAndMarshalsWithItsCause(t *testing.T) {
 			{"URL": "https://a.test/403", "Parent": "https://a.test/", "RedirectedFrom": "", "Status": 403, "Attempts": 1, "Err": "status 403 Forbidden"},
 			{"URL": "", "Parent": "", "RedirectedFrom": "", "Status": 0, "Attempts": 0, "Err": null, "Data": "mine"}]`, string(text))
 	})
+}
+
+// Programs log this JSON, compare it and use it as a key.
+func TestPlainCrawlHasTheJSONOfTheFirstRelease(t *testing.T) {
+	for want, value := range map[string]any{
+		"URL Header MaxBytes PublicOnly":  crawler.Request{Purpose: crawler.PurposePage},
+		"Status Header Body FetchedAt":    crawler.Response{},
+		"URL Data Asset NoFollow":         crawler.Link{},
+		"URL To Status":                   crawler.Redirected{},
+		"URL Header Start End Status Err": crawlertest.Request{},
+		"Read FromStore Redirected Skipped Failed Retries Bytes Queued Unfollowed":  crawler.Stats{},
+		"Status Header Body FetchedAt URL Parent Depth Data FromStore Change Links": crawler.Page{},
+	} {
+		text, err := json.Marshal(value)
+		require.NoError(t, err)
+		var fields map[string]json.RawMessage
+		require.NoError(t, json.Unmarshal(text, &fields))
+		assert.ElementsMatch(t, strings.Fields(want), slices.Collect(maps.Keys(fields)), "%T", value)
+	}
+}
+
+func TestErrorIsLoggedAsAnError(t *testing.T) {
+	failure := &crawler.Error{URL: "/a", Err: errors.New("cut")}
+	var out strings.Builder
+	slog.New(slog.NewJSONHandler(&out, nil)).Error("failed", "err", failure)
+	assert.Contains(t, out.String(), `"err":"/a: cut"`)
+
+	logged, _ := slog.AnyValue(failure).Resolve().Any().(error)
+	assert.ErrorIs(t, logged, failure, "a handler can still look into it")
 }

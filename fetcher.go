@@ -72,7 +72,7 @@ type Request struct {
 	Method string `json:",omitempty"`
 	Body   []byte `json:"-"` // It may hold a password, so do not log or save it.
 
-	Purpose Purpose `json:",omitempty"`
+	Purpose Purpose `json:"-"`
 
 	// TakeBody, if it is set, wants to see a 2xx response before its body is read.
 	// A Fetcher that can stream calls it before Fetch returns, with the status and

@@ -32,7 +32,7 @@ type Request struct {
 	Start, End time.Time // End is zero while the request is in flight.
 	Status     int       // Status is zero if there was no response.
 	Err        error
-	Method     string // Method is "" for GET, as in [crawler.Request].
+	Method     string `json:",omitempty"` // Method is "" for GET, as in [crawler.Request].
 }
 
 // NewRecorder returns a Recorder that passes requests on to f.
