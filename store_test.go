@@ -394,7 +394,7 @@ func TestStoreThatEmbedsAnotherServesNoRejectedPage(t *testing.T) {
 		reject := crawler.WithHandler(func(context.Context, *crawler.Page) error {
 			return &crawler.Error{Err: crawler.Transient(errors.New("signed out"))}
 		})
-		r.failure(r.crawl(s, store, reject, crawler.WithRetries(0)), "/")
+		assert.ErrorContains(r, r.failure(r.crawl(s, store, reject, crawler.WithRetries(0)), "/"), "signed out")
 		assert.Equal(r, "tea", string(r.page(r.crawl(s, store), "/").Body))
 	})
 }
