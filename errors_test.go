@@ -154,26 +154,52 @@ func TestWhatIsNoOutage(t *testing.T) {
 	}
 }
 
-// URLs that all fail and stand together in the queue look like an outage. The probes
-// must get past them. A few healthy URLs may be left among them when the wait ends.
+// Five URLs in a row that always fail look like an outage. The probes must find the healthy ones.
 func TestProbesGetPastABrokenPartOfASite(t *testing.T) {
-	for _, broken := range []page{{Status: 503}, {Hang: true}} {
-		for count, mayBeLeft := range map[int]int{5: 0, 25: 40, 120: 40} {
-			inBubble(t, func(r rig) {
-				s := fan(400, page{})
-				for i := range count {
-					s[fmt.Sprint("/", 10+i)] = broken
+	block := func(count int) func(int) (string, bool) {
+		return func(i int) (string, bool) { return "", 10 <= i && i < 10+count }
+	}
+	for name, place := range map[string]func(i int) (folder string, isBroken bool){
+		"5 in a row":   block(5),
+		"25 in a row":  block(25),
+		"120 in a row": block(120),
+		"a folder": func(i int) (string, bool) {
+			return map[bool]string{true: "/docs", false: fmt.Sprint("/broken/", i)}[i%5 == 0], i%5 != 0
+		},
+	} {
+		for _, broken := range []page{{Status: 503}, {Hang: true}} {
+			s, links, healthy := site{}, make([]string, 200), 1
+			for i := range links {
+				folder, isBroken := place(i)
+				links[i] = fmt.Sprint(folder, "/", i)
+				if s[links[i]] = broken; !isBroken {
+					s[links[i]] = page{}
+					healthy++
 				}
-				for _, opts := range [][]crawler.Option{nil, {crawler.WithMaxPages(1000)}} {
-					stats := r.crawl(s, opts...).Stats
-					if r.strategy != crawler.Mutex || count == 5 { // Under Mutex the scheduler decides which URLs stand together.
-						assert.InDelta(r, 401-count, stats.Read, float64(mayBeLeft))
+			}
+			s["/"] = to(links...)
+			t.Run(name, func(t *testing.T) {
+				inBubble(t, func(r rig) {
+					for _, opts := range [][]crawler.Option{nil, {crawler.WithMaxPages(1000)}} {
+						stats := r.crawl(s, opts...).Stats
+						assert.Equal(r, [2]int{healthy, 201 - healthy}, [2]int{stats.Read, stats.Failed})
 					}
-					assert.Equal(r, 401, stats.Read+stats.Failed)
-				}
+				})
 			})
 		}
 	}
+}
+
+// The URLs that are unlike the failed probes are all broken, and must not get every probe.
+func TestOutageEndsAmongBrokenFolders(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s, links := site{}, append(numbered("/docs/%d", 100), numbered("/%d/broken", 40)...)
+		for i, link := range links {
+			s[link] = map[bool]page{false: {Status: 503}}[i < 100]
+		}
+		s["/"] = to(links...)
+		assert.Len(r, r.crawl(&outage{site: s, after: 5, length: time.Minute, failure: refused}).URLs(), 101)
+	})
 }
 
 func TestSiteWhoseEveryPageNeedsItsRetries(t *testing.T) {

@@ -105,7 +105,8 @@ type streak struct {
 	began    time.Time // When the first of the failed requests was sent.
 	downAt   time.Time // When the count last reached failuresForOutage.
 
-	passed, afterProbe int // How many URLs have been passed over since which probe.
+	searches int // How many probes have been searched for in this outage.
+	search   search
 }
 
 // add notes a failed request that took so long. Only a first attempt adds to the
