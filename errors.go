@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 
 	"github.com/crawler/crawler/internal/budget"
+	"github.com/crawler/crawler/internal/dom"
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/netguard"
 	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/prune"
 	"github.com/crawler/crawler/internal/route"
+	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -141,4 +144,36 @@ func (e fatalError) Is(target error) bool { return errors.Is(e.err, target) }
 func (e fatalError) As(target any) bool {
 	_, wantsError := target.(**Error)
 	return !wantsError && errors.As(e.err, target)
+}
+
+// treeError marks the errors of package dom for which the page is to blame.
+func treeError(err error) error {
+	if _, ok := errors.AsType[dom.SizeError](err); ok {
+		return pageError{fmt.Errorf("%w: %w", ErrTooLarge, err)}
+	}
+	if _, ok := errors.AsType[dom.TimeoutError](err); ok {
+		return pageError{err}
+	}
+	return err
+}
+
+// A pageError counts as an [*Error] when a handler returns it, so the crawl goes on.
+// Its text has no URL, because the Error event adds that.
+type pageError struct{ error }
+
+func (e pageError) Unwrap() error { return e.error }
+
+func (e pageError) As(target any) bool {
+	event, ok := target.(**Error)
+	if ok {
+		*event = &Error{Err: e.error}
+	}
+	return ok
+}
+
+// meansNoSitemap reports whether a failure says only that a guessed sitemap is not there.
+func meansNoSitemap(e Error) bool {
+	clientError := e.Status/100 == 4 && e.Status != http.StatusTooManyRequests
+	// If robots.txt is unreachable, the seed has already failed for that reason.
+	return clientError || errors.Is(e.Err, sitemap.ErrNotSitemap) || errors.Is(e.Err, ErrRobotsUnreachable)
 }

@@ -11,7 +11,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/crawler/crawler/internal/dom"
 	"github.com/crawler/crawler/internal/fanout"
+	"github.com/crawler/crawler/internal/links"
+	"github.com/crawler/crawler/internal/match"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/strategy"
 	"github.com/crawler/crawler/internal/text"
@@ -312,4 +315,26 @@ func (r *reporter) noPages(seeds int, storedFrontier bool) error {
 		return fmt.Errorf("%w: the seeds redirect only to each other", ErrNoPages)
 	}
 	return nil
+}
+
+// foundIn yields an event for each match of the patterns in a page, and then for
+// each match that was selected.
+func foundIn(source links.Source, patterns []*match.Pattern, selected []dom.Match) iter.Seq[*Found] {
+	if source.Format.Kind == text.Binary {
+		patterns = nil
+	}
+	return func(yield func(*Found) bool) {
+		for _, pattern := range patterns {
+			for groups := range pattern.All(source.Text) {
+				if !yield(&Found{URL: source.URL, Match: groups[0], Groups: groups[1:], Pattern: pattern.String()}) {
+					return
+				}
+			}
+		}
+		for _, m := range selected {
+			if !yield(&Found{URL: source.URL, Match: m.Text, Selector: m.Query}) {
+				return
+			}
+		}
+	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -20,7 +19,6 @@ import (
 	"github.com/crawler/crawler/internal/form"
 	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/links"
-	"github.com/crawler/crawler/internal/match"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
@@ -150,31 +148,6 @@ func (p *Page) Document() (*html.Node, error) {
 		d.doc, d.err = doc, err
 	}
 	return doc, err
-}
-
-// treeError marks the errors of package dom for which the page is to blame.
-func treeError(err error) error {
-	if _, ok := errors.AsType[dom.SizeError](err); ok {
-		return pageError{fmt.Errorf("%w: %w", ErrTooLarge, err)}
-	}
-	if _, ok := errors.AsType[dom.TimeoutError](err); ok {
-		return pageError{err}
-	}
-	return err
-}
-
-// A pageError counts as an [*Error] when a handler returns it, so the crawl goes on.
-// Its text has no URL, because the Error event adds that.
-type pageError struct{ error }
-
-func (e pageError) Unwrap() error { return e.error }
-
-func (e pageError) As(target any) bool {
-	event, ok := target.(**Error)
-	if ok {
-		*event = &Error{Err: e.error}
-	}
-	return ok
 }
 
 func (p *Page) source() links.Source {
@@ -443,28 +416,6 @@ func (p *Page) query(queries []dom.Query) ([]dom.Match, error) {
 	}
 	selected, err := dom.Matches(root.Node, root.base, queries, root.limit)
 	return selected, treeError(err)
-}
-
-// foundIn yields an event for each match of the patterns in a page, and then for
-// each match that was selected.
-func foundIn(source links.Source, patterns []*match.Pattern, selected []dom.Match) iter.Seq[*Found] {
-	if source.Format.Kind == text.Binary {
-		patterns = nil
-	}
-	return func(yield func(*Found) bool) {
-		for _, pattern := range patterns {
-			for groups := range pattern.All(source.Text) {
-				if !yield(&Found{URL: source.URL, Match: groups[0], Groups: groups[1:], Pattern: pattern.String()}) {
-					return
-				}
-			}
-		}
-		for _, m := range selected {
-			if !yield(&Found{URL: source.URL, Match: m.Text, Selector: m.Query}) {
-				return
-			}
-		}
-	}
 }
 
 // edgesFrom returns the ways on from a page, through some of its links.

@@ -497,10 +497,3 @@ func (v *visit) report(ctx context.Context, e Error) error {
 	}
 	return err
 }
-
-// meansNoSitemap reports whether a failure says only that a guessed sitemap is not there.
-func meansNoSitemap(e Error) bool {
-	clientError := e.Status/100 == 4 && e.Status != http.StatusTooManyRequests
-	// If robots.txt is unreachable, the seed has already failed for that reason.
-	return clientError || errors.Is(e.Err, sitemap.ErrNotSitemap) || errors.Is(e.Err, ErrRobotsUnreachable)
-}
