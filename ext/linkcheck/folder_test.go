@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/ext/linkcheck"
 )
@@ -277,5 +278,28 @@ func TestRobotsAppliesToTheRestOfAFoldersHost(t *testing.T) {
 		assert.Equal(t, []string{"/open <- /docs/:2"}, places(report.Broken))
 		assert.Equal(t, []string{"/closed <- /docs/:1"}, places(report.Unchecked))
 		assert.Len(t, network.Requests(), 2)
+	})
+}
+
+func TestRobotsOfAFoldersHostMayRedirect(t *testing.T) {
+	eachStrategy(t, func(t *testing.T, opts linkcheck.Options) {
+		var asked crawler.Request
+		network := crawlertest.Site{
+			"https://a.test/robots.txt": {Redirect: "https://cdn.test/rules"},
+			"https://cdn.test/rules": crawlertest.PageFunc(func(req *crawler.Request) crawlertest.Page {
+				asked = *req
+				return crawlertest.Page{Body: "User-agent: *\nDisallow: /closed"}
+			}),
+			"https://a.test/open": {},
+		}
+		site := files{"index.html": "<a href=/closed>\n<a href=/open>"}
+		opts.Folders, opts.External, opts.Fetcher = []linkcheck.Folder{{FS: site.fs(), BaseURL: "https://a.test/docs/"}}, true, network
+		opts.Crawl = append(opts.Crawl, crawler.WithHeader("Authorization", "secret"))
+		report, err := linkcheck.Check(t.Context(), opts)
+		require.NoError(t, err)
+		assert.Empty(t, report.Broken)
+		assert.Equal(t, []string{"/closed <- /docs/:1"}, places(report.Unchecked))
+		assert.True(t, asked.PublicOnly)
+		assert.Empty(t, asked.Header.Get("Authorization"))
 	})
 }

@@ -20,7 +20,6 @@ const (
 	MaxRobotsBytes = 8 << 20
 
 	patientRobotsRetries = 6 // They take about half a minute.
-	maxRobotsRedirects   = 5
 	rulesLifetime        = 24 * time.Hour
 	failureLifetime      = 10 * time.Minute
 )
@@ -80,7 +79,7 @@ func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
 		h.pause = max(h.pause, verdict.After)
 		return true
 	}
-	if location := status.Location(a.Status, a.Header); location != "" && o.hops < maxRobotsRedirects {
+	if location := status.Location(a.Status, a.Header); location != "" && o.hops < robots.MaxRedirects {
 		if to, err := weburl.NewBase(o.robotsURL(page), nil).Resolve(location); err == nil && !weburl.TooLong(to) {
 			o.redirect, o.hops = to, o.hops+1
 			return false

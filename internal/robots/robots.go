@@ -20,6 +20,9 @@ import (
 // MaxParsed is how much of a file counts. The RFC asks for at least 500 KiB.
 const MaxParsed = 512 << 10
 
+// MaxRedirects is how many redirects may lead to the file. After more, it counts as missing.
+const MaxRedirects = 5
+
 // Rules are what one robots.txt says to one crawler. The zero value allows
 // everything. The lists are flat bytes so that they can be stored, and then
 // used again, without being parsed.
