@@ -1,7 +1,25 @@
 // Bench measures the crawl command beside colly, wget2 and a bare downloader.
-// Run it from this folder; docs/performance.md has the method and the figures.
+// Run it from this folder; docs/performance.md has the figures.
 //
 //	go run . [-runs 5] [-pages 1000000] [-only sqlite] [manuals] [flags] [scale] [latency] [links] [hosts] [more-hosts]
+//
+// # The manuals
+//
+// Pages are gzipped in advance, so that the server is not the limit. These programs
+// read each manual, and -runs scales how often:
+//
+//   - The floor downloads the known list of pages, 16 at a time, and discards them.
+//     It asks for no dead link or robots.txt. It runs 9 times.
+//   - The command has the flags --depth -1 --concurrency 16 --per-host 16 --quiet,
+//     and its default safety on. It runs 9 times, and 3 more with --out to an empty folder.
+//   - The library is crawler.New() and a Pages loop. It runs 5 times with the ballast,
+//     and 5 times without.
+//   - colly is async, with 16 requests in parallel and a tuned transport. It runs once.
+//   - wget2 has 16 threads, and saves pages and no assets. It runs 3 times.
+//
+// The server's log gives the pages and the other requests. The benchmark fails if a
+// run reads other pages than the first, gets a page with another protocol or encoding,
+// or asks for another host. Such a request goes to a proxy on loopback that forwards nothing.
 package main
 
 import (

@@ -1,5 +1,18 @@
 // Package testenv holds what the tests of several packages share: real Redis
 // servers, real manuals, and public test data from outside the module.
+//
+// The tests read these variables:
+//
+//   - CRAWLER_REQUIRE_TOOLS makes a missing program or manual fail its test, and
+//     runs the slow tests in full.
+//   - CRAWLER_REDIS_SERVER is the server to test against, such as valkey-server.
+//   - CRAWLER_REAL_PAGES is a gzipped file of real pages to test the parsers on,
+//     with a JSON object of url and html on each line.
+//   - CRAWLER_CONFORMANCE_DIR is a folder with two files. urltestdata.json is from
+//     web-platform-tests (BSD-3-Clause). robots-cases.json has the cases of
+//     google/robotstxt-spec-test (Apache-2.0), as a list of objects with robots,
+//     base64, agent, url, allowed and kind.
+//   - CRAWLLAB_SCREENSHOTS is a folder for the screenshots of the lab's picture.
 package testenv
 
 import (
@@ -29,7 +42,7 @@ func Conformance[T any](t *testing.T, name string) (cases []T) {
 	t.Helper()
 	dir := os.Getenv("CRAWLER_CONFORMANCE_DIR")
 	if dir == "" {
-		t.Skipf("set CRAWLER_CONFORMANCE_DIR to a folder that holds %s; see docs/architecture.md", name)
+		t.Skipf("set CRAWLER_CONFORMANCE_DIR to a folder that holds %s; see package testenv", name)
 	}
 	data, err := os.ReadFile(filepath.Join(dir, name))
 	require.NoError(t, err)
