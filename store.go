@@ -326,7 +326,7 @@ func (c pageCache) lastCopy(ctx context.Context, url string) (*prune.Copy, error
 		return nil, err
 	}
 	page := &Page{URL: url, Response: stored.response}
-	return &prune.Copy{Page: page.source(), To: status.Location(page.Status, page.Header)}, nil
+	return &prune.Copy{Page: page.source(), To: status.Location(page.Status, page.Header), IsSitemap: sitemap.Is(page.Body)}, nil
 }
 
 func (c pageCache) isFresh(goal route.Goal, stored *storedCopy) bool {

@@ -39,7 +39,7 @@ type visit struct {
 	handled  bool                  // The user's code has dealt with the URL, so it must not be repeated.
 	sent     bool                  // A request other than GET has left, so it must not be repeated.
 	body     *bodyTaker            // It is nil if there is no response filter or stream.
-	previous *storedCopy           // The store's copy, if a different one has replaced it.
+	previous *storedCopy           // What the store goes back to if a handler rejects the page.
 }
 
 // step visits the task of a lease. It is the crawl's strategy.Step.
@@ -225,7 +225,7 @@ func (v *visit) fetchRobots(ctx context.Context, url string) (route.Outcome, err
 			return stop(err)
 		}
 	}
-	if v.crawl.config.sitemaps && (answer.Status == http.StatusUnauthorized || answer.Status == http.StatusForbidden) {
+	if v.crawl.config.sitemaps && answer.Status/100 == 4 && !answer.MayPass() {
 		v.crawl.survey.NoSitemap(url, answer.Status)
 	}
 	if retry := v.host.LearnRobots(v.goal.URL, answer); retry {
@@ -287,6 +287,7 @@ func (v *visit) fetch(ctx context.Context, stored *storedCopy) (route.Outcome, e
 	}
 	page := compare(resp, stored)
 	if v.body.hasTaken() {
+		v.previous = stored // Nothing replaces it, so it stays even if the body is rejected.
 		return v.deliver(ctx, page)
 	}
 	if stored != nil && (page.Status != stored.response.Status || !bytes.Equal(page.Body, stored.response.Body)) {
@@ -420,8 +421,9 @@ func (v *visit) conclude(ctx context.Context, page *Page, source links.Source, m
 
 	outcome := route.Outcome{Ending: ending, Edges: v.edgesFrom(page, page.Links, source.Format.Kind)}
 	if cfg.sitemaps && v.crawl.router.IsSeed(v.goal) && sitemap.Is(page.Body) {
-		if outcome.Edges, err = v.crawl.router.FromSeedSitemap(v.goal, page.Body, outcome.Edges); err != nil && !rejected {
-			rejection, rejected = &Error{Err: err}, true
+		if outcome.Edges, err = v.crawl.router.FromSeedSitemap(v.goal, page.Body, outcome.Edges); err != nil {
+			v.crawl.survey.BadSitemap(v.goal.URL, err)
+			rejection, rejected = cmp.Or(rejection, &Error{Err: err}), true
 		}
 	}
 	if rejected {

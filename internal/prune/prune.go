@@ -31,8 +31,9 @@ type Target interface {
 
 // A Copy is a stored page or, if To is set, a stored redirect.
 type Copy struct {
-	Page links.Source
-	To   string
+	Page      links.Source
+	To        string
+	IsSitemap bool // Its entries are links too, which Page does not show.
 }
 
 // Stopped returns the error of a run that ended with cause before it could prune.
@@ -119,18 +120,26 @@ func (s *Survey) followCopies(ctx context.Context, saved map[string]bool) error 
 			unread = append(unread, url)
 		}
 	}
+	// The redirect has replaced the copy of the page that moved, so that copy cannot help.
+	for _, url := range slices.Sorted(maps.Keys(s.unreadMoves)) {
+		if !saved[url] {
+			unread = append(unread, url)
+		}
+	}
 	for ; len(unread) > 0; unread = unread[1:] {
-		urls, known, err := s.linksOfCopy(ctx, unread[0])
+		targets, known, err := s.linksOfCopy(ctx, unread[0])
 		if err != nil {
 			return err
 		}
 		if !known && s.inScope(unread[0]) {
 			s.doubt = cmp.Or(s.doubt, unread[0]+" was not read, and no store has its links")
 		}
-		for _, url := range urls {
-			if saved[url] && s.of(url)&linked == 0 {
-				s.add(url, linked)
-				unread = append(unread, url)
+		for _, t := range targets {
+			// A link that was followed and left no copy may be a redirect that is not stored.
+			mayLeadOn := !t.Asset && !t.NoFollow && s.of(t.URL)&(explored|finished) == 0 && s.inScope(t.URL)
+			if (saved[t.URL] || mayLeadOn) && s.of(t.URL)&linked == 0 {
+				s.add(t.URL, linked)
+				unread = append(unread, t.URL)
 			}
 		}
 	}
@@ -138,7 +147,7 @@ func (s *Survey) followCopies(ctx context.Context, saved map[string]bool) error 
 }
 
 // linksOfCopy returns where the stored copy of url leads. known says that there are no more links.
-func (s *Survey) linksOfCopy(ctx context.Context, url string) (urls []string, known bool, _ error) {
+func (s *Survey) linksOfCopy(ctx context.Context, url string) (targets []links.Target, known bool, _ error) {
 	if s.settings.Copy == nil {
 		return nil, false, nil
 	}
@@ -146,15 +155,15 @@ func (s *Survey) linksOfCopy(ctx context.Context, url string) (urls []string, kn
 	if c == nil {
 		return nil, false, err
 	}
-	if c.To != "" {
-		return []string{c.To, s.settings.Normalize.Apply(c.To)}, true, nil
+	if c.To != "" { // The crawl follows the target as it is written only if the site insists on that.
+		return []links.Target{{URL: c.To, NoFollow: true}, {URL: s.settings.Normalize.Apply(c.To)}}, true, nil
 	}
-	urls, err = s.linksOf(ctx, c.Page)
+	targets, err = s.linksOf(ctx, c.Page)
 	// The crawler finds no links in JSON and the like, so it may be a handler that does.
 	kind := c.Page.Format.Kind
 	isData := len(c.Page.Text) > 0 && (kind == text.Plain || kind == text.XML)
-	mayHaveMore := s.addsLinks || isData && !s.settings.AddsNoLinks
-	return urls, err == nil && !mayHaveMore, ctx.Err()
+	mayHaveMore := c.IsSitemap || s.addsLinks || isData && !s.settings.AddsNoLinks
+	return targets, err == nil && !mayHaveMore, ctx.Err()
 }
 
 func remove(ctx context.Context, url string, targets []Target, removed func(url string) error) error {

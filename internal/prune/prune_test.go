@@ -19,6 +19,7 @@ import (
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
@@ -202,6 +203,13 @@ func TestWhatIsDeleted(t *testing.T) {
 			always: site{"/hub": typed("application/json", "[]"), "/extra": {}}, now: site{"/hub": {Status: 403}},
 			firstOpts: options{addsLink}, opts: options{addsLink}, removed: "/dead", why: "/hub was not read",
 		},
+		"moved to a 403":      {now: site{"/hub": {Status: 301, Redirect: "/hub/"}, "/hub/": {Status: 403}}, removed: "/dead", why: "/hub/ was not read"},
+		"moved behind robots": {now: site{"/hub": {Status: 301, Redirect: "/hub/"}, "/robots.txt": robots("Disallow: /hub/")}, removed: "/dead", why: "/hub/ was not read"},
+		"moved to a 404":      {now: site{"/moved": {Status: 301, Redirect: "/none"}}, removed: "/dead /deep /leaf /orphan"},
+		"moved off the site":  {now: site{"/moved": {Status: 301, Redirect: "https://b.test/"}}, removed: "/dead /deep /leaf /orphan"},
+		"a 403 that is new":   {now: site{"/deep": to("/admin"), "/admin": {Status: 403}}, removed: both},
+		"302 behind a 403":    {always: site{"/moved": {Redirect: "/leaf"}}, now: site{"/hub": {Status: 403}}, removed: "/dead", why: "/moved was not read"},
+		"robots.txt 406":      {now: site{"/robots.txt": {Status: 406}}, opts: sitemaps, removed: "/dead", why: "may hide a sitemap"},
 		"guessed sitemap 403": {now: site{"/sitemap.xml": {Status: 403}}, opts: sitemaps, removed: "/dead", why: "may hide a sitemap"},
 		"captcha as sitemap":  {now: site{"/sitemap.xml": {Body: "<p>captcha"}}, opts: sitemaps, removed: "/dead", why: "may hide a sitemap"},
 		"robots.txt 403":      {now: site{"/robots.txt": {Status: 403}}, opts: sitemaps, removed: "/dead", why: "may hide a sitemap"},
@@ -231,6 +239,19 @@ func TestWhatIsDeleted(t *testing.T) {
 					assert.ErrorContains(r, err, c.why)
 				}
 			})
+		})
+	}
+}
+
+func TestASeedSitemapThatWasNotReadWholeHidesItsPages(t *testing.T) {
+	whole := site{"/map": listing(origin+"/a", origin+"/b"), "/a": {}, "/b": {}, "/login": {}}
+	for _, now := range []page{typed("text/xml", "<urlset><url><loc>"+origin+"/a</loc></url><url>"), {Redirect: "/login"}} {
+		eachStrategy(t, func(r *rig) {
+			r.fill(whole, origin+"/map", crawler.WithSitemaps(true))
+			ctx := hook.With(r.Context(), hook.Hooks{AddsNoLinks: true}) // The command promises this.
+			opts := r.options(with(whole, site{"/map": now}), crawler.WithSitemaps(true), crawler.WithPrune(r.output))
+			assert.ErrorIs(r, crawlertest.Crawl(ctx, []string{origin + "/map"}, opts...).Err, crawler.ErrNotPruned)
+			assert.Contains(r, r.saved(), "/b")
 		})
 	}
 }

@@ -16,9 +16,14 @@
 //
 // Any 5xx, for a page, an asset, a sitemap or robots.txt, means that nothing is
 // deleted. Only the URLs that answer 404 or 410 are deleted if some links cannot be
-// known. That is so after a sitemap that is damaged or unreadable, an unread page
-// that has no stored copy, a page that a handler rejected, or any unread page if
-// handlers add links.
+// known. That is so after these:
+//
+//   - A sitemap is damaged or unreadable, or a handler has rejected a page.
+//   - An unread URL has no stored copy, though an output has saved it, a page has
+//     moved there for good, or a kept copy links to it.
+//   - Any page is unread, and handlers have added links in this run.
+//
+// Any other unread URL with no stored copy is taken to lead nowhere.
 //
 // Under a max age, a fresh copy's links stand for the page's, and a fresh page that
 // has gone is not noticed.
@@ -51,6 +56,7 @@ const (
 	given                      // The URL is a seed, or a seed redirects to it.
 	queued                     // This run made the task.
 	finished                   // This run finished the task.
+	movedTo                    // A page has moved to the URL for good.
 )
 
 // maxEntrances bounds the seeds of one origin from which the scope is judged.
@@ -68,8 +74,8 @@ type Settings struct {
 }
 
 // A Survey notes what one run finds. It holds a hash for each URL that a page names,
-// about 30 bytes each, and a few URLs for each origin. It is safe for concurrent use.
-// A nil *Survey is for a run that does not prune, and notes nothing.
+// about 30 bytes each, a few URLs for each origin, and the targets of permanent redirects
+// that were not read. It is safe for concurrent use. A nil *Survey is for a run that does not prune, and notes nothing.
 type Survey struct {
 	settings Settings
 	seed     maphash.Seed
@@ -79,6 +85,8 @@ type Survey struct {
 	entrances map[string][]route.Goal // These say how the crawl came to each origin.
 	addsLinks bool                    // A handler has added a link.
 
+	unreadMoves map[string]bool // Each of these URLs is movedTo and unread, and is not gone.
+
 	// Each of these is the first reason of its kind, or "".
 	cutShort string // Nothing may be deleted.
 	doubt    string // Some links are unknown, so only what is gone may be deleted.
@@ -87,7 +95,10 @@ type Survey struct {
 
 // NewSurvey returns the Survey of a crawl that has not begun.
 func NewSurvey(settings Settings) *Survey {
-	return &Survey{settings: settings, seed: maphash.MakeSeed(), facts: map[uint64]facts{}, entrances: map[string][]route.Goal{}}
+	return &Survey{
+		settings: settings, seed: maphash.MakeSeed(),
+		facts: map[uint64]facts{}, entrances: map[string][]route.Goal{}, unreadMoves: map[string]bool{},
+	}
 }
 
 func (s *Survey) add(key string, f facts) { s.facts[maphash.String(s.seed, key)] |= f }
@@ -167,10 +178,10 @@ func (s *Survey) Read(ctx context.Context, g route.Goal, page links.Source) {
 	if s == nil {
 		return
 	}
-	urls, err := s.linksOf(ctx, page)
+	targets, err := s.linksOf(ctx, page)
 	s.locked(func() {
-		for _, url := range urls {
-			s.add(url, linked)
+		for _, t := range targets {
+			s.add(t.URL, linked)
 		}
 		if s.add(g.URL, explored); err != nil {
 			s.doubt = cmp.Or(s.doubt, fmt.Sprintf("the links of %s are unknown (%v)", g.URL, err))
@@ -179,13 +190,12 @@ func (s *Survey) Read(ctx context.Context, g route.Goal, page links.Source) {
 	})
 }
 
-func (s *Survey) linksOf(ctx context.Context, page links.Source) ([]string, error) {
+func (s *Survey) linksOf(ctx context.Context, page links.Source) ([]links.Target, error) {
 	targets, _, err := links.Extract(ctx, page, links.Options{Assets: true})
-	urls := make([]string, len(targets))
-	for i, target := range targets {
-		urls[i] = s.settings.Normalize.Apply(target.URL)
+	for i := range targets {
+		targets[i].URL = s.settings.Normalize.Apply(targets[i].URL)
 	}
-	return urls, err
+	return targets, err
 }
 
 // Rejected takes back Read, because a handler has said that this was not the real page.
@@ -200,6 +210,11 @@ func (s *Survey) NoSitemap(url string, code int) {
 	if code != 0 && code != http.StatusNotFound && code != http.StatusGone {
 		s.locked(func() { s.doubt = cmp.Or(s.doubt, fmt.Sprintf("%s answered %d, and may hide a sitemap", url, code)) })
 	}
+}
+
+// BadSitemap notes a seed that was read as a page, and is a sitemap that is damaged.
+func (s *Survey) BadSitemap(url string, cause error) {
+	s.locked(func() { s.doubt = cmp.Or(s.doubt, fmt.Sprintf("the sitemap %s failed (%v)", url, cause)) })
 }
 
 // Handled is called once a page's handlers have run. added reports whether they added
@@ -218,10 +233,20 @@ func (s *Survey) Redirected(g route.Goal, code int, to string) {
 			s.noteSeed(to)
 		}
 		if code == http.StatusMovedPermanently || code == http.StatusPermanentRedirect {
-			s.add(g.URL, explored)
+			if s.add(g.URL, explored); !g.Trail.Asset {
+				s.noteUnread(to, movedTo)
+			}
 		}
 		s.enter(g)
 	})
+}
+
+// noteUnread adds facts that may show url to be the unread new home of a page. A redirect
+// and the failure of its target can come in either order.
+func (s *Survey) noteUnread(url string, f facts) {
+	if s.add(url, f); s.of(url)&(movedTo|unread|gone) == movedTo|unread {
+		s.unreadMoves[url] = true
+	}
 }
 
 // enter notes that the crawl has come to an origin, and not only for an asset.
@@ -253,7 +278,7 @@ func (s *Survey) Skipped(g route.Goal, reason error) {
 		case g.Action == route.Send: // No store has its answer.
 			s.doubt = cmp.Or(s.doubt, fmt.Sprintf("a request to %s was skipped (%v)", g.URL, reason))
 		case isPage(g):
-			s.add(g.URL, unread)
+			s.noteUnread(g.URL, unread)
 		case !g.Trail.Guessed:
 			s.doubt = cmp.Or(s.doubt, fmt.Sprintf("the sitemap %s was skipped (%v)", g.URL, reason))
 		}
@@ -277,7 +302,7 @@ func (s *Survey) Failed(g route.Goal, code int, cause error) {
 		case code == http.StatusNotFound || code == http.StatusGone:
 			s.add(g.URL, unread|gone)
 		default:
-			s.add(g.URL, unread)
+			s.noteUnread(g.URL, unread)
 			s.failure = cmp.Or(s.failure, what)
 		}
 	})
