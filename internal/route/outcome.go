@@ -63,6 +63,7 @@ func (r *Router) Result(lease frontier.Lease, g Goal, o Outcome, host polite.Upd
 			result.Memo = r.memo(o.Edges, lease.Depth)
 		}
 	case Parked:
+		o.Edges = r.withLogins(g, o.Edges) // A parked page has edges only if a handler has rejected it.
 		g.Trail.FailedBefore = g.Trail.FailedBefore || g.Trail.Attempts > 0
 		g.Trail.WasParked, g.Trail.Attempts, g.Trail.SavedAttempt = true, 0, false
 		result.Children, result.Park, result.Data = r.Tasks(o.Edges, lease.Depth), r.rules.Parks, g.Trail.encode()

@@ -99,6 +99,29 @@ func TestALoginThatNeverChangesIsSentOnceForEachExpiry(t *testing.T) {
 	})
 }
 
+func TestAWrongPasswordEndsInAnError(t *testing.T) {
+	for _, redirects := range []bool{false, true} {
+		for _, retries := range []int{0, 2} {
+			bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+				var tokens, logins atomic.Int64
+				form := func(w http.ResponseWriter, r *http.Request) {
+					switch isLogin := r.Method == http.MethodPost; {
+					case isLogin && logins.Add(1) > 100: // This ends a crawl that would go on for ever.
+					case isLogin && redirects:
+						http.Redirect(w, r, "/login", http.StatusSeeOther)
+					default:
+						_, _ = fmt.Fprintf(w, "<p><form method=post action=/login><input name=token value=%d>", tokens.Add(1))
+					}
+				}
+				s := &server{routes: map[string]http.HandlerFunc{"/": form, "/login": form}}
+				r := s.crawl(t, strategy, crawler.WithHandler(signIn), crawler.WithRetries(retries))
+				assert.ErrorIs(t, r.Err, errSignIn)
+				assert.LessOrEqual(t, int(logins.Load()), (retries+1)*(retries+1), "one login for each attempt, with attempts of its own")
+			})
+		}
+	}
+}
+
 func TestPagesThatAreRejectedTogetherShareALogin(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		var logins atomic.Int64

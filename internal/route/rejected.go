@@ -2,6 +2,7 @@ package route
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/crawler/crawler/frontier"
@@ -45,18 +46,37 @@ func (r *Router) EndVisit(g Goal, sent bool) {
 
 // tasksBeforeRetry returns the tasks for the links that a handler added to the page of
 // g, which it rejected. An urgent one costs no depth, so that a page at the limit can log in.
-//
-// A session may expire many times, and the login may have the same body each time. So
-// its key also has a round, which says how many logins came before the page was requested.
-// Pages that were rejected together then share one login, and a later page gets a new one.
 func (r *Router) tasksBeforeRetry(g Goal, added Edges, depth int) []frontier.Task {
 	for i, edge := range added.List {
 		if edge.Urgent && edge.Cost == Deeper {
 			added.List[i].Cost = SameDepth
 		}
-		if edge.Urgent && edge.Action == Send {
+	}
+	return r.Tasks(r.withLogins(g, added), depth)
+}
+
+// withLogins readies the logins among the edges from a page that a handler rejected.
+// A login is an edge that is urgent and has a payload.
+//
+// A session may expire many times, and the login may have the same body each time. So
+// its key also has a round, which says how many logins came before the page was requested.
+// Pages that were rejected together then share one login, and a later page gets a new one.
+//
+// The answer to a login leads to no other login. With a wrong password that would never end.
+func (r *Router) withLogins(g Goal, edges Edges) Edges {
+	isLogin := func(e Edge) bool { return e.Urgent && e.Action == Send }
+	if g.followsLogin() {
+		edges.List = slices.DeleteFunc(edges.List, isLogin)
+	}
+	for _, edge := range edges.List {
+		if isLogin(edge) {
 			edge.Payload.round = fmt.Sprintf("+%s.%d", r.run, g.logins)
 		}
 	}
-	return r.Tasks(added, depth)
+	return edges
+}
+
+// followsLogin reports whether g is a login, or is where one redirected to.
+func (g *Goal) followsLogin() bool {
+	return g.Action == Send && g.Trail.Payload.round != "" || g.Action == AfterSend && roundIn(g.Trail.SendID) != ""
 }

@@ -20,7 +20,7 @@ import (
 type Payload struct {
 	Method, ContentType, Body string
 
-	round string // It lets a login be sent again. See tasksBeforeRetry. Only the key stores it.
+	round string // It lets a login be sent again. See withLogins. Only the key stores it.
 }
 
 // NewEdge returns the edge for a link that may have a payload.
@@ -40,7 +40,7 @@ func (p *Payload) id() string {
 
 const idBytes = 16
 
-// roundIn returns the round in the key of a task with the action Send.
+// roundIn returns the round in a payload's id, or in a key that ends with one.
 func roundIn(key string) string {
 	id := key[strings.LastIndexByte(key, ' ')+1:]
 	return id[min(len(id), hex.EncodedLen(idBytes)):]
