@@ -240,6 +240,11 @@ func (v *visit) request(ctx context.Context, req *Request, body *bodyTaker) (Res
 	} else if failed != nil {
 		return Response{}, *failed, nil
 	}
+	if f, ok := v.crawl.config.frontier.(frontier.Committer); ok && req.Method != "" {
+		if err := f.Commit(ctx, v.lease.ID); err != nil {
+			return Response{}, polite.Answer{}, userError(ctx, "frontier", err)
+		}
+	}
 	v.sent = req.Method != ""
 	resp, answer := v.crawl.requester.send(ctx, req, body)
 	return resp, answer, ctx.Err()

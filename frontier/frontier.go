@@ -9,7 +9,7 @@
 //
 // Some fields are hints: [Task.Urgent], [Lease.Lost], [Result.Park] with
 // [Batch.Parked], and [Result.HostDataDisposable]. A back end may ignore them,
-// and it need not be a [Reviver] or a [Releaser].
+// and it need not be a [Reviver], a [Releaser] or a [Committer].
 package frontier
 
 import (
@@ -69,6 +69,14 @@ type Reviver interface {
 	// go on meanwhile. After an error some tasks may still be parked, and the
 	// caller may repeat the call.
 	Revive(ctx context.Context) error
+}
+
+// A Committer is a [Frontier] that may forget its latest leases in a crash. The crawler
+// commits a lease before it sends a request that must not be repeated, such as a POST.
+type Committer interface {
+	// Commit returns once the lease would outlast a crash. If its task is then
+	// leased again because of a crash, [Lease.Lost] counts that. A stale ID is ignored.
+	Commit(ctx context.Context, id ID) error
 }
 
 // A Releaser is a [Frontier] that can free a host's slot before the lease ends.

@@ -1,6 +1,7 @@
 package diskfrontier_test
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 	"testing"
@@ -10,6 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/frontier/diskfrontier"
 )
@@ -62,6 +65,43 @@ func TestLostTaskIsCommittedAtOnceAfterACleanClose(t *testing.T) {
 		require.NoError(t, f.Close())
 		require.Equal(t, 1, lease(t, open(t, path), 1).Leases[0].Lost)
 		assert.Equal(t, 2, lease(t, open(t, crash(t, path)), 1).Leases[0].Lost)
+	})
+}
+
+func TestAFormIsNotSentAgainAfterACrash(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		run := func(path string, onOrder func()) crawlertest.Result {
+			site := crawlertest.Site{"/": {}, "/order": crawlertest.PageFunc(func(*crawler.Request) crawlertest.Page {
+				onOrder()
+				return crawlertest.Page{}
+			})}
+			return crawlertest.Crawl(t.Context(), []string{"https://a.test/"}, crawler.WithFetcher(site), crawler.WithFrontier(open(t, path)),
+				crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+					p.Links = []crawler.Link{{URL: "/order", Method: "POST"}}
+					return nil
+				}))
+		}
+		path, crashed := newPath(t), ""
+		require.NoError(t, run(path, func() { crashed = crash(t, path) }).Err)
+		failures := crawlertest.Events[*crawler.Error](run(crashed, func() { t.Error("the form was sent again") }))
+		require.Len(t, failures, 1)
+		assert.ErrorContains(t, failures[0], "may have been sent")
+	})
+}
+
+func TestACommittedLeaseIsLostUntilItsOutputsAreSynced(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := newPath(t)
+		f := open(t, path)
+		f.SyncFirst(func() error { return nil })
+		require.NoError(t, f.Push(t.Context(), manyTasks(0, 2)))
+		leases := lease(t, f, 2).Leases
+		require.NoError(t, f.Commit(t.Context(), leases[0].ID))
+		require.NoError(t, f.Settle(t.Context(), []frontier.Result{{ID: leases[0].ID}}))
+		require.NoError(t, f.Commit(t.Context(), leases[1].ID)) // This also stores the first one's result.
+		again := lease(t, open(t, crash(t, path)), 2).Leases
+		require.Len(t, again, 2)
+		assert.Equal(t, [2]int{1, 1}, [2]int{again[0].Lost, again[1].Lost})
 	})
 }
 

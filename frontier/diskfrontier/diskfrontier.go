@@ -46,8 +46,8 @@ const (
 // a time. Once the file cannot be written, as when the disk is full, every call
 // returns that error; the file stays sound, and can be opened again.
 //
-// It is a [frontier.Reviver] and a [frontier.Releaser]. It follows every hint
-// but HostDataDisposable, because its hosts take no memory.
+// It is a [frontier.Reviver], a [frontier.Releaser] and a [frontier.Committer].
+// It follows every hint but HostDataDisposable, because its hosts take no memory.
 type Frontier struct {
 	path string
 
@@ -186,6 +186,11 @@ func (f *Frontier) Release(ctx context.Context, results []frontier.Result) error
 			}
 		}
 	})
+}
+
+// Commit implements [frontier.Committer].
+func (f *Frontier) Commit(ctx context.Context, id frontier.ID) error {
+	return f.update(ctx, func(s *state) { s.commitLease(id) })
 }
 
 // Revive implements [frontier.Reviver].

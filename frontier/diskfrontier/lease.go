@@ -24,6 +24,7 @@ type held struct {
 	frontier.Task
 	reopened bool // It is a lease with a memo, and takes no slot.
 	stage    stage
+	once     bool // Commit was called for it, so a crash counts it as lost at any stage.
 	lost     int
 	expires  time.Time
 }
@@ -39,7 +40,17 @@ const (
 
 func (s *state) saveLease(id frontier.ID, h *held) {
 	value := wire.AppendString(wire.AppendString(wire.AppendString(nil, h.Key), h.Host), h.Data)
-	s.leaseRecords.set(numberKey(int64(id)), wire.AppendInt(wire.AppendBool(value, h.reopened), h.stage))
+	if value = wire.AppendInt(wire.AppendBool(value, h.reopened), h.stage); h.once {
+		value = wire.AppendBool(value, true)
+	}
+	s.leaseRecords.set(numberKey(int64(id)), value)
+}
+
+func (s *state) commitLease(id frontier.ID) {
+	if h := s.leases[id]; h != nil {
+		h.once, s.commitNow = true, true
+		s.saveLease(id, h)
+	}
 }
 
 // commitIfCareful makes the call's changes reach the disk before it returns,
@@ -152,7 +163,7 @@ func (s *state) reclaim() {
 			s.watch(h)
 			continue
 		}
-		if !h.reopened && h.stage != stageUnsynced {
+		if !h.reopened && (h.stage != stageUnsynced || h.once) {
 			s.lost.set(textKey(h.Key), wire.AppendInt(nil, s.timesLost(h.Key)+1))
 		}
 		s.settle(frontier.Result{ID: id, Retry: true})
@@ -169,6 +180,7 @@ func (s *state) takeBackLeases() int {
 		if len(r.Rest()) > 0 {
 			h.stage = stage(r.Int())
 		}
+		h.once = len(r.Rest()) > 0 && r.Bool()
 		if h.stage == stageUnsynced {
 			s.unfinished++
 		}
