@@ -162,9 +162,10 @@ func WithStore(s Store) Option {
 }
 
 // WithMaxAge revalidates stored pages that are d old or more, by their ETag and
-// Last-Modified; 0 means all. [Page.Change] tells the outcome, and a failure
-// leaves the stored copy as it was. By default a stored page is good for ever,
-// except under [WithPrune] and [WithTrustSitemaps].
+// Last-Modified; 0 means all. [Page.Change] tells the outcome. A failure leaves the
+// stored copy as it was, but after a 404 or 410 later crawls ask the site again and do
+// not replay it. By default a stored page is good for ever, except under [WithPrune]
+// and [WithTrustSitemaps].
 func WithMaxAge(d time.Duration) Option {
 	return setIf(d >= 0, "WithMaxAge", fmt.Sprintf("%v is negative", d), func(c *config) { c.maxAge = d })
 }
@@ -192,7 +193,8 @@ func WithFrontier(f frontier.Frontier) Option {
 // [WithRetries], and the store does not keep the rejected copy. Only the links
 // that the handlers have added are followed meanwhile. An urgent one, such as a
 // login form, is answered before the next attempt. It is sent even if the same form
-// was sent before the page was requested, so a session may expire many times.
+// was sent before the page was requested, so a session may expire many times. If the
+// answer to that form is rejected too, the urgent forms added to it are not sent.
 func WithHandler(handle func(context.Context, *Page) error) Option {
 	return setIf(handle != nil, "WithHandler", "the handler is nil", func(c *config) { c.handlers = append(c.handlers, handle) })
 }
@@ -237,8 +239,8 @@ func WithStream(match func(url string, h http.Header) bool, read func(context.Co
 // private address or the values of [WithHeader] by being a seed. Like a link, a seed
 // is dropped if the crawl has seen its URL before.
 //
-// If a thousand seeds are waiting for the crawl, their sender waits too. So a handler
-// should add to [Page.Links], and not send seeds.
+// Seeds are queued as fast as they come, so watch [Stats.Queued] to bound them. Under
+// Serial their sender may have to wait, so a handler should add to [Page.Links] instead.
 func WithSeeds(more <-chan Link) Option {
 	return setIf(more != nil, "WithSeeds", "the channel is nil", func(c *config) { c.seeds = more })
 }
@@ -366,8 +368,9 @@ func WithDelay(d time.Duration) Option {
 	return setIf(d >= 0, "WithDelay", fmt.Sprintf("%v is negative", d), func(c *config) { c.delay = d })
 }
 
-// HostLimits replace the crawl's own settings for one host. A field that is zero,
-// or less, leaves the crawl's setting as it is.
+// HostLimits replace the crawl's own settings for one host. A field that is zero
+// leaves the crawl's setting as it is, and so does a negative Concurrency. A negative
+// Delay means no delay, though a Crawl-delay in robots.txt still holds.
 type HostLimits struct {
 	Concurrency int           // As [WithHostConcurrency].
 	Delay       time.Duration // As [WithDelay]. With any delay, a host gets one request at a time.

@@ -173,3 +173,13 @@ func TestLimitsForEachHost(t *testing.T) {
 		}
 	})
 }
+
+func TestAHostCanBeSparedTheDelay(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		start := time.Now()
+		r := crawlertest.Crawl(t.Context(), []string{origin}, strategy, crawler.WithFetcher(&watchedSite{}), crawler.WithDelay(time.Hour),
+			crawler.WithHostLimits(func(string) crawler.HostLimits { return crawler.HostLimits{Delay: -1} }))
+		assert.Equal(t, 9, r.Stats.Read)
+		assert.Less(t, time.Since(start), time.Hour)
+	})
+}

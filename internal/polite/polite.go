@@ -7,6 +7,7 @@
 package polite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -120,9 +121,7 @@ func (p *Policy) Host(name string, limit int, data []byte) (*Host, error) {
 	if p.settings.LimitsFor != nil && name != "" {
 		h.ownLimit, h.minDelay = p.settings.LimitsFor(name)
 	}
-	if h.minDelay <= 0 {
-		h.minDelay = p.settings.Delay
-	}
+	h.minDelay = max(cmp.Or(h.minDelay, p.settings.Delay), 0)
 	return h, err
 }
 

@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/internal/hook"
@@ -53,10 +52,9 @@ func (s *settings) options(t *targets) ([]crawler.Option, *reach, error) {
 	s.addRecrawl(l)
 	s.addKeep(l)
 	if s.baseURL != "" && s.delay > 0 && weburl.PathAndQuery(t.local[0].Base) == "/" {
-		// A folder needs no pause. A limit of zero would leave --delay in force.
 		l.add("base-url", crawler.WithHostLimits(func(host string) (limits crawler.HostLimits) {
 			if t.local.shareHost("https://" + host + "/") {
-				limits.Delay = time.Nanosecond
+				limits.Delay = -1 // A folder needs no pause.
 			}
 			return limits
 		}))
