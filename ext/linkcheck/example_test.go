@@ -9,6 +9,7 @@ import (
 	"testing/fstest"
 
 	"github.com/crawler/crawler/ext/linkcheck"
+	"github.com/crawler/crawler/ext/linkcheck/linkchecktest"
 )
 
 var site = fstest.MapFS{
@@ -17,8 +18,8 @@ var site = fstest.MapFS{
 }
 
 func TestLinks(t *testing.T) {
-	linkcheck.TestFolder(t, linkcheck.Folder{FS: site}, linkcheck.Options{})
-	linkcheck.TestHandler(t, http.FileServerFS(site), linkcheck.Options{})
+	linkchecktest.Folder(t, linkcheck.Folder{FS: site}, linkcheck.Options{})
+	linkchecktest.Handler(t, http.FileServerFS(site), linkcheck.Options{})
 }
 
 func ExampleCheck() {

@@ -3,6 +3,7 @@ package linkcheck
 import (
 	"context"
 	"errors"
+	"fmt"
 	"mime"
 	"net/http"
 	"net/url"
@@ -12,10 +13,29 @@ import (
 	"strings"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/status"
 	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
 )
+
+// refuseOptions returns an error if one of the user's options would spoil the check.
+func refuseOptions(options []crawler.Option) error {
+	for _, refused := range []struct{ field, option, why string }{
+		{"fetcher", "WithFetcher", "set Options.Fetcher"},
+		{"scope", "WithScope", "set Options.Scope or Options.Exclude"},
+		{"normalize", "WithNormalize", "set Options.Normalize"},
+		{"filters", "WithResponseFilter", "set Options.Exclude"},
+		{"streams", "WithStream", "a check must read each page itself"},
+		{"store", "WithStore", "a check must see every page afresh"},
+		{"frontier", "WithFrontier", "a check must see every page afresh"},
+	} {
+		if slices.ContainsFunc(options, func(o crawler.Option) bool { return hook.Sets(o, refused.field) }) {
+			return fmt.Errorf("Options.Crawl cannot hold %s: %s", refused.option, refused.why)
+		}
+	}
+	return nil
+}
 
 func (s *survey) crawlOptions() []crawler.Option {
 	options := append(slices.Clone(s.opts.Crawl),

@@ -203,7 +203,7 @@ func TestAdviceOnTheBaseURL(t *testing.T) {
 		<a href=https://b.test/><a href=https://c.test/about/><a href=https://c.test/x><a href=https://c.test/y>`}
 	report := checkFolder(t, linkcheck.Folder{FS: site.fs()})
 	assert.Equal(t, map[string]string{
-		"file:///proj/a.css": `status 404 Not Found; BaseURL "/proj/" looks for it in the folder`, "file:///old/a.css": "status 404 Not Found",
+		"file:///proj/a.css": `status 404 Not Found; BaseURL "https://a.test/proj/" looks for it in the folder`, "file:///old/a.css": "status 404 Not Found",
 	}, reasons(report.Broken))
 	assert.Len(t, report.Unchecked, 3)
 	assert.Contains(t, reasons(report.Unchecked)["https://a.test/proj/gone/"], `BaseURL "https://a.test/proj/"`)
@@ -302,4 +302,12 @@ func TestRobotsOfAFoldersHostMayRedirect(t *testing.T) {
 		assert.True(t, asked.PublicOnly)
 		assert.Empty(t, asked.Header.Get("Authorization"))
 	})
+}
+
+func TestALinkThatLacksTheBasePathIsPointedOut(t *testing.T) {
+	site := files{"index.html": "<a href=/guide/><a href=/other><a href=/>", "guide/index.html": ""}
+	why := reasons(checkFolder(t, linkcheck.Folder{FS: site.fs(), BaseURL: "https://a.test/docs/"}).Unchecked)
+	assert.Contains(t, why["https://a.test/guide/"], "the folder has that path")
+	assert.Contains(t, why["https://a.test/other"], "outside its base URL")
+	assert.Contains(t, why["https://a.test/"], "outside its base URL")
 }

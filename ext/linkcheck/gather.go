@@ -143,6 +143,10 @@ func (r *reporter) adviseOnOutside() {
 		if page, _, _ := strings.Cut(p.URL, "#"); guessed.Base != "" && isWeb(page) && guessed.File(page) != "" {
 			r.result.Broken[i].Err = &fsget.Advice{Err: p.Err, BaseURL: guessed.Base}
 		}
+		// The path alone would leave the links that have a host unchecked.
+		if advice, ok := errors.AsType[*fsget.Advice](p.Err); ok && guessed.Base != "" && advice.BaseURL == weburl.PathAndQuery(guessed.Base) {
+			advice.BaseURL = guessed.Base
+		}
 	}
 }
 

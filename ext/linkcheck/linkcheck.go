@@ -3,7 +3,7 @@
 //
 //	report, err := linkcheck.Check(ctx, linkcheck.Options{}, "https://example.com/")
 //
-// In a test, [TestFolder] and [TestHandler] do the same with no socket.
+// In a test, package linkchecktest does the same with no socket.
 //
 // A check asks for every URL that the site's pages and style sheets name. A URL is
 // broken if it fails, if its #fragment is not on the page, if its redirects loop,
@@ -76,9 +76,8 @@ type Options struct {
 	Normalize func(*url.URL)
 	Fetcher   crawler.Fetcher
 
-	// Crawl holds other options, such as a delay or a header. Leave out those
-	// that have a field above, and WithResponseFilter, which the check sets itself.
-	// Leave out a store and a frontier too, because a check must see every page afresh.
+	// Crawl holds other options, such as a delay or a header. Check refuses those that
+	// have a field above, a response filter, a stream, a store and a frontier.
 	Crawl []crawler.Option
 
 	// Watch, if set, is called just before the crawl runs. It may subscribe to
@@ -120,6 +119,9 @@ func Check(ctx context.Context, opts Options, seeds ...string) (Report, error) {
 func check(ctx context.Context, opts Options, seeds []string) (Report, error) {
 	if i := slices.IndexFunc(opts.Accept, func(status int) bool { return status < 100 || status > 999 }); i >= 0 {
 		return Report{}, fmt.Errorf("cannot accept %d, which is not an HTTP status", opts.Accept[i])
+	}
+	if err := refuseOptions(opts.Crawl); err != nil {
+		return Report{}, err
 	}
 	site, err := newSite(opts, seeds)
 	if err != nil {

@@ -54,12 +54,13 @@ func (s *survey) noteFailure(e *crawler.Error) {
 	// No page names a sitemap or its entries, but they must not fail in silence.
 	if parent == nil && !linked.named {
 		linked.named, linked.isGiven = true, true
-	} else if parent != nil && !parent.isRead {
+	} else if parent != nil && (!parent.isRead || !linked.named) { // The parent of a guessed sitemap is a page.
 		linked.named = true
 		linked.mentions = append(linked.mentions, mention{page: s.addPage(parent), fragment: unique.Make("")})
 	}
 	// The status may be that of another request, which showed the host to be down.
-	if e.Attempts > 0 && slices.Contains(s.opts.Accept, e.Status) {
+	// With a 2xx status, as for a damaged sitemap, the status is not what failed.
+	if e.Attempts > 0 && !status.IsPage(e.Status) && slices.Contains(s.opts.Accept, e.Status) {
 		s.settle(t)
 	} else if !t.fine {
 		t.err = s.explain(e)

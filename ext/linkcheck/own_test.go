@@ -12,6 +12,7 @@ import (
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/ext/linkcheck"
+	"github.com/crawler/crawler/ext/linkcheck/linkchecktest"
 	"github.com/crawler/crawler/ext/mirror"
 	"github.com/crawler/crawler/lab"
 )
@@ -32,7 +33,7 @@ func TestAMirrorHasNoBrokenLink(t *testing.T) {
 		"/A":            page(""),
 		"/a":            page(""),
 	}
-	linkcheck.TestHandler(t, original, linkcheck.Options{})
+	linkchecktest.Handler(t, original, linkcheck.Options{})
 
 	dir := t.TempDir()
 	w, err := mirror.Open(dir)
@@ -41,7 +42,7 @@ func TestAMirrorHasNoBrokenLink(t *testing.T) {
 		crawler.WithHandler(w.Handle), crawler.WithRedirectHandler(w.HandleRedirect))
 	require.NoError(t, result.Err)
 	require.NoError(t, w.Close())
-	linkcheck.TestFolder(t, linkcheck.Folder{Dir: dir}, linkcheck.Options{})
+	linkchecktest.Folder(t, linkcheck.Folder{Dir: dir}, linkcheck.Options{})
 
 	require.NoError(t, os.Remove(filepath.Join(dir, "a.test", "index.html")))
 	assert.NotEmpty(t, checkFolder(t, linkcheck.Folder{Dir: dir}).Broken, "the check can fail")
@@ -50,5 +51,5 @@ func TestAMirrorHasNoBrokenLink(t *testing.T) {
 func TestTheLabsPictureHasNoBrokenLink(t *testing.T) {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { assert.NoError(t, new(lab.Report).WriteHTML(w)) })
-	linkcheck.TestHandler(t, mux, linkcheck.Options{})
+	linkchecktest.Handler(t, mux, linkcheck.Options{})
 }

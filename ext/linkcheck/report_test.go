@@ -14,6 +14,7 @@ import (
 
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/ext/linkcheck"
+	"github.com/crawler/crawler/ext/linkcheck/linkchecktest"
 )
 
 func written(t *testing.T, write func(io.Writer) error) string {
@@ -105,7 +106,7 @@ func failuresOf(t *testing.T, test func(testing.TB)) string {
 
 func TestHelpersFailTheTestWithTheReport(t *testing.T) {
 	folder := func(site files) string {
-		return failuresOf(t, func(tb testing.TB) { linkcheck.TestFolder(tb, linkcheck.Folder{FS: site.fs()}, linkcheck.Options{}) })
+		return failuresOf(t, func(tb testing.TB) { linkchecktest.Folder(tb, linkcheck.Folder{FS: site.fs()}, linkcheck.Options{}) })
 	}
 	assert.Empty(t, folder(files{"index.html": "<a href=/>"}))
 	assert.Contains(t, folder(files{"index.html": "\n<a href=/gone>"}), "index.html:2: file:///gone: status 404")
@@ -118,7 +119,7 @@ func TestHelpersFailTheTestWithTheReport(t *testing.T) {
 		"/error":      {Status: http.StatusInternalServerError},
 	}
 	handler := func(h http.Handler, seeds ...string) string {
-		return failuresOf(t, func(tb testing.TB) { linkcheck.TestHandler(tb, h, linkcheck.Options{Fetcher: offline(t)}, seeds...) })
+		return failuresOf(t, func(tb testing.TB) { linkchecktest.Handler(tb, h, linkcheck.Options{Fetcher: offline(t)}, seeds...) })
 	}
 	assert.Empty(t, handler(site))
 	assert.Contains(t, handler(site, "/admin"), "line 1: https://site.test/error: status 500")

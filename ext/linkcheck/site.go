@@ -192,3 +192,12 @@ func (s *site) has(u string) bool {
 	to, err := url.Parse(u)
 	return err == nil && slices.ContainsFunc(homes, func(home *url.URL) bool { return s.scope(home, to) })
 }
+
+// hasPathOf reports whether a folder on the host of u would hold it, if u had the
+// folder's base in front of its path. The host's own home page does not count.
+func (s *site) hasPathOf(u string) bool {
+	path := strings.TrimPrefix(weburl.PathAndQuery(u), "/")
+	return path != "" && slices.ContainsFunc(s.folders, func(f folder) bool {
+		return weburl.Host(f.Base) == weburl.Host(u) && (f.File(f.Base+path) != "" || f.File(f.Base+path+"/") != "")
+	})
+}

@@ -19,6 +19,7 @@ var (
 	errLoop       = loopError{}
 	errOutside    = errors.New("it is outside the site")
 	errBesideBase = uncheckedError{errors.New("it is on the folder's host, but outside its base URL")}
+	errLacksBase  = uncheckedError{errors.New("it is outside the base URL, but the folder has that path, so the link may lack the base's own")}
 	errTooDeep    = errors.New("it is past the depth limit, or only an asset links to it")
 	errStopped    = errors.New("the check stopped first")
 )
@@ -60,13 +61,12 @@ func (s *survey) explain(e *crawler.Error) error {
 	switch {
 	case proxyRefused, isNetwork && op.Op == "proxyconnect":
 		return gapError{uncheckedError{e.Err}}
-	case e.Status == http.StatusTooManyRequests:
-		return uncheckedError{e.Err}
 	case errors.Is(e.Err, crawler.ErrRobotsUnreachable) && isUnreachable(e.Err):
 		return goneError{e.Err}
 	case isInside && isAny(e.Err, crawler.ErrHostDown, crawler.ErrWaitTooLong, crawler.ErrRobotsUnreachable, crawler.ErrTooLarge):
 		return gapError{uncheckedError{e.Err}}
-	case isAny(e.Err, crawler.ErrWaitTooLong, crawler.ErrRobotsUnreachable, crawler.ErrTooLarge, crawler.ErrPrivateAddress, crawler.ErrDisallowed):
+	case e.Status == http.StatusTooManyRequests,
+		isAny(e.Err, crawler.ErrWaitTooLong, crawler.ErrRobotsUnreachable, crawler.ErrTooLarge, crawler.ErrPrivateAddress, crawler.ErrDisallowed):
 		return uncheckedError{e.Err}
 	}
 	if e.Status == http.StatusNotFound {
@@ -106,6 +106,8 @@ func (s *survey) judge(start *target, fragment string, finished bool) verdict {
 		// as a redirect. If its target is broken, that is the fault of that page.
 		sendsOn := t.fine && next != nil && leadsToPage(next.to) && !s.isGood(t, fragment) && !slices.Contains(passed, next.to)
 		switch {
+		case t.isNear && s.site.hasPathOf(t.url):
+			return verdict{end: t, err: via(start, t, "", errLacksBase)}
 		case t.isNear:
 			return verdict{end: t, err: via(start, t, "", errBesideBase)}
 		case t.reach == excluded, t.reach == notAsked, s.isGood(t, fragment):

@@ -1,11 +1,12 @@
-// Package hook is how the command reaches the few settings of the library that
-// are not part of its API.
+// Package hook is how the command and the link check reach the few settings of the
+// library that are not part of its API.
 package hook
 
 import (
 	"context"
 	"errors"
 	"net/url"
+	"reflect"
 )
 
 // Hooks travel to Crawler.Run in its context. The zero value changes nothing.
@@ -79,3 +80,10 @@ func (e *OptionError) Unwrap() error { return e.Err }
 
 // CheckOption returns the error that crawler.New would give for option alone.
 func CheckOption[Config any](option func(*Config) error) error { return option(new(Config)) }
+
+// Sets reports whether option, which may be nil, gives a value to the named field of the
+// crawler's settings. Options are functions, so there is no other way to tell them apart.
+func Sets[Config any](option func(*Config) error, field string) bool {
+	config := new(Config)
+	return option != nil && option(config) == nil && !reflect.ValueOf(config).Elem().FieldByName(field).IsZero()
+}

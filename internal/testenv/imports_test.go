@@ -93,7 +93,9 @@ var mayImport = map[string]string{
 
 	"ext/chrome": ". internal/httpget internal/sitemap internal/text internal/weburl",
 
-	"ext/linkcheck": ". crawlertest internal/fsget internal/httpget internal/links internal/robots internal/status internal/text internal/weburl",
+	"ext/linkcheck/linkchecktest": ". crawlertest ext/linkcheck internal/text internal/weburl",
+
+	"ext/linkcheck": ". internal/fsget internal/hook internal/httpget internal/links internal/robots internal/status internal/text internal/weburl",
 
 	"ext/markdown": ". internal/dom internal/folder",
 

@@ -1,4 +1,6 @@
-package linkcheck
+// Package linkchecktest checks a site's links in a test, with no socket.
+// Package [linkcheck] says what is checked.
+package linkchecktest
 
 import (
 	"context"
@@ -9,23 +11,25 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/ext/linkcheck"
+	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
-// TestFolder checks every HTML file of a folder. If a link is broken or the check is
+// Folder checks every HTML file of a folder. If a link is broken or the check is
 // incomplete, it fails the test with the report. It logs the URLs that went unchecked.
-func TestFolder(tb testing.TB, folder Folder, opts Options) {
+func Folder(tb testing.TB, folder linkcheck.Folder, opts linkcheck.Options) {
 	tb.Helper()
 	opts.Folders = append(slices.Clip(opts.Folders), folder)
 	test(tb, opts, nil)
 }
 
-// TestHandler is [TestFolder] for the site that h serves. It opens no socket to h,
+// Handler is [Folder] for the site that h serves. It opens no socket to h,
 // and ignores h's robots.txt.
 //
 // A seed is a path, such as "/admin/", and the default is "/". Give a whole URL if
 // the pages link to their own site by its name: h then answers for that host.
-func TestHandler(tb testing.TB, h http.Handler, opts Options, seeds ...string) {
+func Handler(tb testing.TB, h http.Handler, opts linkcheck.Options, seeds ...string) {
 	tb.Helper()
 	if seeds = slices.Clone(seeds); len(seeds) == 0 {
 		seeds = []string{"/"}
@@ -60,19 +64,19 @@ func TestHandler(tb testing.TB, h http.Handler, opts Options, seeds ...string) {
 	test(tb, opts, seeds)
 }
 
-func test(tb testing.TB, opts Options, seeds []string) {
+func test(tb testing.TB, opts linkcheck.Options, seeds []string) {
 	tb.Helper()
-	report, err := Check(tb.Context(), opts, seeds...)
+	report, err := linkcheck.Check(tb.Context(), opts, seeds...)
 	if err != nil {
-		tb.Errorf("linkcheck: %s", inert(err.Error()))
+		tb.Errorf("linkcheck: %s", text.Printable(err.Error()))
 	}
-	var text strings.Builder
-	switch err := report.WriteText(&text); {
+	var out strings.Builder
+	switch err := report.WriteText(&out); {
 	case err != nil:
 		tb.Errorf("linkcheck: %v", err)
 	case len(report.Broken) > 0:
-		tb.Errorf("linkcheck: %d broken:\n%s", len(report.Broken), &text)
+		tb.Errorf("linkcheck: %d broken:\n%s", len(report.Broken), &out)
 	case len(report.Unchecked) > 0:
-		tb.Logf("linkcheck:\n%s", &text)
+		tb.Logf("linkcheck:\n%s", &out)
 	}
 }

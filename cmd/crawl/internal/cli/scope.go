@@ -36,7 +36,9 @@ func (s *settings) newReach(l *optionList, t *targets) *reach {
 		if r.normalize, err = dropParams(s.ignoreParams); err != nil {
 			l.fail("ignore-param", err)
 		}
-		l.add("ignore-param", crawler.WithNormalize(r.normalize))
+		if !s.check { // A check takes this and the scope from the reach.
+			l.add("ignore-param", crawler.WithNormalize(r.normalize))
+		}
 	}
 	for i, seed := range seeds {
 		r.seedSites[i] = r.site(seed.url)
@@ -64,7 +66,9 @@ func (s *settings) newReach(l *optionList, t *targets) *reach {
 			return inScope(from, to) && (t.local.holding(link) != nil || !t.isOnlyLocal(link))
 		}
 	}
-	l.add("scope", crawler.WithScope(func(from, to *url.URL) bool { return within(from, to) && r.filter(to) == followed }))
+	if !s.check {
+		l.add("scope", crawler.WithScope(func(from, to *url.URL) bool { return within(from, to) && r.filter(to) == followed }))
+	}
 	if r.exclude != nil { // The scope does not apply to assets, so a handler removes them.
 		l.add("exclude", crawler.WithHandler(func(_ context.Context, page *crawler.Page) error {
 			page.Links = slices.DeleteFunc(page.Links, func(link crawler.Link) bool { return link.Asset && matchAny(r.exclude, link.URL) })
