@@ -20,11 +20,16 @@ import (
 // maxFileBytes is more than a browser's whole jar takes in a file.
 const maxFileBytes = 4 << 20
 
-// Load returns a [Jar] that starts with the cookies in a Netscape cookies.txt,
-// the format that curl, wget and browser add-ons write. It leaves out cookies
-// that have expired, and fails if none is left. An error names the faulty line, but
-// never shows a cookie's value.
-func Load(r io.Reader) (http.CookieJar, error) {
+// A File is what a cookie file holds.
+type File struct {
+	Jar     http.CookieJar
+	Expired int // This many cookies were left out.
+}
+
+// Load reads a Netscape cookies.txt, the format that curl, wget and browser add-ons
+// write. It leaves out cookies that have expired, and fails if none is left. An error
+// names the faulty line, but never shows a cookie's value.
+func Load(r io.Reader) (*File, error) {
 	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
 	if err != nil {
 		return nil, err
@@ -35,7 +40,10 @@ func Load(r io.Reader) (http.CookieJar, error) {
 	jar, now := NewJar(), time.Now()
 	live, expired, size := 0, 0, 0
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text.Decode(data, encoding.Nop))), "\n") {
-		line = strings.TrimPrefix(strings.TrimLeft(line, blanks+"\ufeff"), "#HttpOnly_")
+		const httpOnly = "#HttpOnly_"
+		if line = strings.TrimLeft(line, blanks+"\ufeff"); len(line) >= len(httpOnly) && strings.EqualFold(line[:len(httpOnly)], httpOnly) {
+			line = line[len(httpOnly):]
+		}
 		if line == "" || line[0] == '#' {
 			continue
 		}
@@ -63,13 +71,16 @@ func Load(r io.Reader) (http.CookieJar, error) {
 	if live == 0 {
 		return nil, errors.New("the file holds no cookie")
 	}
-	return jar, nil
+	return &File{jar, expired}, nil
 }
 
 func parseFileLine(line string) (*cookie, error) {
 	fields := strings.Split(strings.TrimRight(line, blanks), "\t")
 	if len(fields) == 6 {
 		fields = append(fields, "") // The value is empty.
+	}
+	if len(fields) == 1 && strings.ContainsAny(line[:1], "[{") {
+		return nil, errors.New("this looks like JSON: export the cookies in the Netscape format")
 	}
 	if len(fields) != 7 {
 		return nil, fmt.Errorf("a Netscape cookies.txt has 7 fields with tabs between them "+

@@ -43,10 +43,13 @@ func TestLoadTakesAFileAsItIsSaved(t *testing.T) {
 		"clean": file, "CRLF": crlf, "UTF-16": utf16, "CR": strings.ReplaceAll(file, "\n", "\r"),
 		"BOM":         "\ufeff" + strings.TrimPrefix(file, "# Netscape HTTP Cookie File\n\n"),
 		"blanks":      strings.ReplaceAll(file, "\n", " \n \t\n"),
+		"lower case":  strings.ReplaceAll(file, "HttpOnly", "httponly"),
 		"no last end": strings.TrimSpace(file),
 	} {
-		jar, err := cookies.Load(strings.NewReader(text))
+		loaded, err := cookies.Load(strings.NewReader(text))
 		require.NoError(t, err, name)
+		assert.Equal(t, 1, loaded.Expired, name)
+		jar := loaded.Jar
 		assert.Equal(t, `safe="a b"; sid={"ok":1}; empty=`, sent(t, jar, "https://a.test/docs/x"), name)
 		assert.Equal(t, `sid={"ok":1}; empty=`, sent(t, jar, "http://a.test/docs/x"), name)
 		assert.Equal(t, `sid={"ok":1}`, sent(t, jar, "https://www.a.test/docs/x"), name)
@@ -62,7 +65,7 @@ func TestLoadNamesTheFault(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		"a.test TRUE / FALSE 0 sid s3cret":                           "line 3: a Netscape cookies.txt has 7 fields with tabs",
-		`[{"name":"sid","value":"s3cret"}]`:                          "line 3: a Netscape",
+		`[{"name":"sid","value":"s3cret"}]`:                          "line 3: this looks like JSON",
 		"https://a.test\tTRUE\t/\tFALSE\t0\tsid\ts3cret":             "line 3: field 1",
 		"a.test\tyes\t/\tFALSE\t0\tsid\ts3cret":                      "line 3: field 2",
 		"a.test\tTRUE\tdocs\tFALSE\t0\tsid\ts3cret":                  "line 3: field 3",

@@ -2,11 +2,7 @@
 // were set, and it forgets some when there are too many. net/http does neither.
 // It drops or quotes values that real sites use, and its jar has no bound.
 //
-// To start from a Netscape cookies.txt, call
-//
-//	cookies.Load(r io.Reader) (http.CookieJar, error)
-//
-// and put the result in the Jar field of the HTTPFetcher's Client.
+// [Load] makes a jar of a Netscape cookies.txt, for the HTTPFetcher's Client.
 //
 // Domains, paths, dates, Secure and the name prefixes follow RFC 6265bis, and a test
 // compares the headers with Chromium's. SameSite is ignored. When some cookies must

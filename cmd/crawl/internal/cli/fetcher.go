@@ -29,6 +29,11 @@ func (r *resources) openFetcher(ctx context.Context, s *settings, t *targets) er
 	if err != nil {
 		return err
 	}
+	if s.cookies != "" {
+		if web.Client, err = r.clientWithCookies(s.cookies, t); err != nil {
+			return forFlag("cookies", err)
+		}
+	}
 	r.fetcher = web
 	if s.render {
 		browser, err := chrome.New(ctx, chrome.Options{Browser: s.browser, WaitFor: s.renderWait, HTTP: web})
@@ -52,18 +57,29 @@ func (s *settings) httpFetcher() (_ *crawler.HTTPFetcher, err error) {
 			return nil, forFlag("ca-cert", err)
 		}
 	}
-	if s.cookies != "" {
-		web.Client = &http.Client{}
-		if web.Client.Jar, err = readFile(s.cookies, cookies.Load); err != nil {
-			return nil, forFlag("cookies", err)
-		}
-	}
 	if s.proxy != "" {
 		if web.Proxy, err = parseProxy(s.proxy); err != nil {
 			return nil, forFlag("proxy", err)
 		}
 	}
 	return web, nil
+}
+
+// clientWithCookies warns if the crawl may not be logged in, since its pages would look no different.
+func (r *resources) clientWithCookies(name string, t *targets) (*http.Client, error) {
+	file, err := readFile(name, cookies.Load)
+	if err != nil {
+		return nil, err
+	}
+	if !slices.ContainsFunc(t.seeds, func(s seed) bool {
+		u, err := url.Parse(s.url)
+		return err == nil && len(file.Jar.Cookies(u)) > 0
+	}) {
+		r.console.say("crawl: --cookies: no cookie in the file is for a seed's URL, so the crawl may not be logged in")
+	} else if file.Expired > 0 {
+		r.console.say(fmt.Sprintf("crawl: --cookies: %s had expired, so the crawl may not be logged in", plural(file.Expired, "cookie")))
+	}
+	return &http.Client{Jar: file.Jar}, nil
 }
 
 func readFile[T any](name string, parse func(io.Reader) (T, error)) (parsed T, err error) {
@@ -84,7 +100,8 @@ func readAuthorities(r io.Reader) (*x509.CertPool, error) {
 	}
 	pool := x509.NewCertPool()
 	if !pool.AppendCertsFromPEM(text.Decode(data, unicode.UTF8)) {
-		return nil, errors.New("it holds no whole PEM certificate, which starts with a line -----BEGIN CERTIFICATE-----")
+		return nil, errors.New("it holds no whole PEM certificate, which starts with an unindented line -----BEGIN CERTIFICATE-----; " +
+			"`openssl x509 -in FILE` converts a binary one")
 	}
 	return pool, nil
 }

@@ -112,7 +112,7 @@ func (t *targets) addSeedsFile(name string) (err error) {
 	before := len(t.seeds)
 	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text.Decode(data, unicode.UTF8)))
 	for i, line := range strings.Split(content, "\n") {
-		switch line = strings.TrimSpace(line); {
+		switch line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); { // Files that were joined have a mark each.
 		case line == "" || line[0] == '#':
 		case strings.ContainsAny(line, "\uFFFD\x00"):
 			err = errors.New("not UTF-8: save the file as UTF-8")

@@ -289,6 +289,10 @@ func TestNextRunResumes(t *testing.T) {
 	}
 }
 
+func TestAFailureSaysThatThePartIsKept(t *testing.T) {
+	newRig(t, cut(40_000, file(first)), cut(0, file(first))).fails("the same command resumes it")
+}
+
 func TestPartOfAFileThatIsGoneIsRemoved(t *testing.T) {
 	r := newRig(t, cut(40_000, file(first)), status(404))
 	r.fails("404")

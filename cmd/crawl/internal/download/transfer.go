@@ -29,6 +29,9 @@ func (f *Folder) Wrap(next crawler.Fetcher) crawler.Fetcher {
 			}
 		}
 		resp, err := t.run(ctx, next)
+		if errors.Is(err, crawler.ErrTransient) && t.part.canResume() {
+			err = fmt.Errorf("%w; the part that came is kept, and the same command resumes it", err)
+		}
 		if closeErr := t.part.close(); closeErr != nil {
 			return nil, errors.Join(err, closeErr)
 		}
