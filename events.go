@@ -24,7 +24,8 @@ import (
 // [*Removed] and [*Empty]. Subscribers share it, so they must not change it.
 type Event interface {
 	// String describes the event in one line, which is safe to print. It is meant
-	// for people, and its wording may change.
+	// for people, and its wording may change. Call it yourself, because package fmt
+	// prints an [*Error] by its Error method, which keeps control characters.
 	String() string
 	isEvent()
 }

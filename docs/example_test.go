@@ -145,7 +145,7 @@ func Example_redirectToLogin() {
 
 	web := &crawler.HTTPFetcher{} // The crawl and the login share its cookies.
 	logIn := func(ctx context.Context, r *crawler.Redirected) error {
-		if r.To != loginURL {
+		if to, _, _ := strings.Cut(r.To, "?"); to != loginURL { // The query may name the page to go back to.
 			return nil
 		}
 		header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}

@@ -226,3 +226,18 @@ func TestAFetcherStillSeesTheDeadline(t *testing.T) {
 		assert.Equal(t, 1, r.Stats.Read)
 	})
 }
+
+func TestARejectedStreamLeavesTheStoredCopy(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		store := crawler.NewMemoryStore()
+		require.NoError(t, store.Put(t.Context(), origin+"/file", &crawler.Response{Status: http.StatusOK, Body: []byte("old")}))
+		reject := crawler.WithStream(isFile, func(context.Context, *crawler.Page, io.Reader) error {
+			return &crawler.Error{Err: crawler.Transient(errors.New("bad checksum"))}
+		})
+		r := crawl(t, crawlertest.Serve(t, site(drip(1, 0))), strategy, reject, crawler.WithStore(store), crawler.WithMaxAge(0))
+		assert.Equal(t, 1, r.Stats.Failed)
+		kept, err := store.Get(t.Context(), origin+"/file")
+		require.NoError(t, err)
+		assert.Equal(t, "old", string(kept.Body))
+	})
+}
