@@ -91,17 +91,22 @@ func TestAFormIsNotSentAgainAfterACrash(t *testing.T) {
 
 func TestACommittedLeaseIsLostUntilItsOutputsAreSynced(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
+		commit := func(path string) {
+			f := open(t, path)
+			f.SyncFirst(func() error { return nil })
+			require.NoError(t, f.Push(t.Context(), manyTasks(0, 2)))
+			leases := lease(t, f, 2).Leases
+			require.NoError(t, f.Commit(t.Context(), leases[0].ID))
+			require.NoError(t, f.Settle(t.Context(), []frontier.Result{{ID: leases[0].ID}}))
+			require.NoError(t, f.Commit(t.Context(), leases[1].ID)) // This also stores the first one's result.
+		}
 		path := newPath(t)
-		f := open(t, path)
-		f.SyncFirst(func() error { return nil })
-		require.NoError(t, f.Push(t.Context(), manyTasks(0, 2)))
-		leases := lease(t, f, 2).Leases
-		require.NoError(t, f.Commit(t.Context(), leases[0].ID))
-		require.NoError(t, f.Settle(t.Context(), []frontier.Result{{ID: leases[0].ID}}))
-		require.NoError(t, f.Commit(t.Context(), leases[1].ID)) // This also stores the first one's result.
-		again := lease(t, open(t, crash(t, path)), 2).Leases
-		require.Len(t, again, 2)
-		assert.Equal(t, [2]int{1, 1}, [2]int{again[0].Lost, again[1].Lost})
+		commit(path)
+		for _, content := range [][]byte{read(t, path), storedAs(t, "format2-committed", commit)} {
+			again := lease(t, open(t, write(t, content)), 2).Leases
+			require.Len(t, again, 2)
+			assert.Equal(t, [2]int{1, 1}, [2]int{again[0].Lost, again[1].Lost})
+		}
 	})
 }
 

@@ -192,11 +192,18 @@ func TestDamagedRecordIsAnError(t *testing.T) {
 
 // stored returns the fixture of a format. fill is used only to make a new one.
 func stored(t *testing.T, format int, fill func(*testing.T, frontier.Frontier)) []byte {
-	packed := fixture.Load(t, fmt.Sprintf("testdata/format%d.db.gz", format), func() []byte {
-		path := newPath(t)
+	return storedAs(t, fmt.Sprintf("format%d", format), func(path string) {
 		f := open(t, path)
 		fill(t, f)
 		require.NoError(t, f.Close())
+	})
+}
+
+// storedAs returns the fixture with this name. create is used only to make a new one.
+func storedAs(t *testing.T, name string, create func(path string)) []byte {
+	packed := fixture.Load(t, "testdata/"+name+".db.gz", func() []byte {
+		path := newPath(t)
+		create(path)
 		var packed bytes.Buffer
 		w := gzip.NewWriter(&packed)
 		_, err := w.Write(read(t, path))
