@@ -19,7 +19,7 @@ var (
 	errLoop       = loopError{}
 	errOutside    = errors.New("it is outside the site")
 	errBesideBase = uncheckedError{errors.New("it is on the folder's host, but outside its base URL")}
-	errLacksBase  = uncheckedError{errors.New("it is outside the base URL, but the folder has that path, so the link may lack the base's own")}
+	errLacksBase  = uncheckedError{errors.New("it is outside the base URL, but the folder has that path, so the link may lack the base path")}
 	errTooDeep    = errors.New("it is past the depth limit, or only an asset links to it")
 	errStopped    = errors.New("the check stopped first")
 )
