@@ -122,7 +122,7 @@ func (s *Survey) followCopies(ctx context.Context, saved map[string]bool) error 
 	}
 	// The redirect has replaced the copy of the page that moved, so that copy cannot help.
 	for _, url := range slices.Sorted(maps.Keys(s.unreadMoves)) {
-		if !saved[url] {
+		if !saved[url] && s.of(url)&explored == 0 {
 			unread = append(unread, url)
 		}
 	}

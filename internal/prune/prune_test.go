@@ -205,6 +205,8 @@ func TestWhatIsDeleted(t *testing.T) {
 		},
 		"moved to a 403":      {now: site{"/hub": {Status: 301, Redirect: "/hub/"}, "/hub/": {Status: 403}}, removed: "/dead", why: "/hub/ was not read"},
 		"moved behind robots": {now: site{"/hub": {Status: 301, Redirect: "/hub/"}, "/robots.txt": robots("Disallow: /hub/")}, removed: "/dead", why: "/hub/ was not read"},
+		"moved to a login":    {now: site{"/hub": {Status: 301, Redirect: "/hub/"}, "/hub/": {Redirect: "/login"}, "/login": {}}, removed: "/dead", why: "/hub/ was not read"},
+		"moved in a loop":     {now: site{"/hub": {Status: 301, Redirect: "/hub"}}, removed: "/dead", why: "too many redirects"},
 		"moved to a 404":      {now: site{"/moved": {Status: 301, Redirect: "/none"}}, removed: "/dead /deep /leaf /orphan"},
 		"moved off the site":  {now: site{"/moved": {Status: 301, Redirect: "https://b.test/"}}, removed: "/dead /deep /leaf /orphan"},
 		"a 403 that is new":   {now: site{"/deep": to("/admin"), "/admin": {Status: 403}}, removed: both},

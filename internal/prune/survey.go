@@ -18,7 +18,8 @@
 // deleted. Only the URLs that answer 404 or 410 are deleted if some links cannot be
 // known. That is so after these:
 //
-//   - A sitemap is damaged or unreadable, or a handler has rejected a page.
+//   - A sitemap is damaged or unreadable, a handler has rejected a page, or permanent
+//     redirects loop.
 //   - An unread URL has no stored copy, though an output has saved it, a page has
 //     moved there for good, or a kept copy links to it.
 //   - Any page is unread, and handlers have added links in this run.
@@ -32,6 +33,7 @@ package prune
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"iter"
@@ -52,7 +54,7 @@ const (
 	linked   facts = 1 << iota // Something leads to the URL, whether or not the crawl went there.
 	explored                   // The crawl has seen where the URL leads.
 	gone                       // The URL has answered 404 or 410.
-	unread                     // The URL has failed, or was skipped.
+	unread                     // The URL has failed, was skipped, or redirects for now.
 	given                      // The URL is a seed, or a seed redirects to it.
 	queued                     // This run made the task.
 	finished                   // This run finished the task.
@@ -232,13 +234,19 @@ func (s *Survey) Redirected(g route.Goal, code int, to string) {
 		if s.isSeed(g) {
 			s.noteSeed(to)
 		}
-		if code == http.StatusMovedPermanently || code == http.StatusPermanentRedirect {
+		if isPermanent(code) {
 			if s.add(g.URL, explored); !g.Trail.Asset {
 				s.noteUnread(to, movedTo)
 			}
+		} else if !s.isSeed(g) {
+			s.noteUnread(g.URL, unread)
 		}
 		s.enter(g)
 	})
+}
+
+func isPermanent(code int) bool {
+	return code == http.StatusMovedPermanently || code == http.StatusPermanentRedirect
 }
 
 // noteUnread adds facts that may show url to be the unread new home of a page. A redirect
@@ -299,6 +307,8 @@ func (s *Survey) Failed(g route.Goal, code int, cause error) {
 			s.doubt = cmp.Or(s.doubt, what)
 		case s.isSeed(g):
 			s.cutShort = cmp.Or(s.cutShort, "the seed "+what)
+		case errors.Is(cause, route.ErrRedirects) && isPermanent(code): // The redirect has replaced the page's copy.
+			s.doubt = cmp.Or(s.doubt, what)
 		case code == http.StatusNotFound || code == http.StatusGone:
 			s.add(g.URL, unread|gone)
 		default:
