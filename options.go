@@ -194,7 +194,7 @@ func WithFrontier(f frontier.Frontier) Option {
 // that the handlers have added are followed meanwhile. An urgent one, such as a
 // login form, is answered before the next attempt. It is sent even if the same form
 // was sent before the page was requested, so a session may expire many times. If the
-// answer to that form is rejected too, the urgent forms added to it are not sent.
+// answer to that form is rejected too, it leads to no further login.
 func WithHandler(handle func(context.Context, *Page) error) Option {
 	return setIf(handle != nil, "WithHandler", "the handler is nil", func(c *config) { c.handlers = append(c.handlers, handle) })
 }

@@ -39,7 +39,8 @@ type visit struct {
 	handled  bool                  // The user's code has dealt with the URL, so it must not be repeated.
 	sent     bool                  // A request other than GET has left, so it must not be repeated.
 	body     *bodyTaker            // It is nil if there is no response filter or stream.
-	previous *storedCopy           // What the store goes back to if a handler rejects the page.
+	previous *storedCopy           // The store's copy, if a different one has replaced it.
+	unstored bool                  // The body was streamed from the network, so the store is as it was.
 }
 
 // step visits the task of a lease. It is the crawl's strategy.Step.
@@ -292,7 +293,7 @@ func (v *visit) fetch(ctx context.Context, stored *storedCopy) (route.Outcome, e
 	}
 	page := compare(resp, stored)
 	if v.body.hasTaken() {
-		v.previous = stored // Nothing replaces it, so it stays even if the body is rejected.
+		v.unstored = true
 		return v.deliver(ctx, page)
 	}
 	if stored != nil && (page.Status != stored.response.Status || !bytes.Equal(page.Body, stored.response.Body)) {
@@ -432,6 +433,9 @@ func (v *visit) conclude(ctx context.Context, page *Page, source links.Source, m
 		}
 	}
 	if rejected {
+		if v.goal.FollowsLogin() { // With a wrong password, its links would lead to more logins.
+			outcome.Edges = route.Edges{}
+		}
 		return outcome, v.report(ctx, Error{Status: cmp.Or(rejection.Status, page.Status), Err: cmp.Or(rejection.Err, errRejected)})
 	}
 	err = v.crawl.reporter.read(ctx, page.withoutLinkBodies(), matches)
@@ -446,8 +450,10 @@ func (v *visit) conclude(ctx context.Context, page *Page, source links.Source, m
 func (v *visit) retry(ctx context.Context, code int, cause error, added route.Edges) (_ route.Outcome, isRetry bool, _ error) {
 	v.sent = false // The handler has said that the request may be repeated.
 	v.crawl.survey.Rejected(v.goal)
-	if err := v.crawl.cache.withdraw(ctx, v.goal, v.previous); err != nil {
-		return route.Outcome{}, false, err
+	if !v.unstored {
+		if err := v.crawl.cache.withdraw(ctx, v.goal, v.previous); err != nil {
+			return route.Outcome{}, false, err
+		}
 	}
 	verdict := v.crawl.polite.JudgeRejection(v.goal.Trail.Attempts)
 	if verdict.Retry {

@@ -35,7 +35,7 @@ import (
 // same as nil. Times are given as durations, so only the back end's clock counts.
 //
 // Whoever opens a Frontier closes it, if it has a Close. crawlertest.TestFrontier checks these
-// rules, and crawlertest.TestFrontierExtras checks the optional ones.
+// rules, and crawlertest.TestFrontierExtras checks the optional ones, except those of a [Committer].
 type Frontier interface {
 	// Push adds the tasks whose keys are new. For a known key it only lowers
 	// the depth, if the new one is smaller; Host and Data stay as they were.
@@ -73,6 +73,7 @@ type Reviver interface {
 
 // A Committer is a [Frontier] that may forget its latest leases in a crash. The crawler
 // commits a lease before it sends a request that must not be repeated, such as a POST.
+// A wrapper must pass Commit on, or a crash may repeat such a request.
 type Committer interface {
 	// Commit returns once the lease would outlast a crash. If its task is then
 	// leased again because of a crash, [Lease.Lost] counts that. A stale ID is ignored.

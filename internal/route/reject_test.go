@@ -122,6 +122,25 @@ func TestAWrongPasswordEndsInAnError(t *testing.T) {
 	}
 }
 
+func TestALoginThatFailsForGoodLeadsToNoOther(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		var tokens atomic.Int64
+		form := func(w http.ResponseWriter, _ *http.Request) {
+			if n := tokens.Add(1); n < 100 {
+				_, _ = fmt.Fprintf(w, "<p><form method=post action=/login><input name=token value=%d>", n)
+			}
+		}
+		s := &server{routes: map[string]http.HandlerFunc{"/": form, "/login": form}}
+		s.crawl(t, strategy, crawler.WithRetries(0), crawler.WithHandler(func(ctx context.Context, p *crawler.Page) error {
+			if err := signIn(ctx, p); p.Method == "" {
+				return err
+			}
+			return &crawler.Error{Err: errSignIn}
+		}))
+		assert.EqualValues(t, 2, tokens.Load())
+	})
+}
+
 func TestPagesThatAreRejectedTogetherShareALogin(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		var logins atomic.Int64

@@ -65,7 +65,7 @@ func (r *Router) tasksBeforeRetry(g Goal, added Edges, depth int) []frontier.Tas
 // The answer to a login leads to no other login. With a wrong password that would never end.
 func (r *Router) withLogins(g Goal, edges Edges) Edges {
 	isLogin := func(e Edge) bool { return e.Urgent && e.Action == Send }
-	if g.followsLogin() {
+	if g.FollowsLogin() {
 		edges.List = slices.DeleteFunc(edges.List, isLogin)
 	}
 	for _, edge := range edges.List {
@@ -76,7 +76,7 @@ func (r *Router) withLogins(g Goal, edges Edges) Edges {
 	return edges
 }
 
-// followsLogin reports whether g is a login, or is where one redirected to.
-func (g *Goal) followsLogin() bool {
+// FollowsLogin reports whether g is a login, or is where one redirected to.
+func (g *Goal) FollowsLogin() bool {
 	return g.Action == Send && g.Trail.Payload.round != "" || g.Action == AfterSend && roundIn(g.Trail.SendID) != ""
 }
