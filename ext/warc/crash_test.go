@@ -47,6 +47,21 @@ func TestZerosAtTheEndExcuseNoOtherDamage(t *testing.T) {
 	}
 }
 
+func TestDamageThatRunsToTheEndCutsOffNoGoodRecord(t *testing.T) {
+	path := newPath(t)
+	end := len(addPage(t, path, "http://a/1"))
+	whole := addPage(t, path, "http://a/2")
+	// This starts a gzip member whose first block claims more bytes than the file has.
+	runaway := []byte{0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff, 0, 0}
+	damaged := slices.Concat(whole[:end], runaway, whole[end:])
+	require.NoError(t, os.WriteFile(path, damaged, 0o666))
+	_, err := warc.Open(path)
+	require.ErrorContains(t, err, "damaged after byte")
+	left, err := os.ReadFile(path)
+	require.NoError(t, err)
+	assert.Equal(t, damaged, left)
+}
+
 func TestSyncOfAClosedArchiveFails(t *testing.T) {
 	w, err := warc.Open(newPath(t))
 	require.NoError(t, err)

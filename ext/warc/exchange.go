@@ -73,5 +73,8 @@ func head(startLine string, header http.Header) []byte {
 
 func (x *exchange) summary() summary {
 	version := versionOf(x.response.Get("Etag"), x.response.Get("Last-Modified"))
-	return summary{method: x.method, url: x.url, status: x.status, version: version, original: original{x.id, x.date, x.digest}}
+	return summary{
+		method: x.method, url: x.url, status: x.status, version: version, location: x.response.Get("Location"),
+		original: original{x.id, x.date, x.digest},
+	}
 }

@@ -84,10 +84,12 @@ func (f *file) scan(held func(summary)) error {
 	var (
 		in           = bufio.NewReader(f.os) // With this, gzip reads no further than it must.
 		decompressor gzip.Reader
+		next         int64  // The next record starts here.
 		method       string // A response comes straight after its request, which has this method.
 	)
 	for f.size < info.Size() {
 		var record recordHead
+		start := next
 		if err = decompressor.Reset(in); err == nil {
 			decompressor.Multistream(false)
 			record, err = readRecord(&decompressor)
@@ -97,9 +99,10 @@ func (f *file) scan(held func(summary)) error {
 			return seekErr
 		}
 		offset -= int64(in.Buffered())
+		next = offset
 		switch {
 		case err != nil:
-			return f.cutTail(err, offset, info.Size())
+			return f.cutTail(err, start, offset, info.Size())
 		case f.size == 0 && record.firstLine != softwareLine:
 			return errForeign
 		case record.warc.Get(gowarc.WarcType) == "request":
@@ -115,10 +118,10 @@ func (f *file) scan(held func(summary)) error {
 	return nil
 }
 
-// cutTail handles a record whose reading failed with cause at offset. A crash
+// cutTail handles the record at start, whose reading failed with cause at offset. A crash
 // explains that in two cases: the file ends there, or only zeros follow. A power
 // cut leaves zeros when the file's new size reached the disk and its data did not.
-func (f *file) cutTail(cause error, offset, size int64) error {
+func (f *file) cutTail(cause error, start, offset, size int64) error {
 	dataEnd, err := f.endOfData(size)
 	if err != nil {
 		return err
@@ -131,9 +134,36 @@ func (f *file) cutTail(cause error, offset, size int64) error {
 	case f.size == 0 && dataEnd > 0:
 		return errForeign
 	case dataEnd == 0, cutShort, zeroFilled:
-		return f.os.Truncate(f.size)
+		// Damage can also make gzip take the records that follow for its own data.
+		if found, err := f.hasRecord(start+1, size); err != nil {
+			return err
+		} else if !found {
+			return f.os.Truncate(f.size)
+		}
 	}
 	return fmt.Errorf("the archive is damaged after byte %d: %w", f.size, cause)
+}
+
+// hasRecord reports whether a whole record lies between the offsets from and end.
+func (f *file) hasRecord(from, end int64) (bool, error) {
+	const gzipMagic = 0x1f8b08
+	in, last := bufio.NewReader(io.NewSectionReader(f.os, from, end-from)), 0
+	for offset := from; offset < end; offset++ {
+		b, err := in.ReadByte()
+		if err != nil {
+			return false, err
+		}
+		if last = last&0xffff<<8 | int(b); last != gzipMagic {
+			continue
+		}
+		if member, err := gzip.NewReader(io.NewSectionReader(f.os, offset-2, end-offset+2)); err == nil {
+			member.Multistream(false)
+			if _, err := readRecord(member); err == nil {
+				return true, nil
+			}
+		}
+	}
+	return false, nil
 }
 
 // endOfData returns the size of the file without the zeros at its end.
@@ -191,6 +221,7 @@ func (r recordHead) summary() (s summary, ok bool) {
 		return s, false
 	}
 	s.url, s.id, s.digest = r.warc.Get(gowarc.WarcTargetURI), r.warc.Get(gowarc.WarcRecordID), r.warc.Get(gowarc.WarcPayloadDigest)
+	s.location = r.http.Get("Location")
 	if date, err := time.Parse(time.RFC3339Nano, r.warc.Get(gowarc.WarcDate)); err == nil {
 		s.date, s.version = date, versionOf(r.http.Get("Etag"), r.http.Get("Last-Modified"))
 	}

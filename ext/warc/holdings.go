@@ -7,14 +7,17 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/crawler/crawler/internal/weburl"
 )
 
 // A summary is what the Writer needs to know of a response in the archive.
 type summary struct {
-	method  string
-	url     string
-	status  int
-	version string // See versionOf.
+	method   string
+	url      string
+	status   int
+	version  string // See versionOf.
+	location string // The Location header, as it was written.
 	original
 }
 
@@ -49,6 +52,9 @@ func responseKey(s summary) key {
 		// A Store does not keep the body of a redirect. Nor does HandleRedirect know
 		// the method, and it must not add the redirect of a POST again as that of a GET.
 		s.digest, s.method = "", ""
+		if to, err := weburl.NewBase(s.url, nil).Resolve(s.location); err == nil {
+			s.digest = to // Its target tells one redirect from another.
+		}
 	}
 	return newKey(s.method, s.url, strconv.Itoa(s.status), s.digest)
 }

@@ -255,7 +255,7 @@ func (r *Replay) Fetch(ctx context.Context, req *crawler.Request) (resp *crawler
 		}
 		// An HTTPFetcher decodes the body and keeps to the limits, as on the day of the crawl.
 		offline := *req
-		offline.PublicOnly = false
+		offline.URL, offline.PublicOnly = "http://replay.invalid/", false // The real URL may be that of a file.
 		fetcher := crawler.HTTPFetcher{Client: &http.Client{Transport: storedAnswer{stored}}}
 		resp, err = fetcher.Fetch(ctx, &offline)
 		return err

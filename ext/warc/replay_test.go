@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -86,6 +87,31 @@ func gzipText(t *testing.T, text string) string {
 	require.NoError(t, err)
 	require.NoError(t, w.Close())
 	return zipped.String()
+}
+
+func TestReplayHasAStoredRedirectsNewTarget(t *testing.T) {
+	path := newPath(t)
+	for _, to := range []string{"https://a.test/old", "https://a.test/new"} {
+		w, err := warc.Open(path)
+		require.NoError(t, err)
+		require.NoError(t, w.HandleRedirect(t.Context(), &crawler.Redirected{URL: "https://a.test/", To: to, Status: 301}))
+		require.NoError(t, w.Close())
+	}
+	resp, err := openReplay(t, path).Fetch(t.Context(), &crawler.Request{URL: "https://a.test/"})
+	require.NoError(t, err)
+	assert.Equal(t, "https://a.test/new", resp.Header.Get("Location"))
+}
+
+func TestReplayOfLocalFiles(t *testing.T) {
+	path, req := newPath(t), &crawler.Request{URL: "file:///a.html"}
+	w, err := warc.Open(path)
+	require.NoError(t, err)
+	_, err = w.Wrap(crawler.FSFetcher(fstest.MapFS{"a.html": {Data: []byte("text")}})).Fetch(t.Context(), req)
+	require.NoError(t, err)
+	require.NoError(t, w.Close())
+	resp, err := openReplay(t, path).Fetch(t.Context(), req)
+	require.NoError(t, err)
+	assert.Equal(t, "text", string(resp.Body))
 }
 
 func TestReplayReadsOtherProgramsArchives(t *testing.T) {
