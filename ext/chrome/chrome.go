@@ -49,8 +49,9 @@ type Options struct {
 	WaitFor string
 
 	// HTTP makes the requests, with its settings. Its cookies and client
-	// certificates are not used for a page's requests to other domains. By
-	// default the Fetcher has one of its own.
+	// certificates are not used for a page's requests to other domains, though a
+	// Transport that is not an [*http.Transport] is shared as it is.
+	// By default the Fetcher has one of its own.
 	HTTP *crawler.HTTPFetcher
 }
 
@@ -239,7 +240,7 @@ func (f *Fetcher) release() {
 	for range cap(f.tabs) {
 		f.tabs <- struct{}{}
 	}
-	f.network.thirdParty.CloseIdleConnections()
+	f.network.closeThirdParty()
 	if f.ownsHTTP {
 		f.network.site.CloseIdleConnections()
 	}

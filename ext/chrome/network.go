@@ -2,6 +2,7 @@ package chrome
 
 import (
 	"context"
+	"crypto/tls"
 	"net/http"
 	"net/url"
 
@@ -21,17 +22,39 @@ type network struct {
 	// thirdParty has neither the cookies nor the client certificates of site. With
 	// them, any page could act as the user on a site where they are logged in.
 	thirdParty *crawler.HTTPFetcher
+	copied     *http.Transport // It is set if thirdParty has a copy of the user's Transport.
 }
 
 func newNetwork(site *crawler.HTTPFetcher) network {
-	n := network{site: site, thirdParty: &crawler.HTTPFetcher{PublicOnly: site.PublicOnly, TLSConfig: site.TLSConfig.Clone(), Proxy: site.Proxy}}
-	if config := n.thirdParty.TLSConfig; config != nil {
-		config.Certificates, config.GetClientCertificate, config.ClientSessionCache = nil, nil, nil
-	}
+	other := &crawler.HTTPFetcher{PublicOnly: site.PublicOnly, TLSConfig: withoutClientCertificates(site.TLSConfig), Proxy: site.Proxy}
+	n := network{site: site, thirdParty: other}
 	if site.Client != nil {
-		n.thirdParty.Client = &http.Client{Transport: site.Client.Transport, Timeout: site.Client.Timeout}
+		other.Client = &http.Client{Transport: site.Client.Transport, Timeout: site.Client.Timeout}
+		if t, ok := site.Client.Transport.(*http.Transport); ok && hasClientCertificates(t.TLSClientConfig) {
+			t = t.Clone()
+			t.TLSClientConfig, t.TLSNextProto = withoutClientCertificates(t.TLSClientConfig), nil
+			t.TLSClientConfig.NextProtos = nil // With the original's HTTP/2 handler, it would share that one's connections.
+			other.Client.Transport, n.copied = t, t
+		}
 	}
 	return n
+}
+
+func (n network) closeThirdParty() {
+	if n.thirdParty.CloseIdleConnections(); n.copied != nil {
+		n.copied.CloseIdleConnections()
+	}
+}
+
+func hasClientCertificates(config *tls.Config) bool {
+	return config != nil && (len(config.Certificates) > 0 || config.GetClientCertificate != nil)
+}
+
+func withoutClientCertificates(config *tls.Config) *tls.Config {
+	if config = config.Clone(); config != nil {
+		config.Certificates, config.GetClientCertificate, config.ClientSessionCache = nil, nil, nil
+	}
+	return config
 }
 
 // get makes a request for the page. It changes header, which comes from the browser.
