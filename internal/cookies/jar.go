@@ -66,10 +66,23 @@ func (j *Jar) SetCookies(u *url.URL, cookies []*http.Cookie) {
 	defer j.mu.Unlock()
 	now := time.Now()
 	for _, set := range cookies {
-		if c := accept(u, set, now); c != nil {
+		if c := accept(u, set, now); c != nil && (isSecure(u.Scheme, canonicalHost(u.Hostname())) || !j.shadowsSecure(c, now)) {
 			j.add(c, now)
 		}
 	}
+}
+
+// shadowsSecure reports whether c would replace or hide a Secure cookie of its own
+// domain or one above. A response over plain HTTP may not do that.
+func (j *Jar) shadowsSecure(c *cookie, now time.Time) bool {
+	for domain := c.domain; domain != ""; _, domain, _ = strings.Cut(domain, ".") {
+		if slices.ContainsFunc(j.domains[domain], func(old *cookie) bool {
+			return old.secure && old.name == c.name && old.coversPath(c.path) && !old.expired(now)
+		}) {
+			return true
+		}
+	}
+	return false
 }
 
 // accept applies the rules of RFC 6265bis, section 5.7. It returns nil if they

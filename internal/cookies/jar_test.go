@@ -83,3 +83,12 @@ func TestSecureCookiesAndAddresses(t *testing.T) {
 	set(t, jar, "http://127.0.0.1:81/", "secure=1; Secure", "own=1; Domain=127.0.0.1", "part=1; Domain=0.1")
 	assert.Equal(t, "secure=1; own=1", sent(t, jar, "http://127.0.0.1:82/"))
 }
+
+func TestPlainHTTPLeavesASecureCookieAlone(t *testing.T) {
+	jar := cookies.NewJar()
+	set(t, jar, "https://a.test/", "sid=user; Secure; Domain=a.test")
+	set(t, jar, "http://www.a.test/docs/", "sid=host", "sid=domain; Domain=a.test; Path=/", "other=1")
+	assert.Equal(t, "other=1; sid=user", sent(t, jar, "https://www.a.test/docs/"))
+	set(t, jar, "https://a.test/", "sid=plain; Domain=a.test")
+	assert.Equal(t, "sid=plain", sent(t, jar, "http://a.test/"))
+}
