@@ -10,7 +10,7 @@
 //
 // The manual's figures are for 530 pages of the dev split of WCXB, with scripts and
 // styles removed. The rules of Clean were chosen on 356 of them, where it scores
-// 0.835. Over all 530, Main scores 0.787, Clean 0.832 and Article 0.762. Clean does
+// 0.835. Over all 530, Main scores 0.787, Clean 0.831 and Article 0.762. Clean does
 // worst on products (0.61), collections (0.71) and forums (0.74). CPU time includes
 // parsing, which is about half of it under Clean. It is from one run on a quiet machine.
 package main

@@ -117,6 +117,8 @@ func (c *cleaner) measure(n *html.Node, inSection bool) size {
 		}
 	}
 	switch {
+	case c.selection.labels[n] != "" && s.prose() > 0: // It is one of a set of tabs.
+		s.reference = true
 	case n.DataAtom == atom.A && attr(n, "href") != "":
 		s.links, s.leadsAway = s.text, !strings.Contains(attr(n, "href"), "#")
 	case n.DataAtom == atom.Pre || isDataTable(n) || isContents(n, s):
@@ -175,6 +177,9 @@ func isNamedAsClutter(n *html.Node, s size) bool {
 	if n.DataAtom == atom.Form || n.DataAtom == atom.Footer || n.DataAtom == atom.Button && s.headings == 0 {
 		return true
 	}
+	if isInSentence(n) {
+		return false
+	}
 	if isTextBox(n) || isTextBox(n.Parent) { // The title of such a box has a class like its own.
 		return false
 	}
@@ -196,6 +201,14 @@ func isNamedAsClutter(n *html.Node, s size) bool {
 		}
 	}
 	return false
+}
+
+// isInSentence reports whether n has words of its own paragraph on both sides.
+func isInSentence(n *html.Node) bool {
+	isWords := func(n *html.Node) bool {
+		return n != nil && n.Type == html.TextNode && strings.IndexFunc(n.Data, isWordy) >= 0
+	}
+	return n.Parent.DataAtom == atom.P && isWords(n.PrevSibling) && isWords(n.NextSibling) && !hasClass(n, "sr-only")
 }
 
 // isTextBox reports whether n is a box in the author's own text, as Sphinx marks one.

@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 
@@ -58,7 +59,8 @@ func (s selection) writeCode(code *strings.Builder, n *html.Node) {
 }
 
 func isLineNumber(n *html.Node) bool {
-	return n.FirstChild != nil && isNumbers(shortText(n)) && isMarkedAsNumbers(n)
+	isWholeBlock := n.Parent.DataAtom == atom.Pre && n.PrevSibling == nil && n.NextSibling == nil
+	return n.FirstChild != nil && !isWholeBlock && isNumbers(shortText(n)) && isMarkedAsNumbers(n)
 }
 
 func isMarkedAsNumbers(n *html.Node) bool {
@@ -93,10 +95,17 @@ func numberedCode(table *html.Node) (code, title *html.Node) {
 	case code == nil && marked:
 		return cells[1], title
 	case code == nil || !holdsAllTheText(code, cells[1]):
-	case marked || find(cells[0], atom.Pre) != nil || strings.Contains(numbers, " "):
+	case marked || find(cells[0], atom.Pre) != nil || countsUp(numbers):
 		return code, title
 	}
 	return nil, nil
+}
+
+// countsUp reports whether text starts with two numbers in a row, unlike "10 000".
+func countsUp(text string) bool {
+	var first, second int
+	_, err := fmt.Sscan(text, &first, &second)
+	return err == nil && second == first+1
 }
 
 // holdsAllTheText reports whether outer has no text beside that of its descendant inner.

@@ -36,6 +36,10 @@ func (s *simplifier) copyIdiom(into, n *html.Node, at place) bool {
 		s.copyFormula(into, tex, display, at)
 		return true
 	}
+	if signs, ok := mathSigns(n); ok {
+		s.copyMath(into, n, signs, at)
+		return true
+	}
 	return hasClass(n, "mw-editsection", "MathJax_Preview") || at.inHeading && isHeadingControl(n)
 }
 
@@ -58,7 +62,8 @@ func isHeadingControl(n *html.Node) bool {
 		return false
 	}
 	isWholeHeading := n.PrevSibling == nil && n.NextSibling == nil
-	return !isWholeHeading && (text == "permalink" || strings.IndexFunc(text, isWordy) < 0 && !strings.HasSuffix(text, "…"))
+	isOperator := strings.ContainsAny(text, `+-*/%=<>!&|^~?.:`)
+	return !isWholeHeading && (text == "permalink" || strings.IndexFunc(text, isWordy) < 0 && !isOperator && !strings.HasSuffix(text, "…"))
 }
 
 // formula returns the TeX source of n if n is a formula, and whether it stands on

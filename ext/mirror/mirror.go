@@ -48,6 +48,7 @@ func Open(dir string) (*Writer, error) {
 // Handle saves a page or an asset. Give it to [crawler.WithHandler], and turn
 // [crawler.WithAssets] on. A page that cannot be converted is a [*crawler.Error].
 // The answer to a request other than GET is passed over, since no link leads to it.
+// If a URL changes its type, as from HTML to PDF, its old file stays and is never pruned.
 func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 	if page.Method != "" {
 		return nil
