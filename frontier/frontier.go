@@ -35,7 +35,8 @@ import (
 // same as nil. Times are given as durations, so only the back end's clock counts.
 //
 // Whoever opens a Frontier closes it, if it has a Close. crawlertest.TestFrontier checks these
-// rules, and crawlertest.TestFrontierExtras checks the optional ones, except those of a [Committer].
+// rules, and crawlertest.TestFrontierExtras checks the optional ones,
+// except those of a [Committer].
 type Frontier interface {
 	// Push adds the tasks whose keys are new. For a known key it only lowers
 	// the depth, if the new one is smaller; Host and Data stay as they were.

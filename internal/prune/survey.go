@@ -77,7 +77,8 @@ type Settings struct {
 
 // A Survey notes what one run finds. It holds a hash for each URL that a page names,
 // about 30 bytes each, a few URLs for each origin, and the targets of permanent redirects
-// that were not read. It is safe for concurrent use. A nil *Survey is for a run that does not prune, and notes nothing.
+// that were not read. It is safe for concurrent use. A nil *Survey is for a run that does
+// not prune, and notes nothing.
 type Survey struct {
 	settings Settings
 	seed     maphash.Seed

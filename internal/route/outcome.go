@@ -63,11 +63,13 @@ func (r *Router) Result(lease frontier.Lease, g Goal, o Outcome, host polite.Upd
 			result.Memo = r.memo(o.Edges, lease.Depth)
 		}
 	case Parked:
-		o.Edges = r.withLogins(g, o.Edges) // A parked page has edges only if a handler has rejected it.
 		g.Trail.FailedBefore = g.Trail.FailedBefore || g.Trail.Attempts > 0
 		g.Trail.WasParked, g.Trail.Attempts, g.Trail.SavedAttempt = true, 0, false
-		result.Children, result.Park, result.Data = r.Tasks(o.Edges, lease.Depth), r.rules.Parks, g.Trail.encode()
-		result.Memo = r.memo(o.Edges, lease.Depth) // It is needed if the task is finished and not parked.
+		// A parked page has edges only if a handler has rejected it.
+		result.Children, result.Park, result.Data = r.Tasks(r.withLogins(g, o.Edges), lease.Depth), r.rules.Parks, g.Trail.encode()
+		// The memo is needed if the task is finished and not parked. It has no room for
+		// a login's round, so a login in it would be sent a second time.
+		result.Memo = r.memo(withoutLogins(o.Edges), lease.Depth)
 	case NotInStore, HostFailing:
 		result.Host, result.Data = Host(g.URL), g.Trail.encode()
 	case Rejected:

@@ -64,15 +64,21 @@ func (r *Router) tasksBeforeRetry(g Goal, added Edges, depth int) []frontier.Tas
 //
 // The answer to a login leads to no other login. With a wrong password that would never end.
 func (r *Router) withLogins(g Goal, edges Edges) Edges {
-	isLogin := func(e Edge) bool { return e.Urgent && e.Action == Send }
 	if g.FollowsLogin() {
-		edges.List = slices.DeleteFunc(edges.List, isLogin)
+		return withoutLogins(edges)
 	}
 	for _, edge := range edges.List {
 		if isLogin(edge) {
 			edge.Payload.round = fmt.Sprintf("+%s.%d", r.run, g.logins)
 		}
 	}
+	return edges
+}
+
+func isLogin(e Edge) bool { return e.Urgent && e.Action == Send }
+
+func withoutLogins(edges Edges) Edges {
+	edges.List = slices.DeleteFunc(slices.Clone(edges.List), isLogin)
 	return edges
 }
 

@@ -58,6 +58,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	for _, seed := range []uint64{467, 2279, 4854, 13809, 25792, 152200, 154902} {
 		simulate(t, seed, features{})
 	}
+	const loginInAMemo = 11573
+	simulate(t, loginInAMemo, featuresOf(loginInAMemo))
 }
 
 // featuresOf has dice of its own, so that a new feature changes no other choice of a seed.
