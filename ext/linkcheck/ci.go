@@ -6,6 +6,8 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
+
+	"github.com/crawler/crawler/internal/text"
 )
 
 // WriteGitHub writes the report as GitHub Actions annotations: an error for each
@@ -17,19 +19,19 @@ func (r Report) WriteGitHub(w io.Writer) error {
 	for _, f := range r.faults() {
 		place := ""
 		if f.File != "" {
-			place = "file=" + property.Replace(inert(filepath.ToSlash(f.File))) + ","
+			place = "file=" + property.Replace(text.Inert(filepath.ToSlash(f.File))) + ","
 			if f.Line > 0 {
 				place += fmt.Sprintf("line=%d,", f.Line)
 			}
 		}
 		// The job's log shows only the message, so that names the place too.
-		fmt.Fprintf(&b, "::error %stitle=Broken link::%s\n", place, message.Replace(inert(f.String())+": "+f.text))
+		fmt.Fprintf(&b, "::error %stitle=Broken link::%s\n", place, message.Replace(text.Inert(f.String())+": "+f.text))
 	}
 	for _, paragraph := range r.warnings() {
 		fmt.Fprintf(&b, "::warning title=Unchecked links::%s\n", message.Replace(paragraph))
 	}
 	if r.stopped != nil {
-		fmt.Fprintf(&b, "::error title=Link check::%s\n", message.Replace(inert(r.stopped.Error())))
+		fmt.Fprintf(&b, "::error title=Link check::%s\n", message.Replace(text.Inert(r.stopped.Error())))
 	}
 	_, err := io.WriteString(w, b.String())
 	return err
@@ -70,16 +72,16 @@ func (r Report) WriteJUnit(w io.Writer) error {
 	suite := junitSuite{Name: name, Failures: len(r.Broken), Skipped: len(r.Unchecked)}
 	suite.Cases = []junitCase{{Name: "the check is complete", Class: name}}
 	if r.stopped != nil {
-		suite.Errors, suite.Cases[0].Error = 1, &junitResult{Message: inert(r.stopped.Error())}
+		suite.Errors, suite.Cases[0].Error = 1, &junitResult{Message: text.Inert(r.stopped.Error())}
 	}
 	describe := func(p Problem) (junitCase, *junitResult) {
-		c, result := junitCase{Name: inert(p.URL), Class: name}, &junitResult{Message: inert(fmt.Sprint(p.Err))}
+		c, result := junitCase{Name: text.Inert(p.URL), Class: name}, &junitResult{Message: text.Inert(fmt.Sprint(p.Err))}
 		var places []string
 		for _, referrer := range p.Referrers {
-			places = append(places, inert(referrer.String()))
+			places = append(places, text.Inert(referrer.String()))
 		}
 		if result.Places = strings.Join(places, "\n"); places != nil && p.Referrers[0].File != "" {
-			c.File, c.Line = inert(filepath.ToSlash(p.Referrers[0].File)), p.Referrers[0].Line
+			c.File, c.Line = text.Inert(filepath.ToSlash(p.Referrers[0].File)), p.Referrers[0].Line
 		}
 		return c, result
 	}

@@ -68,12 +68,12 @@ type fault struct {
 // A seed that no page names is its own place.
 func (r Report) faults() (faults []fault) {
 	for _, p := range r.Broken {
-		text := inert(fmt.Sprintf("%s: %v", p.URL, p.Err))
+		line := text.Inert(fmt.Sprintf("%s: %v", p.URL, p.Err))
 		for _, referrer := range p.Referrers {
-			faults = append(faults, fault{referrer, text})
+			faults = append(faults, fault{referrer, line})
 		}
 		if len(p.Referrers) == 0 {
-			faults = append(faults, fault{Referrer{URL: p.URL}, text})
+			faults = append(faults, fault{Referrer{URL: p.URL}, line})
 		}
 	}
 	slices.SortStableFunc(faults, func(a, b fault) int { return compareReferrers(a.Referrer, b.Referrer) })
@@ -96,13 +96,13 @@ func (r Report) warnings() (paragraphs []string) {
 	}
 	for _, reason := range reasons {
 		problems := byReason[reason]
-		lines := []string{inert(fmt.Sprintf("%d unchecked: %s", len(problems), reason))}
+		lines := []string{text.Inert(fmt.Sprintf("%d unchecked: %s", len(problems), reason))}
 		for _, p := range problems[:min(len(problems), shownUnchecked)] {
 			line := "  " + p.URL
 			if len(p.Referrers) > 0 {
 				line += fmt.Sprintf(" (%v)", p.Referrers[0])
 			}
-			lines = append(lines, inert(line))
+			lines = append(lines, text.Inert(line))
 		}
 		if more := len(problems) - shownUnchecked; more > 0 {
 			lines = append(lines, fmt.Sprintf("  and %d more", more))
@@ -123,12 +123,12 @@ func (r Report) WriteText(w io.Writer) error {
 			page = f.page()
 			b.WriteString("\n")
 			if f.File == "" {
-				b.WriteString(inert(page) + "\n")
+				b.WriteString(text.Inert(page) + "\n")
 			}
 		}
 		switch {
 		case f.File != "":
-			fmt.Fprintf(&b, "%s: %s\n", inert(f.String()), f.text)
+			fmt.Fprintf(&b, "%s: %s\n", text.Inert(f.String()), f.text)
 		case f.Line > 0:
 			fmt.Fprintf(&b, "  line %d: %s\n", f.Line, f.text)
 		default:
@@ -140,14 +140,4 @@ func (r Report) WriteText(w io.Writer) error {
 	}
 	_, err := io.WriteString(w, strings.TrimPrefix(b.String(), "\n"))
 	return err
-}
-
-// inert keeps a site's text from acting on whatever shows it. Besides making it
-// printable, it breaks up the two marks by which a GitHub runner finds commands in a log.
-func inert(s string) string {
-	s = text.Printable(strings.ReplaceAll(s, "##[", `#\x23[`))
-	if strings.HasPrefix(strings.TrimSpace(s), "::") {
-		return strings.Replace(s, ":", `\x3a`, 1)
-	}
-	return s
 }

@@ -1,6 +1,7 @@
 package linkcheck_test
 
 import (
+	"context"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/ext/linkcheck"
 	"github.com/crawler/crawler/ext/linkcheck/linkchecktest"
@@ -125,4 +127,8 @@ func TestHelpersFailTheTestWithTheReport(t *testing.T) {
 	assert.Contains(t, handler(site, "/admin"), "line 1: https://site.test/error: status 500")
 	assert.Contains(t, handler(site, home), "line 1: https://a.test/gone: status 404")
 	assert.Contains(t, handler(http.NotFoundHandler()), "no page could be read")
+	assert.Contains(t, failuresOf(t, func(tb testing.TB) {
+		fails := crawler.WithHeaderFunc(func(context.Context, string, http.Header) error { return errors.New("##[error]x") })
+		linkchecktest.Handler(tb, site, linkcheck.Options{Crawl: []crawler.Option{fails}})
+	}), `#\x23[error]x`, "a runner must find no command in the error")
 }

@@ -36,3 +36,13 @@ func EscapeControls(s string, escape func(rune) string) string {
 	}
 	return b.String()
 }
+
+// Inert keeps a site's text from acting on whatever shows it. Besides making it
+// printable, it breaks up the two marks by which a GitHub runner finds commands in a log.
+func Inert(s string) string {
+	s = Printable(strings.ReplaceAll(s, "##[", `#\x23[`))
+	if strings.HasPrefix(strings.TrimSpace(s), "::") {
+		return strings.Replace(s, ":", `\x3a`, 1)
+	}
+	return s
+}

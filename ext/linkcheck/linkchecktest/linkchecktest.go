@@ -68,7 +68,7 @@ func test(tb testing.TB, opts linkcheck.Options, seeds []string) {
 	tb.Helper()
 	report, err := linkcheck.Check(tb.Context(), opts, seeds...)
 	if err != nil {
-		tb.Errorf("linkcheck: %s", text.Printable(err.Error()))
+		tb.Errorf("linkcheck: %s", text.Inert(err.Error()))
 	}
 	var out strings.Builder
 	switch err := report.WriteText(&out); {
