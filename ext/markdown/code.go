@@ -104,7 +104,7 @@ func numberedCode(table *html.Node) (code, title *html.Node) {
 // countsUp reports whether text starts with two numbers in a row, unlike "10 000".
 func countsUp(text string) bool {
 	var first, second int
-	_, err := fmt.Sscan(text, &first, &second)
+	_, err := fmt.Sscanf(text, "%d %d", &first, &second)
 	return err == nil && second == first+1
 }
 

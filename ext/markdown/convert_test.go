@@ -62,6 +62,7 @@ func TestWhatGeneratorsWrite(t *testing.T) {
 		"permalinks":               {`<h2>a<a href=#a title=Permalink>⚓</a></h2><h2><a href=#b>b</a></h2><h2>c <span>[<a href=/e>edit</a>]</span></h2>`, "## a\n\n## b\n\n## c"},
 		"an operator in a heading": {`<h2>The <a href=/ops#add>+=</a> operator</h2>`, "## The [+=](https://example.com/ops#add) operator"},
 		"code that is a number":    {`<pre><code class=line-numbers>42</code></pre>`, "´´´\n42\n´´´"},
+		"numbers with zeros":       {"<table class=language-python><tr><td>08 09<td><pre>if ok:\n    go(1)</pre></table>", code},
 		"thousands beside code":    {"<table><tr><td>10 000<td><pre>a</pre></table>", "|  |  |\n|---|---|\n| 10 000 | ´a´ |"},
 		"MathML with no TeX":       {`<p><math><mfrac><mn>1</mn><msup><mn>2</mn><mn>8</mn></msup></mfrac><mo>=</mo><msqrt><mi>x</mi></msqrt></math>`, "1/(2^8)=√(x)"},
 		"a name in a sentence":     {`<p>The tide rises twice a day, by the <span class=author>Roe</span> rule.`, "The tide rises twice a day, by the Roe rule."},
