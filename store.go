@@ -70,8 +70,8 @@ type Prunable interface {
 // answer 404 or 410 are deleted, and Run returns ErrNotPruned if that spared any others.
 //
 // A temporary redirect and the answer to a form are never stored. If one of them stops
-// leading to a page, nothing does, and that page is deleted. Nor are the links that handlers
-// add. If they add none in this run, an unread page is taken to have had none added.
+// leading to a page, nothing does, and that page is deleted. The links that handlers add
+// are not stored either. If they add none in this run, an unread page is taken to have had none.
 //
 // It is repeatable. The crawl holds about 30 bytes for each URL that its pages name.
 func WithPrune(also ...Prunable) Option {

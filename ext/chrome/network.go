@@ -32,8 +32,9 @@ func newNetwork(site *crawler.HTTPFetcher) network {
 		other.Client = &http.Client{Transport: site.Client.Transport, Timeout: site.Client.Timeout}
 		if t, ok := site.Client.Transport.(*http.Transport); ok && hasClientCertificates(t.TLSClientConfig) {
 			t = t.Clone()
-			t.TLSClientConfig, t.TLSNextProto = withoutClientCertificates(t.TLSClientConfig), nil
-			t.TLSClientConfig.NextProtos = nil // With the original's HTTP/2 handler, it would share that one's connections.
+			t.TLSClientConfig = withoutClientCertificates(t.TLSClientConfig)
+			// With the original's HTTP/2 handler, the copy would share that one's connections.
+			t.TLSNextProto, t.TLSClientConfig.NextProtos = nil, nil
 			other.Client.Transport, n.copied = t, t
 		}
 	}

@@ -84,12 +84,11 @@ func (f *file) scan(held func(summary)) error {
 	var (
 		in           = bufio.NewReader(f.os) // With this, gzip reads no further than it must.
 		decompressor gzip.Reader
-		next         int64  // The next record starts here.
+		start        int64  // The record that is being read starts here.
 		method       string // A response comes straight after its request, which has this method.
 	)
 	for f.size < info.Size() {
 		var record recordHead
-		start := next
 		if err = decompressor.Reset(in); err == nil {
 			decompressor.Multistream(false)
 			record, err = readRecord(&decompressor)
@@ -99,10 +98,11 @@ func (f *file) scan(held func(summary)) error {
 			return seekErr
 		}
 		offset -= int64(in.Buffered())
-		next = offset
-		switch {
-		case err != nil:
+		if err != nil {
 			return f.cutTail(err, start, offset, info.Size())
+		}
+		start = offset
+		switch {
 		case f.size == 0 && record.firstLine != softwareLine:
 			return errForeign
 		case record.warc.Get(gowarc.WarcType) == "request":
@@ -153,7 +153,7 @@ func (f *file) hasRecord(from, end int64) (bool, error) {
 		if err != nil {
 			return false, err
 		}
-		if last = last&0xffff<<8 | int(b); last != gzipMagic {
+		if last = (last&0xffff)<<8 | int(b); last != gzipMagic {
 			continue
 		}
 		if member, err := gzip.NewReader(io.NewSectionReader(f.os, offset-2, end-offset+2)); err == nil {

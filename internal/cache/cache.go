@@ -21,8 +21,7 @@ func IsFresh(fetchedAt time.Time, maxAge time.Duration) bool {
 // IsStorable reports whether a response will still be true next time. A redirect
 // that sets a cookie is not stored, because the next crawl needs the cookie too.
 func IsStorable(code int, header http.Header) bool {
-	permanent := code == http.StatusMovedPermanently || code == http.StatusPermanentRedirect
-	return status.IsPage(code) || permanent && header.Get("Location") != "" && header.Get("Set-Cookie") == ""
+	return status.IsPage(code) || status.IsPermanent(code) && header.Get("Location") != "" && header.Get("Set-Cookie") == ""
 }
 
 // RedirectHeader returns all that is stored of a redirect from url, or nil if it

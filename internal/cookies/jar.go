@@ -64,9 +64,9 @@ func NewJar() *Jar {
 func (j *Jar) SetCookies(u *url.URL, cookies []*http.Cookie) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	now := time.Now()
+	host, now := canonicalHost(u.Hostname()), time.Now()
 	for _, set := range cookies {
-		if c := accept(u, set, now); c != nil && (isSecure(u.Scheme, canonicalHost(u.Hostname())) || !j.shadowsSecure(c, now)) {
+		if c := accept(u, host, set, now); c != nil && (isSecure(u.Scheme, host) || !j.shadowsSecure(c, now)) {
 			j.add(c, now)
 		}
 	}
@@ -86,9 +86,8 @@ func (j *Jar) shadowsSecure(c *cookie, now time.Time) bool {
 }
 
 // accept applies the rules of RFC 6265bis, section 5.7. It returns nil if they
-// refuse the cookie.
-func accept(u *url.URL, set *http.Cookie, now time.Time) *cookie {
-	host := canonicalHost(u.Hostname())
+// refuse the cookie. host is that of u, in canonical form.
+func accept(u *url.URL, host string, set *http.Cookie, now time.Time) *cookie {
 	// The text is copied, so that a cookie does not keep a whole header in memory.
 	c := &cookie{
 		name: strings.Clone(set.Name), value: strings.Clone(wireValue(set)),

@@ -44,6 +44,7 @@ import (
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/route"
+	"github.com/crawler/crawler/internal/status"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -235,7 +236,7 @@ func (s *Survey) Redirected(g route.Goal, code int, to string) {
 		if s.isSeed(g) {
 			s.noteSeed(to)
 		}
-		if isPermanent(code) {
+		if status.IsPermanent(code) {
 			if s.add(g.URL, explored); !g.Trail.Asset {
 				s.noteUnread(to, movedTo)
 			}
@@ -244,10 +245,6 @@ func (s *Survey) Redirected(g route.Goal, code int, to string) {
 		}
 		s.enter(g)
 	})
-}
-
-func isPermanent(code int) bool {
-	return code == http.StatusMovedPermanently || code == http.StatusPermanentRedirect
 }
 
 // noteUnread adds facts that may show url to be the unread new home of a page. A redirect
@@ -308,7 +305,7 @@ func (s *Survey) Failed(g route.Goal, code int, cause error) {
 			s.doubt = cmp.Or(s.doubt, what)
 		case s.isSeed(g):
 			s.cutShort = cmp.Or(s.cutShort, "the seed "+what)
-		case errors.Is(cause, route.ErrRedirects) && isPermanent(code): // The redirect has replaced the page's copy.
+		case errors.Is(cause, route.ErrRedirects) && status.IsPermanent(code): // The redirect has replaced the page's copy.
 			s.doubt = cmp.Or(s.doubt, what)
 		case code == http.StatusNotFound || code == http.StatusGone:
 			s.add(g.URL, unread|gone)

@@ -12,6 +12,11 @@ import (
 // IsPage reports whether a response with this status holds a whole page.
 func IsPage(code int) bool { return code/100 == 2 && code != http.StatusPartialContent }
 
+// IsPermanent reports whether a redirect with this status says that its URL has moved for good.
+func IsPermanent(code int) bool {
+	return code == http.StatusMovedPermanently || code == http.StatusPermanentRedirect
+}
+
 // Error describes a status that is a failure.
 func Error(code int) error {
 	if code == http.StatusPartialContent {

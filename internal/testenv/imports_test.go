@@ -82,7 +82,7 @@ var mayImport = map[string]string{
 	"internal/wire":           "",
 
 	"internal/firstpass": "frontier internal/strategy",
-	"internal/prune":     "frontier internal/links internal/route internal/text internal/weburl",
+	"internal/prune":     "frontier internal/links internal/route internal/status internal/text internal/weburl",
 
 	"frontier":                  "internal/lru internal/wire",
 	"frontier/diskfrontier":     "frontier internal/wire",
