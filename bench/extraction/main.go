@@ -1,5 +1,5 @@
 // Extraction scores the Markdown of pages whose main content is known.
-// docs/content.md has the figures.
+// docs/markdown.md has the figures.
 //
 //	go run ./extraction [-content clean] [-part all|tuning|held-out] [-each] pages.jsonl.gz
 //
