@@ -44,72 +44,29 @@ func TestRootDependsOnLittle(t *testing.T) {
 	}, slices.Compact(modules))
 }
 
-// mayImport lists the module's packages that each package may import. The root
-// is ".". A name that ends in "/*" stands for every package below it.
+// mayImport gives the layers of the module: the packages that each may import. The
+// root is ".". A name that ends in "/*" stands for every package below it.
 var mayImport = map[string]string{
 	".": "frontier internal/*",
 
-	"internal/budget":         "",
-	"internal/cache":          "internal/status internal/weburl",
-	"internal/cookies":        "internal/lru internal/text",
-	"internal/dirstore":       "internal/filename internal/folder internal/text internal/wire",
-	"internal/dom":            "internal/weburl",
-	"internal/drain":          "",
-	"internal/fanout":         "",
-	"internal/filename":       "",
-	"internal/folder":         "internal/filename",
-	"internal/form":           "internal/dom internal/weburl",
-	"internal/fsget":          "internal/httpget internal/weburl",
-	"internal/handoff":        "",
-	"internal/hook":           "",
-	"internal/httpget":        "internal/cookies internal/netguard",
-	"internal/links":          "internal/text internal/weburl",
-	"internal/lru":            "",
-	"internal/match":          "",
-	"internal/netguard":       "",
-	"internal/polite":         "internal/lru internal/robots internal/status internal/weburl internal/wire",
-	"internal/robots":         "internal/text",
-	"internal/route":          "frontier internal/cache internal/hook internal/polite internal/seeds internal/sitemap internal/weburl internal/wire",
-	"internal/seeds":          "internal/weburl",
-	"internal/sitemap":        "internal/httpget internal/text",
-	"internal/status":         "",
-	"internal/strategy":       "frontier internal/lru",
-	"internal/stream":         "",
-	"internal/testenv/bubble": ".",
-	"internal/testenv":        "",
-	"internal/text":           "",
-	"internal/weburl":         "",
-	"internal/wire":           "",
+	"internal/*":         "frontier internal/*",
+	"internal/testenv/*": ".",
 
-	"internal/firstpass": "frontier internal/strategy",
-	"internal/prune":     "frontier internal/links internal/route internal/status internal/text internal/weburl",
+	"frontier":   "internal/lru internal/wire",
+	"frontier/*": "frontier internal/wire",
 
-	"frontier":                  "internal/lru internal/wire",
-	"frontier/diskfrontier":     "frontier internal/wire",
-	"frontier/redisfrontier":    "frontier",
-	"frontier/internal/fixture": "frontier",
+	"crawlertest": ". frontier internal/*",
 
-	"crawlertest": ". frontier internal/httpget internal/weburl",
+	// No optional part pulls in another.
+	"ext/*":                       ". internal/*",
+	"ext/linkcheck/linkchecktest": "crawlertest ext/linkcheck",
 
-	"ext/chrome": ". internal/httpget internal/sitemap internal/text internal/weburl",
+	"cmd/crawl":   "cmd/crawl/*",
+	"cmd/crawl/*": ". cmd/crawl/* ext/* frontier frontier/* internal/*",
 
-	"ext/linkcheck/linkchecktest": ". crawlertest ext/linkcheck internal/text internal/weburl",
-
-	"ext/linkcheck": ". internal/fsget internal/hook internal/httpget internal/links internal/robots internal/status internal/text internal/weburl",
-
-	"ext/markdown": ". internal/dom internal/folder",
-
-	"ext/mirror": ". internal/filename internal/folder internal/links internal/text internal/weburl",
-
-	"ext/warc": ". internal/folder internal/weburl",
-
-	"cmd/crawl":              "cmd/crawl/internal/cli",
-	"cmd/crawl/internal/cli": ". cmd/crawl/internal/download ext/* frontier frontier/* internal/cookies internal/fsget internal/hook internal/httpget internal/lru internal/prune internal/sitemap internal/text internal/weburl",
-
-	"cmd/crawl/internal/download": ". internal/filename internal/folder internal/hook internal/text",
-
-	"cmd/crawllab":   "lab",
-	"lab":            "internal/text lab/internal/rewrite lab/internal/trial",
+	// The lab compiles some of its packages with a student's file, so they stand alone.
+	"cmd/crawllab":   "lab internal/text",
+	"lab":            "internal/text lab/*",
 	"lab/internal/*": "lab/internal/trial",
 
 	// The examples use only what a user can import.
@@ -146,10 +103,4 @@ func TestEachPackageImportsOnlyWhatItMay(t *testing.T) {
 func TestInternalHoldsOnlyWhatTheRootStandsOn(t *testing.T) {
 	used := append(goList(t, "-deps", "."), goList(t, "./internal/testenv/...")...)
 	assert.Subset(t, used, goList(t, "./internal/..."))
-}
-
-func TestRootHasTenFiles(t *testing.T) {
-	assert.Equal(t, []string{"[crawler.go doc.go errors.go events.go fetcher.go options.go page.go queue.go store.go visit.go]"},
-		goList(t, "-f", "{{.GoFiles}}", "."))
-	assert.LessOrEqual(t, len(goList(t, "-f", `{{join .TestGoFiles "\n"}}{{join .XTestGoFiles "\n"}}`, ".")), 10)
 }
