@@ -16,7 +16,6 @@ import (
 	"github.com/crawler/crawler/internal/drain"
 	"github.com/crawler/crawler/internal/fanout"
 	"github.com/crawler/crawler/internal/handoff"
-	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/prune"
@@ -125,7 +124,7 @@ func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) (err 
 
 	crawlCtx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	cr, err := newCrawl(&c.config, hook.From(ctx), seeds, &reporter{events: &c.events, loop: loop, logger: c.config.logger}, c.gate)
+	cr, err := newCrawl(&c.config, seeds, &reporter{events: &c.events, loop: loop, logger: c.config.logger}, c.gate)
 	if err != nil {
 		return err
 	}
@@ -163,7 +162,6 @@ func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) (err 
 // for concurrent use.
 type crawl struct {
 	config      *config
-	hooks       hook.Hooks
 	seeds       *seeds.Set
 	linkOptions links.Options
 	router      *route.Router  // It decides where the crawl goes next.
@@ -179,7 +177,7 @@ type crawl struct {
 	abort       context.CancelCauseFunc
 }
 
-func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter, gate *drain.Gate) (*crawl, error) {
+func newCrawl(cfg *config, rawSeeds []string, report *reporter, gate *drain.Gate) (*crawl, error) {
 	if len(rawSeeds) == 0 && cfg.seeds == nil {
 		return nil, errors.New("no seeds: give at least one URL")
 	}
@@ -187,11 +185,11 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 	if err != nil {
 		return nil, err
 	}
-	cr := &crawl{config: cfg, hooks: hooks, seeds: set, reporter: report, gate: gate}
+	cr := &crawl{config: cfg, seeds: set, reporter: report, gate: gate}
 	if cr.requester, err = newRequester(cfg, set); err != nil {
 		return nil, err
 	}
-	cr.cache = pageCache{store: cfg.store, maxAge: cfg.maxAge, revalidateFiles: hooks.RevalidateFiles, requestHeader: cr.requester.headerForVary}
+	cr.cache = pageCache{store: cfg.store, maxAge: cfg.maxAge, revalidateFiles: cfg.hooks.RevalidateFiles, requestHeader: cr.requester.headerForVary}
 	if cfg.trustSitemaps {
 		cr.cache.dates = cache.NewDates()
 	}
@@ -208,12 +206,13 @@ func newCrawl(cfg *config, hooks hook.Hooks, rawSeeds []string, report *reporter
 		Dates:       cr.cache.dates,
 		HasStore:    cfg.store != nil,
 		Parks:       canPark,
-		Hooks:       hooks,
+		Hooks:       cfg.hooks,
 	})
 	cr.survey = cr.newSurvey()
 	cr.linkOptions = links.Options{Assets: cfg.assets, Agent: robots.Token(cfg.userAgent)}
 	cr.polite = polite.New(polite.Settings{
 		ObeyRobots: cfg.obeyRobots,
+		Exempt:     cfg.hooks.ExemptFromRobots,
 		Agent:      cr.linkOptions.Agent,
 		Retries:    cfg.retries,
 		MaxOutage:  cfg.maxOutage,

@@ -69,12 +69,30 @@ type config struct {
 	delay, timeout               time.Duration
 	maxOutage                    time.Duration
 	retries                      int
-	obeyRobots                   bool
+	obeyRobots, obeyNoFollow     bool
 	userAgent                    string
 	headers                      []seeds.Header
 	headerFuncs                  []func(context.Context, string, http.Header) error
 	hostGroup                    *polite.Group
 	hostLimits                   func(host string) (int, time.Duration)
+
+	hooks hook.Hooks
+}
+
+// Hooks lets [hook.Option] make the options that are not part of the API.
+func (c *config) Hooks() *hook.Hooks { return &c.hooks }
+
+// Given lets [hook.Inspect] tell what an option does.
+func (c *config) Given() hook.Given {
+	return hook.Given{
+		Fetcher:   c.fetcher != nil,
+		Scope:     c.scope != nil,
+		Normalize: c.normalize != nil,
+		Filter:    len(c.filters) > 0,
+		Stream:    len(c.streams) > 0,
+		Store:     c.store != nil,
+		Frontier:  c.frontier != nil,
+	}
 }
 
 type streamRule struct {
@@ -95,6 +113,7 @@ func newConfig(opts []Option) (config, error) {
 		maxOutage:       outageNotSet,
 		trapGuard:       true,
 		obeyRobots:      true,
+		obeyNoFollow:    true,
 		userAgent:       defaultUserAgent,
 	}
 	for i, opt := range opts {
@@ -430,6 +449,13 @@ func WithTimeout(d time.Duration) Option {
 // WithRobots says whether to obey robots.txt and nofollow. The default is true.
 func WithRobots(obey bool) Option {
 	return set(func(c *config) { c.obeyRobots = obey })
+}
+
+// WithNoFollow says whether to obey nofollow, in a link's rel attribute, a robots
+// meta element or an X-Robots-Tag header. The default is true. WithRobots(false)
+// turns it off too.
+func WithNoFollow(obey bool) Option {
+	return set(func(c *config) { c.obeyNoFollow = obey })
 }
 
 // WithUserAgent sets the User-Agent. Its first product, "crawler" by default, is

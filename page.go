@@ -423,7 +423,7 @@ func (v *visit) edgesFrom(page *Page, follow []Link, kind text.Kind) route.Edges
 	candidates := make([]route.Edge, 0, len(follow))
 	for _, link := range follow {
 		if v.obeysNoFollow(link) {
-			v.crawl.hooks.Drop(hook.NoFollow, link.URL)
+			v.crawl.config.hooks.Drop(hook.NoFollow, link.URL)
 			continue
 		}
 		candidates = append(candidates, link.edge())
@@ -437,7 +437,7 @@ func (v *visit) edgesFrom(page *Page, follow []Link, kind text.Kind) route.Edges
 }
 
 func (v *visit) obeysNoFollow(link Link) bool {
-	return link.NoFollow && !link.Asset && v.crawl.config.obeyRobots && !v.crawl.hooks.FollowNoFollow
+	return link.NoFollow && !link.Asset && v.crawl.config.obeyRobots && v.crawl.config.obeyNoFollow
 }
 
 // logDroppedLinks logs each link that a handler added and the crawl will not follow.

@@ -132,7 +132,7 @@ func (cr *crawl) newSurvey() *prune.Survey {
 	if !cr.config.prunes {
 		return nil
 	}
-	settings := prune.Settings{Normalize: cr.config.normalize, InScope: cr.router.Covers, AddsNoLinks: cr.hooks.AddsNoLinks}
+	settings := prune.Settings{Normalize: cr.config.normalize, InScope: cr.router.Covers, AddsNoLinks: cr.config.hooks.AddsNoLinks}
 	if cr.config.store != nil {
 		settings.Copy = cr.cache.lastCopy
 	}

@@ -59,7 +59,7 @@ func (cr *crawl) step(ctx context.Context, lease frontier.Lease, freeHost func(f
 		cr.gate.Leave()
 	}()
 	outcome, err := v.start(ctx)
-	if err != nil && (!v.handled || cr.hooks.RepeatUnannounced) {
+	if err != nil && (!v.handled || cr.config.hooks.RepeatUnannounced) {
 		if outcome.Ending = route.Stopped; v.sent {
 			outcome.Ending = route.Interrupted
 		}
@@ -439,7 +439,7 @@ func (v *visit) conclude(ctx context.Context, page *Page, source links.Source, m
 		return outcome, v.report(ctx, Error{Status: cmp.Or(rejection.Status, page.Status), Err: cmp.Or(rejection.Err, errRejected)})
 	}
 	err = v.crawl.reporter.read(ctx, page.withoutLinkBodies(), matches)
-	if heard := err == nil || v.handled && !v.crawl.hooks.RepeatUnannounced; heard && v.marked {
+	if heard := err == nil || v.handled && !v.crawl.config.hooks.RepeatUnannounced; heard && v.marked {
 		err = cmp.Or(err, v.crawl.cache.unmark(ctx, v.goal))
 	}
 	return outcome, err

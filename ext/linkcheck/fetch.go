@@ -21,20 +21,35 @@ import (
 
 // refuseOptions returns an error if one of the user's options would spoil the check.
 func refuseOptions(options []crawler.Option) error {
-	for _, refused := range []struct{ field, option, why string }{
-		{"fetcher", "WithFetcher", "set Options.Fetcher"},
-		{"scope", "WithScope", "set Options.Scope or Options.Exclude"},
-		{"normalize", "WithNormalize", "set Options.Normalize"},
-		{"filters", "WithResponseFilter", "set Options.Exclude"},
-		{"streams", "WithStream", "a check must read each page itself"},
-		{"store", "WithStore", "a check must see every page afresh"},
-		{"frontier", "WithFrontier", "a check must see every page afresh"},
-	} {
-		if slices.ContainsFunc(options, func(o crawler.Option) bool { return hook.Sets(o, refused.field) }) {
-			return fmt.Errorf("Options.Crawl cannot hold %s: %s", refused.option, refused.why)
+	for _, option := range options {
+		if option == nil { // crawler.New names it.
+			continue
+		}
+		given, err := hook.Inspect(option)
+		switch {
+		case err != nil:
+			return err
+		case given.Fetcher:
+			return refuse("WithFetcher", "set Options.Fetcher")
+		case given.Scope:
+			return refuse("WithScope", "set Options.Scope or Options.Exclude")
+		case given.Normalize:
+			return refuse("WithNormalize", "set Options.Normalize")
+		case given.Filter:
+			return refuse("WithResponseFilter", "set Options.Exclude")
+		case given.Stream:
+			return refuse("WithStream", "a check must read each page itself")
+		case given.Store:
+			return refuse("WithStore", "a check must see every page afresh")
+		case given.Frontier:
+			return refuse("WithFrontier", "a check must see every page afresh")
 		}
 	}
 	return nil
+}
+
+func refuse(option, remedy string) error {
+	return fmt.Errorf("Options.Crawl cannot hold %s: %s", option, remedy)
 }
 
 func (s *survey) crawlOptions() []crawler.Option {

@@ -3,13 +3,11 @@
 package hook
 
 import (
-	"context"
 	"errors"
 	"net/url"
-	"reflect"
 )
 
-// Hooks travel to Crawler.Run in its context. The zero value changes nothing.
+// Hooks are a crawl's private settings. [Option] changes them. The zero value changes nothing.
 type Hooks struct {
 	// RevalidateFiles checks each stored local file against the real one,
 	// however new the stored copy is.
@@ -27,8 +25,9 @@ type Hooks struct {
 	// then hides nothing from pruning.
 	AddsNoLinks bool
 
-	// FollowNoFollow follows nofollow links, even though robots.txt is obeyed.
-	FollowNoFollow bool
+	// ExemptFromRobots, if set, reports whether a URL is read from a local folder, so
+	// that its host's robots.txt does not apply to it. It is called concurrently.
+	ExemptFromRobots func(url string) bool
 
 	// MovedSeedScope, if set, lets a seed redirect anywhere on its own site. What
 	// it allows from the seed's new address is then in scope too.
@@ -58,15 +57,16 @@ func (h *Hooks) Drop(why Reason, url string) {
 	}
 }
 
-type key struct{}
-
-// With returns a context that carries h.
-func With(ctx context.Context, h Hooks) context.Context { return context.WithValue(ctx, key{}, h) }
-
-// From returns the Hooks that ctx carries, or the zero value.
-func From(ctx context.Context) Hooks {
-	h, _ := ctx.Value(key{}).(Hooks)
-	return h
+// Option returns a crawler.Option that changes the Hooks, as in
+//
+//	hook.Option[crawler.Option](func(h *hook.Hooks) { h.AddsNoLinks = true })
+//
+// It is generic because the root imports this package, which so cannot name its types.
+func Option[O ~func(C) error, C interface{ Hooks() *Hooks }](change func(*Hooks)) O {
+	return func(config C) error {
+		change(config.Hooks())
+		return nil
+	}
 }
 
 // An OptionError says why an option's argument was refused.
@@ -78,12 +78,18 @@ type OptionError struct {
 func (e *OptionError) Error() string { return e.Option + ": " + e.Err.Error() }
 func (e *OptionError) Unwrap() error { return e.Err }
 
-// CheckOption returns the error that crawler.New would give for option alone.
-func CheckOption[Config any](option func(*Config) error) error { return option(new(Config)) }
+// Given says which of a crawl's seams have been set.
+type Given struct {
+	Fetcher, Scope, Normalize, Filter, Stream, Store, Frontier bool
+}
 
-// Sets reports whether option, which may be nil, gives a value to the named field of the
-// crawler's settings. Options are functions, so there is no other way to tell them apart.
-func Sets[Config any](option func(*Config) error, field string) bool {
-	config := new(Config)
-	return option != nil && option(config) == nil && !reflect.ValueOf(config).Elem().FieldByName(field).IsZero()
+// Inspect applies one crawler.Option to empty settings. It returns what the option
+// sets, and the error that crawler.New would give for it.
+func Inspect[C any, P interface {
+	*C
+	Given() Given
+}](option func(P) error) (Given, error) {
+	config := P(new(C))
+	err := option(config)
+	return config.Given(), err
 }

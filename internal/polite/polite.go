@@ -39,6 +39,9 @@ type Settings struct {
 	Workers    int  // The most requests to all hosts at once.
 	Logger     *slog.Logger
 
+	// Exempt, if it is set, reports whether robots.txt does not apply to a URL.
+	Exempt func(url string) bool
+
 	// LimitsFor, if it is set, gives one host's Limit and Delay. Zero leaves the setting above.
 	LimitsFor func(host string) (limit int, delay time.Duration)
 
@@ -182,7 +185,9 @@ func (h *Host) Plan(url string, needRobots bool) Plan {
 		return Plan{Refusal: h.downError(errors.New(o.cause)), Status: o.status}
 	}
 	origin := h.state.origin(url)
-	if (h.policy.settings.ObeyRobots || needRobots) && !time.Now().Before(origin.expires) {
+	exempt := h.policy.settings.Exempt
+	obeys := h.policy.settings.ObeyRobots && (exempt == nil || !exempt(url))
+	if (obeys || needRobots) && !time.Now().Before(origin.expires) {
 		// Only a visit that has the host to itself fetches robots.txt. So it is
 		// fetched once, however many workers and processes there are.
 		if h.limit = 1; h.leasedLimit != 1 {
@@ -199,7 +204,7 @@ func (h *Host) Plan(url string, needRobots bool) Plan {
 	if h.leasedLimit > h.limit {
 		return Plan{Wait: true}
 	}
-	if h.policy.settings.ObeyRobots {
+	if obeys {
 		return Plan{Refusal: h.permit(origin, url)}
 	}
 	return Plan{}

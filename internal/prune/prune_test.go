@@ -250,9 +250,9 @@ func TestASeedSitemapThatWasNotReadWholeHidesItsPages(t *testing.T) {
 	for _, now := range []page{typed("text/xml", "<urlset><url><loc>"+origin+"/a</loc></url><url>"), {Redirect: "/login"}} {
 		eachStrategy(t, func(r *rig) {
 			r.fill(whole, origin+"/map", crawler.WithSitemaps(true))
-			ctx := hook.With(r.Context(), hook.Hooks{AddsNoLinks: true}) // The command promises this.
-			opts := r.options(with(whole, site{"/map": now}), crawler.WithSitemaps(true), crawler.WithPrune(r.output))
-			assert.ErrorIs(r, crawlertest.Crawl(ctx, []string{origin + "/map"}, opts...).Err, crawler.ErrNotPruned)
+			addsNoLinks := hook.Option[crawler.Option](func(h *hook.Hooks) { h.AddsNoLinks = true }) // The command promises this.
+			opts := r.options(with(whole, site{"/map": now}), crawler.WithSitemaps(true), crawler.WithPrune(r.output), addsNoLinks)
+			assert.ErrorIs(r, crawlertest.Crawl(r.Context(), []string{origin + "/map"}, opts...).Err, crawler.ErrNotPruned)
 			assert.Contains(r, r.saved(), "/b")
 		})
 	}

@@ -25,7 +25,8 @@ func (l *optionList) fail(flag string, err error) {
 
 // add reports a bad option under the name of its flag.
 func (l *optionList) add(flag string, option crawler.Option) {
-	if bad, ok := errors.AsType[*hook.OptionError](hook.CheckOption(option)); ok {
+	_, err := hook.Inspect(option)
+	if bad, ok := errors.AsType[*hook.OptionError](err); ok {
 		l.fail(flag, bad.Err)
 	}
 	l.options = append(l.options, option)

@@ -73,21 +73,25 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 		linkCheck.options.Fetcher, linkCheck.options.Crawl = r.fetcher, options
 		return linkCheck.run(ctx, p, t.given())
 	}
-	c, err := crawler.New(append(options, crawler.WithFetcher(r.fetcher))...)
+	outside := newOutsideLinks(t)
+	private := hook.Option[crawler.Option](func(h *hook.Hooks) {
+		*h = t.local.hooks()
+		h.RepeatUnannounced = true
+		h.AddsNoLinks = true
+		h.MovedSeedScope = reach.movedSeedScope()
+		h.Dropped = func(why hook.Reason, link string) {
+			p.leftOut.add(why, link)
+			outside.add(link)
+		}
+	})
+	c, err := crawler.New(append(options, private, crawler.WithNoFollow(!s.ignoreNoFollow), crawler.WithFetcher(r.fetcher))...)
 	if err != nil {
 		return false, err
-	}
-	hooks, outside := t.local.hooks(), newOutsideLinks(t)
-	hooks.RepeatUnannounced, hooks.FollowNoFollow, hooks.MovedSeedScope = true, s.ignoreNoFollow, reach.movedSeedScope()
-	hooks.AddsNoLinks = true
-	hooks.Dropped = func(why hook.Reason, link string) {
-		p.leftOut.add(why, link)
-		outside.add(link)
 	}
 
 	start := time.Now()
 	var notPruned string
-	err = crawl(hook.With(ctx, hooks), p, func(ctx context.Context, watch func(*crawler.Crawler)) (err error) {
+	err = crawl(ctx, p, func(ctx context.Context, watch func(*crawler.Crawler)) (err error) {
 		watch(c)
 		notPruned, err = s.takeNotPruned(c.Run(ctx, t.given()...))
 		return err
