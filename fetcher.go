@@ -96,14 +96,28 @@ const (
 	PurposeAsset                      // A page loads the URL in order to be shown, and none has linked to it.
 	PurposeRobots                     // The URL is a robots.txt, or one redirects to it.
 	PurposeSitemap                    // The URL is a sitemap or a sitemap index.
+
+	// PurposeProbe asks only whether a URL answers: to see if a failing host is down
+	// (see [WithMaxOutage]), or before [WithPrune] deletes anything. The crawler looks
+	// at the status alone, so a Fetcher need not read, render or record the body.
+	PurposeProbe
 )
 
-// String returns "page", "asset", "robots.txt", "sitemap" or "unknown".
+// String returns "page", "asset", "robots.txt", "sitemap", "probe" or "unknown".
 func (p Purpose) String() string {
-	if p < PurposePage || p > PurposeSitemap {
-		return "unknown"
+	switch p {
+	case PurposePage:
+		return "page"
+	case PurposeAsset:
+		return "asset"
+	case PurposeRobots:
+		return "robots.txt"
+	case PurposeSitemap:
+		return "sitemap"
+	case PurposeProbe:
+		return "probe"
 	}
-	return [...]string{PurposePage: "page", PurposeAsset: "asset", PurposeRobots: "robots.txt", PurposeSitemap: "sitemap"}[p]
+	return "unknown"
 }
 
 // A Response is a server's whole answer.
