@@ -3,6 +3,7 @@ package links
 import (
 	"bytes"
 	"iter"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html/atom"
@@ -23,10 +24,16 @@ const (
 // to display. rel is the element's rel attribute.
 func AssetSyntax(element atom.Atom, attr, rel string) Syntax {
 	single := false
+	switch {
+	case slices.Contains(lazySources, attr):
+		single = element == atom.Img || element == atom.Source || element == atom.Video || element == atom.Audio
+	case slices.Contains(lazySrcsets, attr):
+		attr = "srcset"
+	}
 	switch attr {
 	case "style", "fill", "stroke", "filter", "mask", "clip-path": // SVG has CSS values in the others.
 		return Style
-	case "srcset", "imagesrcset", "data-srcset", "data-lazy-srcset":
+	case "srcset", "imagesrcset":
 		if element == atom.Img || element == atom.Source || element == atom.Link {
 			return Srcset
 		}
@@ -35,8 +42,6 @@ func AssetSyntax(element atom.Atom, attr, rel string) Syntax {
 		case atom.Img, atom.Image, atom.Script, atom.Source, atom.Video, atom.Audio, atom.Track, atom.Embed, atom.Input:
 			single = true
 		}
-	case "data-src", "data-lazy-src", "data-original": // A script copies these to src when the reader scrolls near.
-		single = element == atom.Img || element == atom.Source || element == atom.Video || element == atom.Audio
 	case "href", "xlink:href":
 		single = element == atom.Image || element == atom.Script || element == atom.Link && loadsAsset(rel)
 	case "poster", "data-poster":
@@ -82,7 +87,7 @@ func (c *collector) addAssets(t *tag) {
 			continue
 		}
 		done[string(a.key)] = true
-		if bytes.HasPrefix(a.key, []byte("data-")) && bytes.ContainsAny(a.value, "{<") {
+		if bytes.HasPrefix(a.key, []byte("data-")) && isPattern(string(a.value)) {
 			continue // A script fills in a pattern such as "a_{width}.png".
 		}
 		switch AssetSyntax(element, string(a.key), rel) {
