@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	readability "codeberg.org/readeck/go-readability/v2"
@@ -19,6 +18,12 @@ import (
 // has begun. It reads each node again for each of the node's ancestors, and for
 // some steps once more for each of theirs.
 const maxArticleCost = 50_000_000
+
+// The cost of a page is an estimate, in units of one visit to a node.
+const (
+	nodeCost     = 200 // The work on each node, however shallow.
+	bytesPerCost = 8   // The text that can be read for one unit.
+)
 
 // article returns what Readability takes for the article. It has no parts if
 // Readability finds none.
@@ -64,26 +69,38 @@ func (c *articleCopier) copy(into, n *html.Node, depth int) {
 	if c.from.dropped[n] || c.cost > maxArticleCost || n.Type == html.CommentNode || n.DataAtom == atom.Style {
 		return
 	}
-	c.cost += 200 + depth*depth
+	c.cost += nodeCost + depth*depth
 	if into.DataAtom != atom.Script {
-		c.cost += depth * len(n.Data) / 8
+		c.cost += depth * len(n.Data) / bytesPerCost
 	}
-	if _, isPanel := c.from.labels[n]; !isPanel && c.copyCode(into, n, depth) {
+	if label, isPanel := c.from.labels[n]; isPanel {
+		c.copyPanel(into, n, label, depth)
 		return
 	}
-	clone := &html.Node{Type: n.Type, DataAtom: n.DataAtom, Data: n.Data, Namespace: n.Namespace, Attr: slices.Clone(n.Attr)}
+	if c.copyCode(into, n, depth) {
+		return
+	}
+	clone := shallowCopy(n)
 	into.AppendChild(clone)
 	if n.DataAtom == atom.Input && attr(n, "type") == "checkbox" {
 		// Readability drops inputs, and with them the ticks of a task list. It knows
 		// an element by its Data, while the simplifier goes by its DataAtom.
 		clone.Data = "span"
 	}
-	if label, isPanel := c.from.labels[n]; isPanel {
-		clone.Attr = nil // Readability would drop a panel that is hidden.
-		appendElement(appendElement(clone, atom.P), atom.Strong).AppendChild(&html.Node{Type: html.TextNode, Data: label})
-	}
 	for child := range n.ChildNodes() {
 		c.copy(clone, child, depth+1)
+	}
+}
+
+// copyPanel copies one of a set of tabs under its label. It loses its attributes,
+// because Readability would drop a panel that is hidden.
+func (c *articleCopier) copyPanel(into, n *html.Node, label string, depth int) {
+	panel := shallowCopy(n)
+	panel.Attr = nil
+	into.AppendChild(panel)
+	appendElement(appendElement(panel, atom.P), atom.Strong).AppendChild(textNode(label))
+	for child := range n.ChildNodes() {
+		c.copy(panel, child, depth+1)
 	}
 }
 
@@ -101,13 +118,13 @@ func (c *articleCopier) copyCode(into, n *html.Node, depth int) bool {
 		return false
 	}
 	if title != nil && !c.from.dropped[title] {
-		appendElement(into, atom.P).AppendChild(&html.Node{Type: html.TextNode, Data: dom.Text(title)})
+		appendElement(into, atom.P).AppendChild(textNode(dom.Text(title)))
 	}
 	var text strings.Builder
 	c.from.writeCode(&text, code)
-	c.cost += depth * text.Len() / 8
+	c.cost += depth * text.Len() / bytesPerCost
 	block := appendElement(into, atom.Pre)
 	block.Attr = []html.Attribute{{Key: "class", Val: "language-" + cmp.Or(language(code), language(n))}}
-	block.AppendChild(&html.Node{Type: html.TextNode, Data: text.String()})
+	block.AppendChild(textNode(text.String()))
 	return true
 }

@@ -39,6 +39,7 @@ func (s *simplifier) copyCode(into, pre *html.Node, language string, at place) {
 	}
 }
 
+// writeCode writes the text of a code block, without its line numbers and controls.
 func (s selection) writeCode(code *strings.Builder, n *html.Node) {
 	for child := range n.ChildNodes() {
 		switch {
@@ -46,9 +47,7 @@ func (s selection) writeCode(code *strings.Builder, n *html.Node) {
 			code.WriteString(child.Data)
 		case child.DataAtom == atom.Br:
 			code.WriteByte('\n')
-		case child.Type != html.ElementNode, child.DataAtom == atom.Button, s.dropped[child]:
-		case isNotText(child), isHidden(child), child.DataAtom == atom.Nav, isLineNumber(child):
-		default:
+		case child.Type == html.ElementNode && !s.omitsFromCode(child):
 			s.writeCode(code, child)
 			isLine := child.DataAtom == atom.Div || child.DataAtom == atom.Tr || child.DataAtom == atom.Li
 			if isLine && !strings.HasSuffix(code.String(), "\n") {
@@ -58,8 +57,13 @@ func (s selection) writeCode(code *strings.Builder, n *html.Node) {
 	}
 }
 
+func (s selection) omitsFromCode(n *html.Node) bool {
+	isControl := n.DataAtom == atom.Button || n.DataAtom == atom.Nav
+	return isControl || s.dropped[n] || isNotText(n) || isHidden(n) || isLineNumber(n)
+}
+
 func isLineNumber(n *html.Node) bool {
-	isWholeBlock := n.Parent.DataAtom == atom.Pre && n.PrevSibling == nil && n.NextSibling == nil
+	isWholeBlock := n.Parent.DataAtom == atom.Pre && isOnlyChild(n)
 	return n.FirstChild != nil && !isWholeBlock && isNumbers(shortText(n)) && isMarkedAsNumbers(n)
 }
 
@@ -77,28 +81,44 @@ func isNumbers(text string) bool {
 func numberedCode(table *html.Node) (code, title *html.Node) {
 	var cells []*html.Node
 	walk(table, func(n *html.Node) bool {
-		isCell := n.DataAtom == atom.Td || n.DataAtom == atom.Th
-		if isCell {
+		if isCell(n) {
 			cells = append(cells, n)
 		}
-		return !isCell && len(cells) <= 3
+		return !isCell(n) && len(cells) <= 3
 	})
 	if len(cells) == 3 && cells[0].DataAtom == atom.Th && cells[0].Parent != cells[1].Parent {
-		title, cells = cells[0], cells[1:]
+		title = cells[0]
+		cells = cells[1:]
 	}
 	if len(cells) != 2 || cells[0].Parent != cells[1].Parent || find(table, atom.Table) != nil {
 		return nil, nil
 	}
-	numbers, code := dom.Text(cells[0]), find(cells[1], atom.Pre)
-	switch marked := isMarkedAsNumbers(cells[0]); {
-	case !isNumbers(numbers):
-	case code == nil && marked:
-		return cells[1], title
-	case code == nil || !holdsAllTheText(code, cells[1]):
-	case marked || find(cells[0], atom.Pre) != nil || countsUp(numbers):
-		return code, title
+	code = codeBesideNumbers(cells[0], cells[1])
+	if code == nil {
+		return nil, nil
 	}
-	return nil, nil
+	return code, title
+}
+
+// codeBesideNumbers returns the code in the right cell, or nil unless the left
+// cell holds its line numbers. A number alone is not enough, since it may be data.
+func codeBesideNumbers(left, right *html.Node) *html.Node {
+	numbers := dom.Text(left)
+	if !isNumbers(numbers) {
+		return nil
+	}
+	pre := find(right, atom.Pre)
+	if pre == nil {
+		if isMarkedAsNumbers(left) {
+			return right
+		}
+		return nil
+	}
+	areLineNumbers := isMarkedAsNumbers(left) || find(left, atom.Pre) != nil || countsUp(numbers)
+	if areLineNumbers && holdsAllTheText(pre, right) {
+		return pre
+	}
+	return nil
 }
 
 // countsUp reports whether text starts with two numbers in a row, unlike "10 000".
@@ -112,9 +132,10 @@ func countsUp(text string) bool {
 func holdsAllTheText(inner, outer *html.Node) bool {
 	for n := inner; n != outer; n = n.Parent {
 		for sibling := range n.Parent.ChildNodes() {
-			switch {
-			case sibling == n, isNotText(sibling), sibling.DataAtom == atom.Button:
-			case sibling.Type == html.TextNode && strings.TrimSpace(sibling.Data) != "", sibling.Type == html.ElementNode && dom.Text(sibling) != "":
+			if sibling == n || isNotText(sibling) || sibling.DataAtom == atom.Button {
+				continue
+			}
+			if dom.Text(sibling) != "" {
 				return false
 			}
 		}

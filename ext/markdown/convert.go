@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strconv"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/net/html/atom"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/dom"
 )
 
 // ErrSkipped reports that [Convert] was given a page that is not HTML, or one
@@ -86,91 +86,14 @@ func (o Options) checkWanted(page *crawler.Page) error {
 	return nil
 }
 
-// choices returns the ways to select a page's content, from the narrowest to the widest.
-func (o Options) choices(ctx context.Context, root crawler.Element) ([]selection, error) {
-	base := selection{parts: mainContent(root.Node), dropped: map[*html.Node]bool{}}
-	widest := []*html.Node{root.Node}
-	if o.Selector != "" {
-		var err error
-		if widest, err = outermost(root, o.Selector); err != nil {
-			return nil, err
-		}
-		if base.parts = widest; widest == nil {
-			return nil, fmt.Errorf("nothing matches the selector %q", o.Selector)
+func title(root *html.Node) string {
+	for n := range root.Descendants() {
+		if n.DataAtom == atom.Title && n.Namespace == "" {
+			if t := dom.Text(n); t != "" {
+				return t
+			}
+			break
 		}
 	}
-	unwanted, err := outermost(root, o.Remove)
-	if err != nil {
-		return nil, err
-	}
-	for _, n := range unwanted {
-		base.dropped[n] = true
-		for inner := range n.Descendants() { // The main element may be one of these.
-			base.dropped[inner] = true
-		}
-	}
-	removed := maps.Clone(base.dropped)
-	base.labelTabs(root.Node)
-	whole := base
-	whole.parts = widest
-
-	noscript := base
-	if o.Selector == "" {
-		noscript.parts = noscripts(root.Node)
-	}
-
-	var choices []selection
-	switch o.Content {
-	case Main:
-	case Clean:
-		if o.Selector == "" && holdsTheContent(noscript, whole) {
-			choices = append(choices, clean(noscript))
-		} else {
-			choices = append(choices, clean(base))
-		}
-	case Article:
-		chosen, err := article(ctx, whole)
-		if err != nil {
-			return nil, err
-		}
-		choices = append(choices, chosen)
-	}
-	return append(choices, base, whole, selection{parts: widest, dropped: removed, keepClutter: true}, noscript), nil
-}
-
-// content returns the simplified content of a page. When a choice leaves no text,
-// it tries the next, so that a page with text never gives an empty file.
-func (o Options) content(ctx context.Context, root crawler.Element) (*html.Node, error) {
-	choices, err := o.choices(ctx, root)
-	if err != nil {
-		return nil, err
-	}
-	var first *html.Node
-	for _, choice := range choices {
-		if choice.keepClutter && first != nil {
-			break // A page of pictures is better without its menus.
-		}
-		copier := simplifier{done: ctx.Done(), root: root, selection: choice, noTargets: o.NoLinkTargets}
-		doc, err := copier.simplify()
-		if err != nil || copier.hasText {
-			return doc, err
-		}
-		if first == nil && hasImage(doc) {
-			first = doc
-		}
-	}
-	if first == nil {
-		first = element(atom.Div)
-		first.AppendChild(&html.Node{Type: html.TextNode, Data: title(root.Node)})
-	}
-	return first, nil
-}
-
-func hasImage(doc *html.Node) bool {
-	for n := range doc.Descendants() {
-		if n.DataAtom == atom.Img && attr(n, "src") != "" {
-			return true
-		}
-	}
-	return false
+	return dom.Text(find(root, atom.H1))
 }

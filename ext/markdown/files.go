@@ -20,7 +20,7 @@ const (
 )
 
 // A record names a page's file, and has the checksum that tells it from an edited
-// one. Its format is part of the directory's version. The first release wrote no records.
+// one. Its format is part of the directory's version. An older directory may have none.
 type record struct {
 	File string  `json:"file"`
 	Sum  *uint32 `json:"sum"`
@@ -32,7 +32,8 @@ func (w *Writer) recordOf(url string) (r record, err error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return record{}, err
 	}
-	if json.Unmarshal(data, &r) != nil || !w.folder.Owns(role, url, r.File) { // The record is missing, torn or out of date.
+	err = json.Unmarshal(data, &r)
+	if err != nil || !w.folder.Owns(role, url, r.File) { // The record is missing, torn or out of date.
 		return record{File: w.folder.Find(role, url, extension)}, nil
 	}
 	return r, nil
@@ -46,7 +47,8 @@ func (w *Writer) save(url string, data []byte) error {
 	}
 	r := record{File: old.File, Sum: new(crc32.ChecksumIEEE(data))}
 	if r.File == "" || !w.folder.Owns(role, url, r.File) {
-		if r.File, err = w.folder.Claim(role, url, extension); err != nil {
+		r.File, err = w.folder.Claim(role, url, extension)
+		if err != nil {
 			return err
 		}
 	}

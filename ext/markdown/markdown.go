@@ -65,15 +65,14 @@ type Writer struct {
 
 // Open returns a Writer for dir, which it creates if need be.
 func Open(dir string, opts Options) (*Writer, error) {
-	err := opts.check()
-	if err != nil {
+	if err := opts.check(); err != nil {
 		return nil, err
 	}
-	w := &Writer{opts: opts}
-	if w.folder, err = folder.Open(dir); err != nil {
+	f, err := folder.Open(dir)
+	if err != nil {
 		return nil, fmt.Errorf("markdown: %w", err)
 	}
-	return w, nil
+	return &Writer{folder: f, opts: opts}, nil
 }
 
 // Handle saves an HTML page. It passes over any other, and those that the
@@ -88,12 +87,13 @@ func (w *Writer) Handle(ctx context.Context, page *crawler.Page) error {
 		return nil
 	}
 	data, err := w.opts.convert(ctx, page)
-	switch passedOver := errors.Is(err, ErrSkipped); {
-	case passedOver && (w.opts.SkipNoIndex || w.opts.SkipNonCanonical):
-		return w.Delete(ctx, page.URL)
-	case passedOver:
+	if errors.Is(err, ErrSkipped) {
+		if w.opts.SkipNoIndex || w.opts.SkipNonCanonical {
+			return w.Delete(ctx, page.URL)
+		}
 		return nil
-	case err != nil:
+	}
+	if err != nil {
 		return err
 	}
 	if err := w.save(page.URL, data); err != nil {

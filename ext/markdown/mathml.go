@@ -1,6 +1,8 @@
 package markdown
 
-import "golang.org/x/net/html"
+import (
+	"golang.org/x/net/html"
+)
 
 // mathSigns returns the signs that go before the parts of a MathML element. Without
 // them a half would read as 12. They are for formulas that do not carry their TeX.
@@ -35,17 +37,19 @@ func (s *simplifier) copyMath(into, n *html.Node, signs []string, at place) {
 		if part.Type != html.ElementNode {
 			continue
 		}
-		sign, open, shut := "", "(", ")"
 		if len(signs) > 0 {
-			sign, signs = signs[0], signs[1:]
+			s.appendText(into, signs[0], at)
+			signs = signs[1:]
 		}
-		if part.Data == "mi" || part.Data == "mn" || part.Data == "mo" {
-			open, shut = "", ""
+		needsBrackets := part.Data != "mi" && part.Data != "mn" && part.Data != "mo"
+		if needsBrackets {
+			s.appendText(into, "(", at)
 		}
-		s.appendText(into, sign+open, at)
 		if !s.copyIdiom(into, part, at) {
 			s.copyElement(into, part, at)
 		}
-		s.appendText(into, shut, at)
+		if needsBrackets {
+			s.appendText(into, ")", at)
+		}
 	}
 }

@@ -103,7 +103,7 @@ func renderElement(ctx converter.Context, w converter.Writer, n *html.Node) conv
 		_, _ = w.WriteString(link("[", content.String(), href))
 	case atom.Img:
 		alt, _ := dom.Attr(n, "alt")
-		ctx.RenderNodes(ctx.WithValue("is_inside_link", true), &content, &html.Node{Type: html.TextNode, Data: oneLine(alt)})
+		ctx.RenderNodes(ctx.WithValue("is_inside_link", true), &content, textNode(oneLine(alt)))
 		src, _ := dom.Attr(n, "src")
 		_, _ = w.WriteString(link("![", content.String(), src))
 	case atom.Sup, atom.Sub: // Without the tags, 2<sup>8</sup> would read as 28.
@@ -115,7 +115,8 @@ func renderElement(ctx converter.Context, w converter.Writer, n *html.Node) conv
 	case atom.Td, atom.Th:
 		ctx.RenderChildNodes(ctx, &content, n)
 		for line := range strings.Lines(content.String()) {
-			if line = strings.TrimSpace(line); line != "" {
+			line = strings.TrimSpace(line)
+			if line != "" {
 				_, _ = w.WriteString(line + "\n")
 			}
 		}
@@ -142,9 +143,12 @@ func quotation(content string) string {
 	return "\n\n" + out.String() + "\n\n"
 }
 
+// link writes a link or an image, whose opener is "[" or "![". Spaces at the ends of
+// the content move outside it.
 func link(opener, content, target string) string {
 	label := oneLine(content)
-	if target == "" || label == "" && opener == "[" {
+	isEmptyLink := label == "" && opener == "["
+	if target == "" || isEmptyLink {
 		return content
 	}
 	before := content[:len(content)-len(strings.TrimLeftFunc(content, unicode.IsSpace))]
