@@ -83,6 +83,26 @@ func TestLoadNamesTheFault(t *testing.T) {
 	}
 }
 
+func TestLoadSkipsCookiesThatCannotBeSent(t *testing.T) {
+	for line, want := range map[string]string{
+		"b.test\tTRUE\t/\tFALSE\t0\t\t":                                "neither a name nor a value",
+		"b.test\tTRUE\t/\tFALSE\t0\tbig\t" + strings.Repeat("x", 5000): "longer than 4096",
+		"b.test\tTRUE\t/\tFALSE\t0\tlist\ts3cret;x":                    "semicolon",
+		"b.test\tTRUE\t/\tFALSE\t0\ttabbed\ts3cret\tx":                 "control character",
+		"b.test\tTRUE\tdocs\tFALSE\t0\tsid\ts3cret":                    "field 3",
+		"\tFALSE\t/home/me\tFALSE\t0\tof-a-file\ts3cret":               "field 1",
+		"#HttpOnly_\tFALSE\t/\tFALSE\t0\tof-a-file\ts3cret":            "field 1",
+	} {
+		loaded, err := cookies.Load(strings.NewReader(line + "\n\ta.test\tFALSE\t/\tFALSE\t0\tsid\t42\n" + line))
+		require.NoError(t, err, want)
+		assert.Equal(t, 2, loaded.Skipped, want)
+		assert.Regexp(t, "^line 1: .*"+want, loaded.FirstSkip.Error())
+		assert.NotContains(t, loaded.FirstSkip.Error(), "s3cret")
+		assert.Equal(t, "sid=42", sent(t, loaded.Jar, "http://a.test/"), want)
+		assert.Empty(t, sent(t, loaded.Jar, "http://b.test/docs"), want)
+	}
+}
+
 func TestFileWithNoCookieIsRefused(t *testing.T) {
 	for _, text := range []string{"", "# Netscape HTTP Cookie File\n\n"} {
 		_, err := cookies.Load(strings.NewReader(text))

@@ -83,13 +83,18 @@ func (cfg Config) check() error {
 	switch {
 	case cfg.Proxy == nil:
 		return nil
-	case !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, cfg.Proxy.Scheme) || cfg.Proxy.Hostname() == "":
+	case !IsProxyURL(cfg.Proxy):
 		// The URL is not shown, because a password could be in any part of a malformed one.
 		return errors.New("the proxy must be a URL such as http://host:port, with the scheme http, https, socks5 or socks5h")
 	case cfg.PublicOnly:
 		return fmt.Errorf("%w behind the proxy %s", ErrUnenforceable, cfg.Proxy.Host)
 	}
 	return nil
+}
+
+// IsProxyURL reports whether u names a kind of proxy that a Client can use.
+func IsProxyURL(u *url.URL) bool {
+	return u.Hostname() != "" && slices.Contains([]string{"http", "https", "socks5", "socks5h"}, u.Scheme)
 }
 
 // A Client is safe for concurrent use.

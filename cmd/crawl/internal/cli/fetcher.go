@@ -30,9 +30,12 @@ func (r *resources) openFetcher(ctx context.Context, s *settings, t *targets) er
 		return err
 	}
 	if s.cookies != "" {
-		if web.Client, err = r.clientWithCookies(s.cookies, t); err != nil {
+		file, err := readFile(s.cookies, cookies.Load)
+		if err != nil {
 			return forFlag("cookies", err)
 		}
+		r.warnOfMissingCookies(file, t.seeds)
+		web.Client = &http.Client{Jar: file.Jar}
 	}
 	r.fetcher = web
 	if s.render {
@@ -47,47 +50,55 @@ func (r *resources) openFetcher(ctx context.Context, s *settings, t *targets) er
 	return nil
 }
 
-func (s *settings) httpFetcher() (_ *crawler.HTTPFetcher, err error) {
+func (s *settings) httpFetcher() (*crawler.HTTPFetcher, error) {
 	web := &crawler.HTTPFetcher{PublicOnly: s.publicOnly}
 	if s.insecure || s.caCert != "" {
 		web.TLSConfig = &tls.Config{InsecureSkipVerify: s.insecure}
 	}
 	if s.caCert != "" {
-		if web.TLSConfig.RootCAs, err = readFile(s.caCert, readAuthorities); err != nil {
+		authorities, err := readFile(s.caCert, readAuthorities)
+		if err != nil {
 			return nil, forFlag("ca-cert", err)
 		}
+		web.TLSConfig.RootCAs = authorities
 	}
 	if s.proxy != "" {
-		if web.Proxy, err = parseProxy(s.proxy); err != nil {
+		proxy, err := parseProxy(s.proxy)
+		if err != nil {
 			return nil, forFlag("proxy", err)
 		}
+		web.Proxy = proxy
 	}
 	return web, nil
 }
 
-// clientWithCookies warns if the crawl may not be logged in, since its pages would look no different.
-func (r *resources) clientWithCookies(name string, t *targets) (*http.Client, error) {
-	file, err := readFile(name, cookies.Load)
-	if err != nil {
-		return nil, err
+// warnOfMissingCookies warns if the crawl may not be logged in, since its pages would look no different.
+func (r *resources) warnOfMissingCookies(file *cookies.File, seeds []seed) {
+	if file.Skipped > 0 {
+		r.console.say(fmt.Sprintf("crawl: --cookies: skipped %s that cannot be sent, starting at %v",
+			plural(file.Skipped, "cookie"), file.FirstSkip))
 	}
-	if !slices.ContainsFunc(t.seeds, func(s seed) bool {
+	hasCookies := func(s seed) bool {
 		u, err := url.Parse(s.url)
 		return err == nil && len(file.Jar.Cookies(u)) > 0
-	}) {
+	}
+	switch {
+	case !slices.ContainsFunc(seeds, hasCookies):
 		r.console.say("crawl: --cookies: no cookie in the file is for a seed's URL, so the crawl may not be logged in")
-	} else if file.Expired > 0 {
+	case file.Expired > 0:
 		r.console.say(fmt.Sprintf("crawl: --cookies: %s had expired, so the crawl may not be logged in", plural(file.Expired, "cookie")))
 	}
-	return &http.Client{Jar: file.Jar}, nil
 }
 
-func readFile[T any](name string, parse func(io.Reader) (T, error)) (parsed T, err error) {
+// readFile returns what parse makes of the named file.
+func readFile[T any](name string, parse func(io.Reader) (T, error)) (T, error) {
 	file, err := os.Open(name)
 	if err != nil {
-		return parsed, err
+		var none T
+		return none, err
 	}
-	if parsed, err = parse(file); err != nil {
+	parsed, err := parse(file)
+	if err != nil {
 		err = fmt.Errorf("%s: %w", name, err)
 	}
 	return parsed, errors.Join(err, file.Close())
@@ -112,7 +123,7 @@ func parseProxy(address string) (*url.URL, error) {
 		address = "http://" + address
 	}
 	proxy, err := url.Parse(address)
-	if err != nil || proxy.Hostname() == "" || !slices.Contains([]string{"http", "https", "socks5", "socks5h"}, proxy.Scheme) {
+	if err != nil || !httpget.IsProxyURL(proxy) {
 		// The message does not quote the address, because it may hold a password.
 		return nil, errors.New("want a URL such as http://host:3128, with the scheme http, https, socks5 or socks5h")
 	}
