@@ -14,8 +14,11 @@ var errNotKept = errors.New("it is not HTML, and does not match --keep")
 type keepList []*regexp.Regexp
 
 func (s *settings) addKeep(l *optionList) {
-	switch s.kept = l.compile("keep", s.keep); {
-	case s.keep == nil:
+	if s.keep == nil {
+		return
+	}
+	s.kept = l.compile("keep", s.keep)
+	switch {
 	case s.out+s.mirror+s.markdown+s.warc+s.download == "":
 		l.fail("keep", errors.New("it needs --out, --download, --mirror, --markdown or --warc; --include chooses what is followed"))
 	case s.recrawl.prune:
@@ -24,7 +27,18 @@ func (s *settings) addKeep(l *optionList) {
 	}
 }
 
-func (k keepList) has(url string) bool { return k == nil || matchAny(k, url) }
+// has reports whether a URL, or the name that a server gives a download, is kept.
+func (k keepList) has(name string) bool { return k == nil || matchAny(k, name) }
+
+// pages returns a handler that gives save the pages that are kept.
+func (k keepList) pages(save handler) handler {
+	return func(ctx context.Context, page *crawler.Page) error {
+		if !k.has(page.URL) {
+			return nil
+		}
+		return save(ctx, page)
+	}
+}
 
 // store returns a store that reads all that is in s, and adds only what is kept.
 func (k keepList) store(s *crawler.DirStore) crawler.Store {

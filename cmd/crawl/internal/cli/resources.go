@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
+	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -26,7 +28,6 @@ type resources struct {
 	options   []crawler.Option
 	fetcher   crawler.Fetcher
 	writers   []handler
-	kept      keepList
 	store     *crawler.DirStore
 	downloads *download.Folder
 	outputs   []output
@@ -60,14 +61,38 @@ func (r *resources) syncOutputs() error {
 	return group.Wait()
 }
 
-// close closes everything, in the opposite order to that of opening.
-func (r *resources) close() (err error) {
+// close is closeAfter for a crawl that ended well.
+func (r *resources) close() error { return r.closeAfter(nil) }
+
+// closeAfter closes everything, in the opposite order to that of opening. It returns
+// err, which ended the crawl and may be nil, with any new failure added on the same line.
+func (r *resources) closeAfter(err error) error {
 	for _, closer := range slices.Backward(r.closers) {
-		err = errors.Join(err, closer())
+		closeErr := closer()
+		if closeErr != nil && !sameCause(err, closeErr) {
+			err = errors.Join(err, closeErr)
+		}
+	}
+	if err != nil && strings.Contains(err.Error(), "\n") {
+		return oneLineError{err}
 	}
 	return err
 }
 
+// sameCause reports whether the system gave one reason for both errors. A full disk
+// that ends a crawl also fails the closing of each output, and the user needs to hear of it once.
+func sameCause(earlier, later error) bool {
+	reason, ok := errors.AsType[syscall.Errno](later)
+	return ok && errors.Is(earlier, reason)
+}
+
+// A oneLineError has semicolons where [errors.Join] has put line breaks.
+type oneLineError struct{ error }
+
+func (e oneLineError) Error() string { return strings.ReplaceAll(e.error.Error(), "\n", "; ") }
+func (e oneLineError) Unwrap() error { return e.error }
+
+// forFlag says which flag an error is about. It returns nil if err is nil.
 func forFlag(flag string, err error) error {
 	if err != nil {
 		return fmt.Errorf("--%s: %w", flag, err)
@@ -102,50 +127,81 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 	return nil
 }
 
-func (r *resources) openOutputs(s *settings, t *targets) (err error) {
-	r.kept = s.kept
+func (r *resources) openOutputs(s *settings, t *targets) error {
 	if s.markdown != "" {
-		opts, err := s.markdownShape.parse()
-		if err != nil {
+		if err := r.openMarkdown(s); err != nil {
 			return err
 		}
-		w, err := markdown.Open(s.markdown, opts)
-		if err != nil {
-			return forFlag("markdown", err)
-		}
-		r.writers = append(r.writers, w.Handle)
-		r.addOutput("markdown", w)
 	}
 	if s.out != "" {
-		if r.store, err = crawler.OpenDirStore(s.out); err != nil {
+		if err := r.openStore(s); err != nil {
 			return forFlag("out", err)
 		}
-		r.options = append(r.options, crawler.WithStore(r.kept.store(r.store)))
-		r.addOutput("out", r.store)
 	}
 	if s.mirror != "" {
-		w, err := mirror.Open(s.mirror)
-		if err != nil {
+		if err := r.openMirror(s, t); err != nil {
 			return forFlag("mirror", err)
-		}
-		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(w.HandleRedirect))
-		r.addOutput("mirror", w)
-		if !s.quiet {
-			r.onClose("mirror", func() error { return r.printEntryPages(w, t.seeds) })
 		}
 	}
 	if s.warc != "" {
-		w, err := warc.Open(s.warc)
-		if err != nil {
+		if err := r.openArchive(s); err != nil {
 			return forFlag("warc", err)
 		}
-		r.fetcher = r.kept.fetcher(w.Wrap(r.fetcher), r.fetcher)
-		r.writers, r.options = append(r.writers, w.Handle), append(r.options, crawler.WithRedirectHandler(r.kept.redirects(w.HandleRedirect)))
-		r.addOutput("warc", w)
 	}
 	if s.download != "" {
 		return forFlag("download", r.openDownloads(s, t))
 	}
+	return nil
+}
+
+func (r *resources) openMarkdown(s *settings) error {
+	opts, err := s.markdownShape.parse()
+	if err != nil {
+		return err
+	}
+	w, err := markdown.Open(s.markdown, opts)
+	if err != nil {
+		return forFlag("markdown", err)
+	}
+	r.addOutput("markdown", w)
+	r.writers = append(r.writers, s.kept.pages(w.Handle))
+	return nil
+}
+
+func (r *resources) openStore(s *settings) error {
+	store, err := crawler.OpenDirStore(s.out)
+	if err != nil {
+		return err
+	}
+	r.store = store
+	r.addOutput("out", store)
+	r.options = append(r.options, crawler.WithStore(s.kept.store(store)))
+	return nil
+}
+
+func (r *resources) openMirror(s *settings, t *targets) error {
+	w, err := mirror.Open(s.mirror)
+	if err != nil {
+		return err
+	}
+	r.addOutput("mirror", w)
+	r.writers = append(r.writers, s.kept.pages(w.Handle))
+	r.options = append(r.options, crawler.WithRedirectHandler(w.HandleRedirect))
+	if !s.quiet {
+		r.onClose("mirror", func() error { return r.printEntryPages(w, t.seeds) })
+	}
+	return nil
+}
+
+func (r *resources) openArchive(s *settings) error {
+	w, err := warc.Open(s.warc)
+	if err != nil {
+		return err
+	}
+	r.addOutput("warc", w)
+	r.fetcher = s.kept.fetcher(w.Wrap(r.fetcher), r.fetcher)
+	r.writers = append(r.writers, s.kept.pages(w.Handle))
+	r.options = append(r.options, crawler.WithRedirectHandler(s.kept.redirects(w.HandleRedirect)))
 	return nil
 }
 
@@ -155,10 +211,13 @@ func (r *resources) printEntryPages(site *mirror.Writer, seeds []seed) error {
 	const maxSeeds = 10
 	for _, seed := range seeds[:min(len(seeds), maxSeeds)] {
 		file, target, err := site.Find(seed.url)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if errors.Is(err, fs.ErrNotExist) {
+			continue
+		}
+		if err != nil {
 			return err
 		}
-		if err == nil && target != seed.url {
+		if target != seed.url {
 			r.console.say(seed.url + " redirects; to browse the mirror, open " + file)
 		}
 	}
@@ -166,13 +225,12 @@ func (r *resources) printEntryPages(site *mirror.Writer, seeds []seed) error {
 }
 
 // write gives the page to every writer, even if one cannot convert it.
-func (r *resources) write(ctx context.Context, page *crawler.Page) (pageErr error) {
-	if !r.kept.has(page.URL) {
-		return nil
-	}
+func (r *resources) write(ctx context.Context, page *crawler.Page) error {
+	var pageErr error
 	for _, write := range r.writers {
 		err := write(ctx, page)
-		if _, pageOnly := errors.AsType[*crawler.Error](err); err != nil && !pageOnly {
+		_, failsOnlyPage := errors.AsType[*crawler.Error](err)
+		if err != nil && !failsOnlyPage {
 			return err
 		}
 		pageErr = cmp.Or(pageErr, err)

@@ -31,7 +31,8 @@ func (s *stream) Write(p []byte) (int, error) {
 		return 0, errNobodyReads
 	}
 	var n int
-	own, done := bytes.Clone(p), make(chan error, 1) // The caller may reuse p.
+	own := bytes.Clone(p) // The caller may reuse p while a write that was left behind goes on.
+	done := make(chan error, 1)
 	// If this goroutine is left behind, it ends with the process.
 	go func() {
 		var err error
