@@ -18,15 +18,18 @@ const (
 	badDate int64 = math.MaxInt64
 )
 
-// listedHeader notes that a sitemap listed the page when it was stored.
-const listedHeader = "Crawler-Listed"
+// These headers hold the [Listing] of a stored page.
+const (
+	listedHeader  = "Crawler-Listed"
+	lastModHeader = "Crawler-Lastmod"
+)
 
 // Dates hold what the sitemaps of one run say of when each page last changed. They
 // are safe for concurrent use. A nil *Dates is for a run that does not trust sitemaps.
 type Dates struct {
 	seed   maphash.Seed
 	mu     sync.RWMutex
-	latest map[uint64]int64
+	latest map[uint64]int64 // The date of each listed URL, under the URL's hash.
 }
 
 // NewDates returns Dates that list no URL.
@@ -45,7 +48,8 @@ func (d *Dates) List(url string) {
 // Note says that a listed page may have changed as late as latest or, if the date is
 // not valid, at any time. Of several dates for one page, the last in time holds.
 func (d *Dates) Note(url string, latest time.Time, valid bool) {
-	key, date := maphash.String(d.seed, url), badDate
+	key := maphash.String(d.seed, url)
+	date := badDate
 	if valid {
 		date = latest.UnixMilli()
 	}
@@ -66,39 +70,87 @@ func (d *Dates) lookUp(url string) (date int64, listed bool) {
 	return date, listed
 }
 
-// AddNote replaces the note in the header of a page that is about to be stored.
-func (d *Dates) AddNote(header http.Header, url string) {
+// lookUpEither returns the date of url, or else that of linkedAs, which is the URL that
+// redirected to url, or url itself. A sitemap may list either.
+func (d *Dates) lookUpEither(url, linkedAs string) (date int64, listed bool) {
+	if date, listed := d.lookUp(url); listed {
+		return date, true
+	}
+	return d.lookUp(linkedAs)
+}
+
+// A Listing is what the sitemaps said of a page when it was fetched. It is stored with
+// that copy of the page. A copy that is put back in the store must keep its own Listing.
+type Listing struct {
+	Listed  bool   // A sitemap listed the page's own URL.
+	LastMod string // The end of the time that its lastmod names, in UTC, or "" if it had no valid one.
+}
+
+// Listing returns what the sitemaps of this run say of url. linkedAs is the URL that
+// redirected to url, or url itself.
+func (d *Dates) Listing(url, linkedAs string) Listing {
+	var l Listing
+	_, l.Listed = d.lookUp(url)
+	date, listed := d.lookUpEither(url, linkedAs)
+	if listed && date != undated && date != badDate {
+		l.LastMod = formatDate(date)
+	}
+	return l
+}
+
+func formatDate(date int64) string { return time.UnixMilli(date).UTC().Format(time.RFC3339Nano) }
+
+// AddListing replaces the Listing in the header of a page that is about to be stored.
+func AddListing(header http.Header, l Listing) {
 	header.Del(listedHeader)
-	if _, listed := d.lookUp(url); listed {
+	header.Del(lastModHeader)
+	if l.Listed {
 		header.Set(listedHeader, "yes")
+	}
+	if l.LastMod != "" {
+		header.Set(lastModHeader, l.LastMod)
 	}
 }
 
-// TakeListed removes the note of [Dates.AddNote] from a header, and reports whether it was there.
-func TakeListed(header http.Header) (wasListed bool) {
-	wasListed = header.Get(listedHeader) != ""
+// TakeListing removes the Listing from the header of a stored page, and returns it.
+func TakeListing(header http.Header) Listing {
+	l := Listing{Listed: header.Get(listedHeader) != "", LastMod: header.Get(lastModHeader)}
 	header.Del(listedHeader)
-	return wasListed
+	header.Del(lastModHeader)
+	return l
 }
+
+// AddNote is [AddListing] for a caller that keeps no lastmod.
+func (d *Dates) AddNote(header http.Header, url string) {
+	AddListing(header, Listing{Listed: d.Listing(url, url).Listed})
+}
+
+// TakeListed is [TakeListing] for a caller that keeps no lastmod.
+func TakeListed(header http.Header) (wasListed bool) { return TakeListing(header).Listed }
 
 // A Copy describes a stored page.
 type Copy struct {
 	Header    http.Header
 	FetchedAt time.Time
-	WasListed bool
+	Listing   Listing
+	WasListed bool // It stands for Listing.Listed, for a caller that keeps no lastmod.
 }
 
 // IsFresh is the function [IsFresh], except where the sitemaps know better. linkedAs is
-// the URL that redirected to url, or url itself. A sitemap may list either.
+// the URL that redirected to url, or url itself.
 func (d *Dates) IsFresh(url, linkedAs string, c Copy, maxAge time.Duration) bool {
-	date, listed := d.lookUp(url)
-	if !listed {
-		date, listed = d.lookUp(linkedAs)
+	if d == nil {
+		return IsFresh(c.FetchedAt, maxAge)
 	}
+	date, listed := d.lookUpEither(url, linkedAs)
+	wasListed := c.Listing.Listed || c.WasListed
 	switch {
 	case listed && date != undated:
-		return date <= c.asOf().UnixMilli()
-	case d != nil && !listed && c.WasListed: // It has left the sitemaps, so it may have left the site.
+		// An early date is not enough. A site may give the time of an edit, such as
+		// a commit's, and publish that edit only after we have fetched the page.
+		hasMoved := c.Listing.LastMod != "" && c.Listing.LastMod != formatDate(date)
+		return !hasMoved && date <= c.asOf().UnixMilli()
+	case !listed && wasListed: // It has left the sitemaps, so it may have left the site.
 		return false
 	}
 	return IsFresh(c.FetchedAt, maxAge)

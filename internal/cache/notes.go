@@ -56,11 +56,16 @@ func AddNotes(header http.Header, mark Mark, url string, vary []string, request 
 // TakeNotes removes the notes from the header of the stored page at url. It reports
 // whether the page suits the request that the crawl would make for it now.
 func TakeNotes(header http.Header, url string, request func() (http.Header, error)) (_ Mark, suits bool) {
-	words, vary := header[MarkHeader], header[varyHeader]
+	words := header[MarkHeader]
+	vary := header[varyHeader] // A fingerprint, and then the names of the headers that it covers.
 	header.Del(MarkHeader)
 	header.Del(varyHeader)
-	mark := Mark{New: slices.Contains(words, "new"), Changed: slices.Contains(words, "changed"), Gone: slices.Contains(words, "gone")}
-	mark.Rejected = slices.Contains(words, "rejected")
+	mark := Mark{
+		New:      slices.Contains(words, "new"),
+		Changed:  slices.Contains(words, "changed"),
+		Gone:     slices.Contains(words, "gone"),
+		Rejected: slices.Contains(words, "rejected"),
+	}
 	return mark, len(vary) == 0 || vary[0] == fingerprint(url, vary[1:], request)
 }
 
@@ -69,7 +74,8 @@ func TakeNotes(header http.Header, url string, request func() (http.Header, erro
 func varyNames(vary []string) (names []string) {
 	for _, value := range vary {
 		for name := range strings.SplitSeq(value, ",") {
-			if name = http.CanonicalHeaderKey(strings.TrimSpace(name)); name != "" && name != "*" && name != "Accept-Encoding" {
+			name = http.CanonicalHeaderKey(strings.TrimSpace(name))
+			if name != "" && name != "*" && name != "Accept-Encoding" {
 				names = append(names, name)
 			}
 		}
