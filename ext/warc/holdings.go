@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/crawler/crawler/internal/cache"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -30,7 +31,7 @@ type original struct {
 
 // versionOf returns what a server compares before it answers 304. It is empty
 // for a response that cannot be revalidated.
-func versionOf(etag, lastModified string) string { return cmp.Or(etag, lastModified) }
+func versionOf(etag, lastModified string) string { return cmp.Or(cache.PlainETag(etag), lastModified) }
 
 // holdings lists the responses in the archive. It takes 16 bytes for each
 // distinct one, and about 200 more for each that can be revalidated.
@@ -51,7 +52,8 @@ func responseKey(s summary) key {
 	if s.status/100 == 3 {
 		// A Store does not keep the body of a redirect. Nor does HandleRedirect know
 		// the method, and it must not add the redirect of a POST again as that of a GET.
-		s.digest, s.method = "", ""
+		s.digest = ""
+		s.method = ""
 		if to, err := weburl.NewBase(s.url, nil).Resolve(s.location); err == nil {
 			s.digest = to // Its target tells one redirect from another.
 		}
@@ -79,9 +81,13 @@ func (h holdings) has(s summary) bool {
 // archive lacks it. That is the version that the request named, which need not
 // be the newest response for the URL.
 func (h holdings) originalOf(x *exchange) *original {
-	version := versionOf(x.request.Get("If-None-Match"), x.request.Get("If-Modified-Since"))
-	if o, ok := h.originals[newKey(x.url, version)]; ok && x.method == http.MethodGet && x.status == http.StatusNotModified {
-		return &o
+	if x.method != http.MethodGet || x.status != http.StatusNotModified {
+		return nil
 	}
-	return nil
+	version := cmp.Or(cache.RequestedETag(x.request), x.request.Get("If-Modified-Since"))
+	o, ok := h.originals[newKey(x.url, version)]
+	if !ok {
+		return nil
+	}
+	return &o
 }

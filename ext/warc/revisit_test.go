@@ -30,6 +30,22 @@ func recordsOf(t *testing.T, path string) map[gowarc.RecordType][]*gowarc.WarcFi
 	return records
 }
 
+func TestRevisitOfAPageThatApacheCompressed(t *testing.T) {
+	path := newPath(t)
+	opts := []crawler.Option{crawler.WithRobots(false), crawler.WithMaxAge(0), crawler.WithStore(crawler.NewMemoryStore())}
+	archive(t, path, "http://a/", crawlertest.Site{"/": {Body: "one", Header: http.Header{"Etag": {`"1-gzip"`}}}}, opts...)
+	for range 2 { // The first 304 changes the stored tag.
+		archive(t, path, "http://a/", crawlertest.Site{"/": {Status: http.StatusNotModified, Header: http.Header{"Etag": {`"1"`}}}}, opts...)
+	}
+
+	records := recordsOf(t, path)
+	require.Len(t, records[gowarc.Response], 1)
+	require.Len(t, records[gowarc.Revisit], 2)
+	for _, revisit := range records[gowarc.Revisit] {
+		assert.Equal(t, records[gowarc.Response][0].Get(gowarc.WarcRecordID), revisit.Get(gowarc.WarcRefersTo))
+	}
+}
+
 func TestRevisitRefersToTheVersionThatWasConfirmed(t *testing.T) {
 	for validator, versions := range map[string][2]string{
 		"Etag":          {`"1"`, `"2"`},

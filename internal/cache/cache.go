@@ -15,13 +15,19 @@ const Forever time.Duration = -1
 
 // IsFresh reports whether a stored copy may be used with no request.
 func IsFresh(fetchedAt time.Time, maxAge time.Duration) bool {
-	return maxAge == Forever || maxAge > 0 && time.Since(fetchedAt) < maxAge
+	if maxAge == Forever {
+		return true
+	}
+	return maxAge > 0 && time.Since(fetchedAt) < maxAge
 }
 
 // IsStorable reports whether a response will still be true next time. A redirect
 // that sets a cookie is not stored, because the next crawl needs the cookie too.
 func IsStorable(code int, header http.Header) bool {
-	return status.IsPage(code) || status.IsPermanent(code) && header.Get("Location") != "" && header.Get("Set-Cookie") == ""
+	if status.IsPermanent(code) {
+		return header.Get("Location") != "" && header.Get("Set-Cookie") == ""
+	}
+	return status.IsPage(code)
 }
 
 // RedirectHeader returns all that is stored of a redirect from url, or nil if it
@@ -32,17 +38,6 @@ func RedirectHeader(url string, code int, header http.Header) http.Header {
 		return nil
 	}
 	return http.Header{"Location": {to}}
-}
-
-// AddValidators lets the server answer a request with 304 if the page that has
-// the stored header has not changed.
-func AddValidators(request, stored http.Header) {
-	if etag := stored.Get("ETag"); etag != "" {
-		request.Set("If-None-Match", etag)
-	}
-	if modified := stored.Get("Last-Modified"); modified != "" {
-		request.Set("If-Modified-Since", modified)
-	}
 }
 
 // Refreshed returns a stored header as brought up to date by that of a 304.
