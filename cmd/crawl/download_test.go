@@ -88,3 +88,28 @@ func TestDownloadWithRender(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, data, string(got))
 }
+
+func TestDownloadIsNamedAndKeptByContentDisposition(t *testing.T) {
+	t.Parallel()
+	attachment := func(contentType, name string) crawlertest.Page {
+		header := http.Header{"Content-Type": {contentType}, "Content-Disposition": {`attachment; filename="` + name + `"`}}
+		return crawlertest.Page{Header: header, Body: "content of " + name}
+	}
+	server := httptest.NewServer(crawlertest.Site{
+		"/":             html("", "/get.php?id=7", "/get.php?id=8", "/get.php?id=9"),
+		"/get.php?id=7": attachment("application/zip", "tool.zip"),
+		"/get.php?id=8": attachment("application/pdf", "manual.pdf"),
+		"/get.php?id=9": attachment("text/plain", "notes.txt"), // --match has it read into memory.
+	})
+	defer server.Close()
+	dir := t.TempDir()
+	out := output(t, server.URL, "--download", dir, `--keep=\.(zip|txt)$`, "--match=content", "--json")
+
+	files, err := filepath.Glob(filepath.Join(dir, "127.*", "*"))
+	require.NoError(t, err)
+	require.Len(t, files, 2)
+	for i, name := range []string{"notes.txt", "tool.zip"} {
+		assert.Equal(t, name, filepath.Base(files[i]))
+		assert.Regexp(t, `"path":"[^"]+`+name, out)
+	}
+}

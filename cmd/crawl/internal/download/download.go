@@ -12,6 +12,8 @@
 // second request asks for the whole file at once. A file's modification time is its
 // Last-Modified, and one that was deleted or edited is downloaded again.
 //
+// A new file is named as its Content-Disposition says, or else after its URL.
+//
 // Text that the crawler searches, and a body with no Content-Type, is read into
 // memory first. It fails if it passes the crawl's size limit without declaring its
 // length. So does any larger local file and, with a browser, any larger body with no
@@ -29,14 +31,16 @@ import (
 	"sync"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/filename"
 	"github.com/crawler/crawler/internal/folder"
 	"github.com/crawler/crawler/internal/text"
 )
 
 // Options are the settings of a Folder. The functions are called concurrently.
 type Options struct {
-	// Keep says whether to save a URL. If it is nil, all are saved.
-	Keep func(url string) bool
+	// Keep is asked about a file's URL, and about the name that the server suggests
+	// for it. The file is saved if either is wanted. If Keep is nil, all are saved.
+	Keep func(urlOrName string) bool
 
 	// IsSearched says whether the crawler looks into a body, for links or matches.
 	// Such a body is not streamed unless it is past the crawl's size limit. It may be nil.
@@ -58,15 +62,16 @@ type Folder struct {
 }
 
 // Open opens dir, which it creates if need be.
-func Open(dir string, opts Options) (_ *Folder, err error) {
-	f := &Folder{opts: opts}
-	if f.folder, err = folder.Open(dir); err != nil {
+func Open(dir string, opts Options) (*Folder, error) {
+	files, err := folder.Open(dir)
+	if err != nil {
 		return nil, err
 	}
-	if f.root, err = os.OpenRoot(dir); err != nil {
-		return nil, errors.Join(err, f.folder.Close())
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, errors.Join(err, files.Close())
 	}
-	return f, nil
+	return &Folder{opts: opts, folder: files, root: root}, nil
 }
 
 // Options returns what a crawl needs besides [Folder.Wrap] and [Folder.Handle].
@@ -75,21 +80,30 @@ func (f *Folder) Options() []crawler.Option {
 		_, ok := f.offered.Load(url)
 		return ok
 	}
-	return []crawler.Option{
-		// A file that is not kept has no links either, so nothing needs its body.
-		crawler.WithResponseFilter(func(url string, h http.Header) bool { return f.keeps(url) || !isFile(url, h) }),
-		crawler.WithStream(isFile, func(_ context.Context, page *crawler.Page, body io.Reader) error {
-			t, _ := f.offered.Load(page.URL)
-			return t.(*transfer).save(page, body)
-		}),
+	// A file that is not kept has no links either, so nothing needs its body.
+	needsBody := func(url string, h http.Header) bool {
+		return !isFile(url, h) || f.keeps(url, h.Get("Content-Disposition"))
 	}
+	save := func(_ context.Context, page *crawler.Page, body io.Reader) error {
+		t, _ := f.offered.Load(page.URL)
+		return t.(*transfer).save(page, body)
+	}
+	return []crawler.Option{crawler.WithResponseFilter(needsBody), crawler.WithStream(isFile, save)}
 }
 
-func (f *Folder) keeps(url string) bool { return f.opts.Keep == nil || f.opts.Keep(url) }
+// keeps reports whether to save the file at url, which has this Content-Disposition.
+func (f *Folder) keeps(url, disposition string) bool {
+	if f.opts.Keep == nil || f.opts.Keep(url) {
+		return true
+	}
+	name := filename.Suggested(disposition)
+	return name != "" && f.opts.Keep(name)
+}
 
 // streams reports whether a body goes straight to a file. length is -1 if it is unknown.
 func (f *Folder) streams(req *crawler.Request, contentType string, length int64) bool {
-	switch mediaType := text.MediaType(contentType); {
+	mediaType := text.MediaType(contentType)
+	switch {
 	case mediaType == "": // Only the body can tell whether it is HTML.
 		return length > req.MaxBytes
 	case text.KindOf(contentType, nil).IsHTML():
@@ -103,23 +117,29 @@ func (f *Folder) streams(req *crawler.Request, contentType string, length int64)
 // Handle saves a body that is not HTML and was not streamed: one that the crawler
 // has searched, or that came from a store or from a local folder.
 func (f *Folder) Handle(_ context.Context, page *crawler.Page) (err error) {
-	if !f.keeps(page.URL) || text.KindOf(text.ContentType(page.Header), page.Body).IsHTML() {
+	if text.KindOf(text.ContentType(page.Header), page.Body).IsHTML() {
 		return nil
 	}
-	version := versionOf(page.Header, int64(len(page.Body)))
+	v := versionOf(page.Header, int64(len(page.Body)))
+	if !f.keeps(page.URL, v.Disposition) {
+		return nil
+	}
 	saved, err := f.find(page.URL)
 	if err != nil {
 		return err
 	}
-	if saved != nil && (page.FromStore && saved.FetchedAt.After(page.FetchedAt) || f.holds(saved, version, page.Body)) {
-		return nil
+	if saved != nil {
+		savedIsNewer := page.FromStore && saved.FetchedAt.After(page.FetchedAt)
+		if savedIsNewer || f.holds(saved, v, page.Body) {
+			return nil
+		}
 	}
-	p, err := f.openPart(page.URL, os.O_CREATE)
+	p, err := f.createPart(page.URL)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, p.close()) }()
-	if err := p.restart(version); err != nil {
+	if err := p.restart(v); err != nil {
 		return err
 	}
 	if _, err := p.Write(page.Body); err != nil {
@@ -130,11 +150,8 @@ func (f *Folder) Handle(_ context.Context, page *crawler.Page) (err error) {
 
 // holds reports whether a saved file needs no change.
 func (f *Folder) holds(saved *record, v version, body []byte) bool {
-	if v.IfRange = saved.IfRange; v != saved.version {
-		return false
-	}
-	data, err := f.folder.Read(saved.File)
-	return err == nil && bytes.Equal(data, body)
+	v.IfRange = saved.IfRange // It depends on when the file was asked for, so it may differ.
+	return v == saved.version && f.hasContent(saved, bytes.NewReader(body), v.Size)
 }
 
 // Find returns the path and the size of the file that a page was saved as. The
@@ -142,11 +159,11 @@ func (f *Folder) holds(saved *record, v version, body []byte) bool {
 func (f *Folder) Find(page *crawler.Page) (path string, size int64, err error) {
 	contentType := text.ContentType(page.Header)
 	wasStreamed := page.Body == nil && text.MediaType(contentType) == ""
-	if !f.keeps(page.URL) || !wasStreamed && text.KindOf(contentType, page.Body).IsHTML() {
+	if !wasStreamed && text.KindOf(contentType, page.Body).IsHTML() {
 		return "", 0, nil
 	}
 	saved, err := f.find(page.URL)
-	if saved == nil {
+	if saved == nil || !f.keeps(page.URL, saved.Disposition) {
 		return "", 0, err
 	}
 	return f.folder.Path(saved.File), saved.Size, nil

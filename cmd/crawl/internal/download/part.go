@@ -27,32 +27,50 @@ type part struct {
 	progress *os.File // It is locked, so that two crawls never write one part.
 
 	version version
-	size    int64
-	sum     uint32
+	size    int64  // The number of bytes so far.
+	sum     uint32 // Their CRC-32.
 }
 
-const progressSize = 1 + 8 + 4
+// These are the offsets in a progress file. Its first byte is the format.
+const (
+	sizeOffset    = 1
+	sumOffset     = sizeOffset + 8
+	versionOffset = sumOffset + 4
+)
 
 var errBusy = errors.New("another crawl is downloading it to the same folder")
 
-// openPart opens the part of a URL. Unless flag is os.O_CREATE, it returns nil if
-// there is none. A part that cannot be resumed is empty.
-func (f *Folder) openPart(url string, flag int) (_ *part, err error) {
-	p := &part{root: f.root, name: folder.Hidden("parts", url)}
-	if flag == os.O_CREATE {
-		if err := f.root.MkdirAll(path.Dir(p.name), 0o777); err != nil {
-			return nil, err
-		}
-	}
-	if p.progress, err = f.root.OpenFile(p.progressName(), os.O_RDWR|flag, 0o666); flag == 0 && errors.Is(err, fs.ErrNotExist) {
+func partName(url string) string { return folder.Hidden("parts", url) }
+
+// findPart opens the part of a URL, or returns nil if there is none.
+func (f *Folder) findPart(url string) (*part, error) {
+	p, err := f.openPart(url, os.O_RDWR)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	return p, err
+}
+
+// createPart opens the part of a URL, which it creates if need be.
+func (f *Folder) createPart(url string) (*part, error) {
+	if err := f.root.MkdirAll(path.Dir(partName(url)), 0o777); err != nil {
+		return nil, err
+	}
+	return f.openPart(url, os.O_RDWR|os.O_CREATE)
+}
+
+// openPart opens the progress file with flag, and then the bytes. A part that cannot be resumed is empty.
+func (f *Folder) openPart(url string, flag int) (_ *part, err error) {
+	p := &part{root: f.root, name: partName(url)}
+	p.progress, err = f.root.OpenFile(p.progressName(), flag, 0o666)
+	if err != nil {
 		return nil, err
 	}
 	if !p.lock() {
 		return nil, errors.Join(&crawler.Error{Err: crawler.Transient(errBusy)}, p.progress.Close())
 	}
-	if p.data, err = f.root.OpenFile(p.name, os.O_RDWR|os.O_CREATE, 0o666); err != nil {
+	p.data, err = f.root.OpenFile(p.name, os.O_RDWR|os.O_CREATE, 0o666)
+	if err != nil {
 		return nil, errors.Join(err, p.progress.Close())
 	}
 	if err := p.load(); err != nil {
@@ -73,6 +91,7 @@ func (p *part) lock() (ok bool) {
 	return openedErr == nil && namedErr == nil && os.SameFile(opened, named)
 }
 
+// load reads the progress. If that is damaged, or claims more bytes than there are, the part stays empty.
 func (p *part) load() error {
 	saved, err := io.ReadAll(p.progress)
 	if err != nil {
@@ -82,20 +101,29 @@ func (p *part) load() error {
 	if err != nil {
 		return err
 	}
-	if len(saved) < progressSize || saved[0] != format || json.Unmarshal(saved[progressSize:], &p.version) != nil {
+	if len(saved) < versionOffset || saved[0] != format {
 		return nil
 	}
-	if size := binary.BigEndian.Uint64(saved[1:]); size <= uint64(info.Size()) {
-		p.size, p.sum = int64(size), binary.BigEndian.Uint32(saved[9:])
+	size := binary.BigEndian.Uint64(saved[sizeOffset:])
+	hasVersion := json.Unmarshal(saved[versionOffset:], &p.version) == nil
+	if hasVersion && size <= uint64(info.Size()) {
+		p.size = int64(size)
+		p.sum = binary.BigEndian.Uint32(saved[sumOffset:])
 	}
 	return nil
 }
 
+// canResume reports whether a request may ask for only the rest. p may be nil.
 func (p *part) canResume() bool { return p != nil && p.size > 0 && p.version.IfRange != "" }
+
+// content returns a reader of the bytes so far.
+func (p *part) content() io.Reader { return io.NewSectionReader(p.data, 0, p.size) }
 
 // restart empties the part, to receive v.
 func (p *part) restart(v version) error {
-	p.version, p.size, p.sum = v, 0, 0
+	p.version = v
+	p.size = 0
+	p.sum = 0
 	described, err := json.Marshal(v)
 	if err != nil {
 		return err
@@ -108,7 +136,9 @@ func (p *part) restart(v version) error {
 }
 
 func (p *part) encodeProgress() []byte {
-	return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint64([]byte{format}, uint64(p.size)), p.sum)
+	b := []byte{format}
+	b = binary.BigEndian.AppendUint64(b, uint64(p.size))
+	return binary.BigEndian.AppendUint32(b, p.sum)
 }
 
 // Write adds b, and then notes the progress, so that a killed process loses one write at most.
@@ -116,7 +146,8 @@ func (p *part) Write(b []byte) (int, error) {
 	if n, err := p.data.WriteAt(b, p.size); err != nil {
 		return n, err
 	}
-	p.size, p.sum = p.size+int64(len(b)), crc32.Update(p.sum, crc32.IEEETable, b)
+	p.size += int64(len(b))
+	p.sum = crc32.Update(p.sum, crc32.IEEETable, b)
 	_, err := p.progress.WriteAt(p.encodeProgress(), 0)
 	return len(b), err
 }
@@ -124,7 +155,7 @@ func (p *part) Write(b []byte) (int, error) {
 // verify reads the bytes back. If they are not those that were written, it empties the part.
 func (p *part) verify() error {
 	sum := crc32.NewIEEE()
-	if _, err := io.Copy(sum, io.NewSectionReader(p.data, 0, p.size)); err != nil {
+	if _, err := io.Copy(sum, p.content()); err != nil {
 		return err
 	}
 	if sum.Sum32() != p.sum {
@@ -148,7 +179,7 @@ func (p *part) finish() error {
 	return errors.Join(data.Truncate(p.size), data.Sync(), data.Close())
 }
 
-// close removes the part's files, unless a later request can resume it.
+// close removes the part's files, unless a later request can resume it. p may be nil.
 func (p *part) close() (err error) {
 	if p == nil {
 		return nil
