@@ -95,10 +95,11 @@ func (c *articleCopier) copy(into, n *html.Node, depth int) {
 // copyPanel copies one of a set of tabs under its label. It loses its attributes,
 // because Readability would drop a panel that is hidden.
 func (c *articleCopier) copyPanel(into, n *html.Node, label string, depth int) {
-	panel := shallowCopy(n)
-	panel.Attr = nil
-	into.AppendChild(panel)
+	panel := appendElement(into, atom.Div)
 	appendElement(appendElement(panel, atom.P), atom.Strong).AppendChild(textNode(label))
+	if c.copyCode(panel, n, depth) {
+		return
+	}
 	for child := range n.ChildNodes() {
 		c.copy(panel, child, depth+1)
 	}

@@ -45,8 +45,10 @@ func clean(from selection) selection {
 	if float64(listed) > maxListsShare*float64(total.text) {
 		lists = nil
 	}
-	if len(from.parts) == 1 {
-		c.descend(from.parts[0])
+	for _, part := range from.parts {
+		if c.sizes[part].prose() > proseShare*total.prose() {
+			c.descend(part)
+		}
 	}
 	c.drop(lists)
 	return c.selection
@@ -64,7 +66,8 @@ func (c *cleaner) drop(nodes []*html.Node) {
 }
 
 // matching returns the outermost elements for which isClutter is true. It never
-// returns the title, code or a table, nor any part of one.
+// returns the title, code or a table, nor any part of one. Comments go whole or
+// stay whole: without their heading and names they would pass for the author's text.
 func (c *cleaner) matching(isClutter func(*html.Node, size) bool) []*html.Node {
 	var found []*html.Node
 	for _, part := range c.selection.parts {
@@ -78,10 +81,22 @@ func (c *cleaner) matching(isClutter func(*html.Node, size) bool) []*html.Node {
 				found = append(found, n)
 				return false
 			}
+			if isComments(n, s) {
+				found = append(found, findOutermost(n, c.isReplyForm)...)
+				return false
+			}
 			return !isHeading(n)
 		})
 	}
 	return found
+}
+
+// isReplyForm reports whether n, among comments, is where a reader writes another.
+func (c *cleaner) isReplyForm(n *html.Node) bool {
+	const maxBytes = 600 // A form with more text is one around the comments themselves.
+	s, shown := c.sizes[n]
+	isForm := n.DataAtom == atom.Form || attr(n, "id") == "respond"
+	return isForm && shown && s.text <= maxBytes && !s.hasReference
 }
 
 // named returns the blocks whose names say that they are clutter.
@@ -93,7 +108,7 @@ func (c *cleaner) named(total size) []*html.Node {
 }
 
 // descend follows the child that holds nearly all the prose, and drops its siblings.
-// A sibling with a heading stays, because it can be a short section.
+// A sibling with a heading stays, because it can be a short section. So does one with a file.
 func (c *cleaner) descend(n *html.Node) {
 	least := proseShare * c.sizes[n].prose()
 	for {
@@ -106,13 +121,17 @@ func (c *cleaner) descend(n *html.Node) {
 		if next == nil || !isContainer(next) {
 			return
 		}
+		if s := c.sizes[next]; s.comments > s.text/2 {
+			return // The siblings may be a short post, which is what the comments are about.
+		}
 		for child := range n.ChildNodes() {
 			if child != next && c.isContentBeside(child, next) {
 				return // Here the content itself has begun.
 			}
 		}
 		for child := range n.ChildNodes() {
-			if s := c.sizes[child]; child != next && s.text > 0 && s.headings == 0 {
+			s := c.sizes[child]
+			if child != next && s.text > 0 && s.headings == 0 && !s.hasFileLink {
 				c.selection.dropped[child] = true
 			}
 		}
@@ -162,10 +181,20 @@ func isLinkList(n *html.Node, s size) bool {
 	if s.headings > 0 || followsHeading(n) {
 		return false // It can be a section such as "See also".
 	}
+	if s.hasFileLink || isAmongParagraphs(n) {
+		return false
+	}
 	return float64(s.links) > linkListShare*float64(s.text)
 }
 
 func followsHeading(n *html.Node) bool {
 	previous := previousElement(n)
 	return previous != nil && isHeading(previous)
+}
+
+// isAmongParagraphs reports whether n stands between two paragraphs of a text.
+func isAmongParagraphs(n *html.Node) bool {
+	before := previousElement(n)
+	after := elementsFrom(n.NextSibling, 1)
+	return before != nil && before.DataAtom == atom.P && len(after) == 1 && after[0].DataAtom == atom.P
 }

@@ -4,14 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
-	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
-
 	"github.com/crawler/crawler"
-	"github.com/crawler/crawler/internal/dom"
 )
 
 // ErrSkipped reports that [Convert] was given a page that is not HTML, or one
@@ -19,7 +14,8 @@ import (
 var ErrSkipped = errors.New("skipped")
 
 // Convert returns one page's Markdown, front matter included, as a [Writer] would
-// save it. It does not change the page.
+// save it. It does not change the page. The first blank line ends the front matter,
+// in which each line is a name, ": " and a value that [strconv.Unquote] can read.
 //
 // A page that cannot be converted or is passed over is a [*crawler.Error], so a
 // handler can return it and the crawl goes on. Any other error is that of bad
@@ -56,6 +52,7 @@ func (o Options) document(ctx context.Context, page *crawler.Page) ([]byte, erro
 	if err := o.checkWanted(page); err != nil {
 		return nil, err
 	}
+	root.Node = assembled(root.Node)
 	doc, err := o.content(ctx, root)
 	if err != nil {
 		return nil, err
@@ -64,8 +61,7 @@ func (o Options) document(ctx context.Context, page *crawler.Page) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
-	// Each of Go's escapes for valid UTF-8 means the same in YAML.
-	return fmt.Appendf(nil, "---\ntitle: %s\nurl: %s\n---\n\n%s\n", strconv.Quote(title(root.Node)), strconv.Quote(page.URL), body), nil
+	return fmt.Appendf(nil, "%s\n%s\n", frontMatter(page, root), body), nil
 }
 
 // checkWanted returns ErrSkipped for a page that the options leave out.
@@ -74,26 +70,15 @@ func (o Options) checkWanted(page *crawler.Page) error {
 		return nil
 	}
 	meta, err := page.Meta()
+	if err != nil {
+		return err
+	}
 	canonical, _, _ := strings.Cut(meta.Canonical, "#")
 	switch {
-	case err != nil:
-		return err
 	case o.SkipNoIndex && meta.NoIndex:
 		return fmt.Errorf("%w: it is noindex", ErrSkipped)
 	case o.SkipNonCanonical && canonical != "" && canonical != page.URL:
 		return fmt.Errorf("%w: its canonical URL is %q", ErrSkipped, canonical)
 	}
 	return nil
-}
-
-func title(root *html.Node) string {
-	for n := range root.Descendants() {
-		if n.DataAtom == atom.Title && n.Namespace == "" {
-			if t := dom.Text(n); t != "" {
-				return t
-			}
-			break
-		}
-	}
-	return dom.Text(find(root, atom.H1))
 }

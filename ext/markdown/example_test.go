@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log"
 	"net/http"
+	"strings"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/ext/markdown"
@@ -45,4 +46,23 @@ func ExampleConvert() {
 	// # Tides
 	//
 	// They turn twice a day.
+}
+
+// An index wants the title apart from the text.
+func ExampleConvert_parts() {
+	page := &crawler.Page{URL: "https://example.com/", Response: crawler.Response{
+		Header: http.Header{"Content-Type": {"text/html"}},
+		Body:   []byte(`<title>Tides</title><meta name="author" content="Zoë"><p>They turn twice a day.`),
+	}}
+	file, err := markdown.Convert(context.Background(), page, markdown.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	front, text, _ := strings.Cut(string(file), "\n\n")
+	var title string
+	if _, err := fmt.Sscanf(front, "---\ntitle: %q", &title); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%s: %s", title, text)
+	// Output: Tides: They turn twice a day.
 }

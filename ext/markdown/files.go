@@ -1,7 +1,6 @@
 package markdown
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +8,6 @@ import (
 	"hash/crc32"
 	"io/fs"
 	"iter"
-	"strconv"
 
 	"github.com/crawler/crawler/internal/folder"
 )
@@ -89,8 +87,7 @@ func (w *Writer) remove(url string) error {
 		if r.Sum != nil {
 			return crc32.ChecksumIEEE(data) == *r.Sum
 		}
-		// With no checksum, the front matter is the only evidence.
-		return bytes.HasPrefix(data, []byte("---\ntitle: ")) && bytes.Contains(data, []byte("\nurl: "+strconv.Quote(url)+"\n---\n"))
+		return hasFrontMatterOf(data, url) // With no checksum, this is the only evidence.
 	}
 	if _, err := w.folder.Delete(role, url, r.File, isOurs); err != nil {
 		return err

@@ -45,7 +45,10 @@ func allFiles(t *testing.T, dir string) (names []string) {
 	return names
 }
 
-// The first release wrote testdata/format1, which has no checksums. Neither fixture is ever regenerated.
+// fixtures names the folders in testdata, which are never regenerated. The files of
+// format1 have no checksums, and only those of metadata have more than a title and a URL.
+var fixtures = []string{"format1", "checksums", "metadata"}
+
 func openFixture(t *testing.T, name string) (*markdown.Writer, string) {
 	t.Helper()
 	dir := t.TempDir()
@@ -54,7 +57,7 @@ func openFixture(t *testing.T, name string) (*markdown.Writer, string) {
 }
 
 func TestDeleteLeavesNothing(t *testing.T) {
-	for _, fixture := range []string{"format1", "checksums"} {
+	for _, fixture := range fixtures {
 		w, dir := openFixture(t, fixture)
 		for i, path := range rivals {
 			assert.ElementsMatch(t, rivals[i:], listed(t, w), fixture)
@@ -70,7 +73,7 @@ func TestDeleteLeavesNothing(t *testing.T) {
 }
 
 func TestPageKeepsItsNameWhenABetterOneIsFreed(t *testing.T) {
-	for _, fixture := range []string{"format1", "checksums"} {
+	for _, fixture := range fixtures {
 		w, dir := openFixture(t, fixture)
 		require.NoError(t, w.Delete(t.Context(), site+"/a"))
 		require.NoError(t, w.Delete(t.Context(), site+"/n"))

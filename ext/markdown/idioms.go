@@ -20,13 +20,8 @@ func (s *simplifier) copyIdiom(into, n *html.Node, at place) bool {
 		s.copyElement(appendElement(into, atom.Div), n, at)
 		return true
 	}
-	if n.DataAtom == atom.Input && s.startOfItem && strings.EqualFold(attr(n, "type"), "checkbox") {
-		box := "[ ]"
-		if hasAttr(n, "checked") {
-			box = "[x]"
-		}
-		s.appendVerbatim(into, box)
-		s.appendText(into, " ", at)
+	if n.DataAtom == atom.Input {
+		s.copyInput(into, n, at)
 		return true
 	}
 	if tex, display := formula(n); tex != "" && !at.inCode && !isHidden(n) {
@@ -37,10 +32,23 @@ func (s *simplifier) copyIdiom(into, n *html.Node, at place) bool {
 		s.copyMath(into, n, signs, at)
 		return true
 	}
-	if hasClass(n, "mw-editsection", "MathJax_Preview") {
+	if hasClass(n, "mw-editsection", "MathJax_Preview") || isLanguageBadge(n) {
 		return true
 	}
 	return at.inHeading && isHeadingControl(n)
+}
+
+// copyInput writes the box of an item in a task list. Any other input leaves only a
+// space, which keeps the words on its two sides apart.
+func (s *simplifier) copyInput(into, input *html.Node, at place) {
+	if s.startOfItem && strings.EqualFold(attr(input, "type"), "checkbox") {
+		box := "[ ]"
+		if hasAttr(input, "checked") {
+			box = "[x]"
+		}
+		s.appendVerbatim(into, box)
+	}
+	s.appendText(into, " ", at)
 }
 
 func (s *simplifier) appendVerbatim(into *html.Node, markdown string) {
@@ -71,4 +79,15 @@ func isHeadingControl(n *html.Node) bool {
 // was not cut short.
 func isSymbol(text string) bool {
 	return !strings.ContainsFunc(text, isWordy) && !strings.ContainsAny(text, `+-*/%=<>!&|^~?.:…`)
+}
+
+// isLanguageBadge reports whether n only names the language of the code block after
+// it, which the fence does too.
+func isLanguageBadge(n *html.Node) bool {
+	block := n.NextSibling
+	if n.DataAtom != atom.Span || block == nil || block.DataAtom != atom.Pre {
+		return false
+	}
+	name := language(block)
+	return name != "" && shortText(n) == name
 }

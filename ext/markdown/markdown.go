@@ -3,16 +3,20 @@
 //
 // # Choosing the content
 //
-// [Clean] has three rules, and none names a site. It never drops an h1, a code block,
-// a table of data, or a list that is marked as a table of contents.
+// [Main] takes the main element. If that has no h1, it also takes the block just
+// before it that has one. Parts that React streamed are first put in their places.
+//
+// [Clean] then has three rules, and none names a site. It never drops an h1, a code
+// block, a table of data, or a list that is marked as a table of contents.
 //
 //   - A block goes if its tag, role, class or id names clutter, such as "sidebar" or
-//     "share", unless it holds 30% of the prose.
-//   - If one block holds 80% of the prose, the blocks beside it go, except those with
-//     a heading.
-//   - A block that is 70% links and has no heading goes. If such blocks hold a
-//     quarter of the text, or half of all the text is links, the page is a table of
-//     contents and keeps them.
+//     "share", unless it holds 30% of the prose. Readers' comments go whole, or stay
+//     with their heading and their authors' names.
+//   - If one block holds 80% of the prose, and is not comments, the blocks beside it
+//     go, except those with a heading or a link to a file.
+//   - A block that is 70% links goes, unless it has a heading or a link to a file, or
+//     stands between two paragraphs. If such blocks hold a quarter of the text, or half
+//     of all the text is links, the page is a table of contents and keeps them.
 //
 // If noscript elements hold most of a page's text, Clean reads those instead. When
 // any choice leaves no text, a wider one is tried, down to the title. So a page with
@@ -23,24 +27,34 @@
 //
 // # What is written
 //
-// Code becomes a fenced block without its line numbers, tables become pipe tables,
-// and formulas that carry their TeX are written between dollar signs. Every panel of
-// a set of tabs is kept, under its label. A heading's permalink is dropped, and so
-// are inline SVG and data: images.
+// The YAML front matter has the page's title and url. It also has author, published,
+// description and canonical, if the page states them in its meta and link elements,
+// its Link header or its JSON-LD. A date is as the page wrote it, and several authors
+// are joined by "; ".
 //
-// A cell holds only lines, so its paragraphs are joined by <br />. A table that holds
-// headings or another table is taken for layout, and becomes paragraphs. Style sheets
-// are not read, so text that only CSS hides is kept, and code that only CSS indents
-// loses its indentation. Lists, quotations and emphasis that are nested more than 16
-// deep keep their text and lose their marks.
+// Code becomes a fenced block without its line numbers, and formulas that carry their
+// TeX are written between dollar signs. Every panel of a set of tabs is kept, under
+// its label. An image that loads lazily has its real source. A heading's permalink is
+// dropped, and so are inline SVG and data: images. Emphasis is written as HTML where
+// asterisks would be read as text.
+//
+// A table becomes a pipe table under its caption. A cell is repeated in each row and
+// column that it spans, but one that is alone in its row fills only one column. A cell
+// holds only lines, so its paragraphs are joined by <br />. A table that holds
+// headings or another table is taken for layout, and becomes paragraphs.
+//
+// Style sheets are not read, so text that only CSS hides is kept, and code that only
+// CSS indents loses its indentation. Two inline elements that touch get a space between
+// them unless they look like one word. Lists, quotations and emphasis that are nested
+// more than 16 deep keep their text and lose their marks.
 //
 // # Limits
 //
 // Parts of a conversion cannot be interrupted, so its size is bounded. A page fails
-// if its content has more than 500,000 elements, a million table cells, 128 MiB of
-// link targets, or two million lines and elements, each counted once for each level
-// of its nesting. Under [Article] the limit is about 200,000 nodes, and fewer if they
-// are deeply nested.
+// if its content has more than 500,000 elements, a million table cells, 16 MiB of
+// repeated cells, 128 MiB of link targets, or two million lines and elements, each
+// counted once for each level of its nesting. Under [Article] the limit is about
+// 200,000 nodes, and fewer if they are deeply nested.
 package markdown
 
 import (
@@ -53,7 +67,7 @@ import (
 )
 
 // A Writer saves a file for each HTML page: https://example.com/docs/intro/ is
-// example.com/docs/intro.md. The file has the page's title and URL as YAML front
+// example.com/docs/intro.md. The file has the page's title, URL and metadata as YAML front
 // matter, then its content with absolute links, and without scripts, controls
 // and navigation.
 //

@@ -149,8 +149,9 @@ func TestLeavesTheDocumentAlone(t *testing.T) {
 
 func TestSmallPageCannotMakeAHugeFile(t *testing.T) {
 	for want, body := range map[string]string{
-		"cells": "<table><tr>" + strings.Repeat("<td colspan=99999 rowspan=99999>", 5),
-		"links": "<base href=/" + strings.Repeat("x", 8000) + "/>" + strings.Repeat("<img src=k>", 20_000),
+		"cells":  "<table><tr>" + strings.Repeat("<td colspan=99999 rowspan=99999>", 5) + strings.Repeat("<tr>", 999),
+		"repeat": "<table><tr><td rowspan=0>" + strings.Repeat("x", 50_000) + strings.Repeat("<tr>", 999),
+		"links":  "<base href=/" + strings.Repeat("x", 8000) + "/>" + strings.Repeat("<img src=k>", 20_000),
 	} {
 		err := open(t, t.TempDir(), "").Handle(t.Context(), page(body))
 		require.ErrorAs(t, err, new(*crawler.Error))

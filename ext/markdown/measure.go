@@ -1,6 +1,7 @@
 package markdown
 
 import (
+	"path"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -11,9 +12,11 @@ import (
 type size struct {
 	text         int // Bytes of text that are not spaces.
 	links        int // The part of text that is in links.
+	comments     int // The part of text that is in comments from readers.
 	headings     int
 	hasTitle     bool // An h1.
 	hasReference bool // A code block, a table of data, a tab or a table of contents.
+	hasFileLink  bool // A link to a file to download.
 	hasPageLink  bool // A link to a whole page, and not to a place in one.
 }
 
@@ -23,9 +26,11 @@ func (s size) prose() float64 { return float64(s.text - s.links) }
 func (s *size) add(other size) {
 	s.text += other.text
 	s.links += other.links
+	s.comments += other.comments
 	s.headings += other.headings
 	s.hasTitle = s.hasTitle || other.hasTitle
 	s.hasReference = s.hasReference || other.hasReference
+	s.hasFileLink = s.hasFileLink || other.hasFileLink
 	s.hasPageLink = s.hasPageLink || other.hasPageLink
 }
 
@@ -56,12 +61,16 @@ func (c *cleaner) measure(n *html.Node, inSection bool) size {
 		s.hasReference = true
 	case n.DataAtom == atom.A && attr(n, "href") != "":
 		s.links = s.text
+		s.hasFileLink = isFileLink(n)
 		s.hasPageLink = !strings.Contains(attr(n, "href"), "#")
 	case isReference(n, s):
 		s.hasReference = true
 	case isHeading(n):
 		s.headings++
 		s.hasTitle = s.hasTitle || n.DataAtom == atom.H1
+	}
+	if s.text > 0 && isComments(n, s) {
+		s.comments = s.text
 	}
 	if s.text > 0 || s.hasReference {
 		c.sizes[n] = s
@@ -86,4 +95,19 @@ func countVisible(text string) (bytes int) {
 		}
 	}
 	return bytes
+}
+
+// isFileLink reports whether a link leads to a document or an archive. Menus lead
+// to pages, so such a link is nearly always the author's.
+func isFileLink(link *html.Node) bool {
+	name := attr(link, "href")
+	if end := strings.IndexAny(name, "?#"); end >= 0 {
+		name = name[:end]
+	}
+	switch strings.ToLower(path.Ext(name)) {
+	case ".pdf", ".epub", ".txt", ".rtf", ".csv", ".tsv", ".doc", ".docx", ".xls", ".xlsx", ".ppt", ".pptx", ".odt", ".ods", ".odp",
+		".zip", ".gz", ".tgz", ".bz2", ".xz", ".7z", ".tar", ".mp3", ".mp4":
+		return true
+	}
+	return hasAttr(link, "download")
 }

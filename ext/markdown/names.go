@@ -102,3 +102,22 @@ func words(names string) iter.Seq[string] {
 		}
 	}
 }
+
+// isComments reports whether n is named as what readers wrote below a text. A block
+// that holds the title is the text itself, with a name such as "has-comments".
+func isComments(n *html.Node, s size) bool {
+	if s.hasTitle || !isSection(n) {
+		return false
+	}
+	id := attr(n, "id")
+	if id == "comments" {
+		return true
+	}
+	// This test is much faster than reading the words, and nearly always settles it.
+	if !strings.Contains(class(n), "omment") && !strings.Contains(id, "omment") {
+		return false
+	}
+	return hasName(n, s, func(word string) bool {
+		return word == "comment" || word == "comments" || word == "commentlist"
+	})
+}

@@ -109,6 +109,12 @@ func renderElement(ctx converter.Context, w converter.Writer, n *html.Node) conv
 	case atom.Sup, atom.Sub: // Without the tags, 2<sup>8</sup> would read as 28.
 		ctx.RenderChildNodes(ctx, &content, n)
 		_, _ = fmt.Fprintf(w, "<%s>%s</%[1]s>", n.Data, content.Bytes())
+	case atom.B, atom.Strong, atom.I, atom.Em, atom.S, atom.Del, atom.Strike:
+		if marksWork(n) {
+			return converter.RenderTryNext
+		}
+		ctx.RenderChildNodes(ctx, &content, n)
+		_, _ = w.WriteString(inTags(n.Data, content.String()))
 	case atom.Blockquote:
 		ctx.RenderChildNodes(ctx, &content, n)
 		_, _ = w.WriteString(quotation(content.String()))

@@ -158,24 +158,6 @@ func selectOutermost(root crawler.Element, selector string) ([]*html.Node, error
 	return findOutermost(root.Node, func(n *html.Node) bool { return matches[n] }), nil
 }
 
-// mainContent returns the main elements that a reader sees, or else the root.
-func mainContent(root *html.Node) []*html.Node {
-	var parts []*html.Node
-	walk(root, func(n *html.Node) bool {
-		if isDialog(n) || isHidden(n) {
-			return false
-		}
-		if isMain(n) {
-			parts = append(parts, n)
-		}
-		return !isMain(n)
-	})
-	if parts == nil {
-		return []*html.Node{root}
-	}
-	return parts
-}
-
 func isNoscript(n *html.Node) bool { return n.DataAtom == atom.Noscript }
 
 // holdsTheContent reports whether the noscript elements have far more text than

@@ -3,7 +3,6 @@ package markdown
 import (
 	"errors"
 	"fmt"
-	"strconv"
 	"strings"
 
 	"golang.org/x/net/html"
@@ -11,15 +10,17 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/internal/dom"
+	"github.com/crawler/crawler/internal/links"
 )
 
 // These limits bound the ways in which a small page can stand for a huge file
 // or for a long conversion.
 const (
-	maxLinkBytes = 128 << 20
-	maxCells     = 1_000_000
-	maxElements  = 500_000
-	maxIndents   = 2_000_000 // Each line counts once for each level of its nesting.
+	maxLinkBytes     = 128 << 20
+	maxRepeatedBytes = 16 << 20
+	maxCells         = 1_000_000
+	maxElements      = 500_000
+	maxIndents       = 2_000_000 // Each line counts once for each level of its nesting.
 	// The converter copies a text once for each list, quotation or emphasis around
 	// it. So those that are nested deeper than this lose their marks.
 	maxNesting = 16
@@ -35,13 +36,16 @@ type simplifier struct {
 	noTargets bool
 
 	// The totals so far, for the limits above.
-	linkBytes int
-	cells     int
-	elements  int
-	indents   int
+	linkBytes     int
+	repeatedBytes int
+	cells         int
+	elements      int
+	indents       int
 
 	hasText     bool            // Whether any text has been copied.
 	startOfItem bool            // Whether a list item has begun, and has no text yet.
+	lastText    string          // The latest piece of text that was copied.
+	seam        seam            // What lies between lastText and the next piece.
 	run         *html.Node      // The latest text node of the copy.
 	runText     strings.Builder // The text of run, once it has more than one piece.
 }
@@ -81,6 +85,8 @@ func (s *simplifier) checkLimits() error {
 		return fmt.Errorf("its links come to more than %d MiB", maxLinkBytes>>20)
 	case s.cells > maxCells:
 		return fmt.Errorf("its tables have more than %d cells", maxCells)
+	case s.repeatedBytes > maxRepeatedBytes:
+		return fmt.Errorf("its cells that span repeat more than %d MiB", maxRepeatedBytes>>20)
 	case s.elements > maxElements:
 		return fmt.Errorf("its content has more than %d elements", maxElements)
 	case s.indents > maxIndents:
@@ -88,6 +94,9 @@ func (s *simplifier) checkLimits() error {
 	}
 	return nil
 }
+
+// mustStop reports whether the copy will be thrown away, so that more work is in vain.
+func (s *simplifier) mustStop() bool { return isClosed(s.done) || s.checkLimits() != nil }
 
 func (s *simplifier) copyChildren(into, n *html.Node, at place) {
 	for child := range n.ChildNodes() {
@@ -97,13 +106,20 @@ func (s *simplifier) copyChildren(into, n *html.Node, at place) {
 		if child.Type != html.ElementNode || s.selection.dropped[child] {
 			continue
 		}
-		if s.elements > maxElements || isClosed(s.done) {
+		if s.mustStop() {
 			return
 		}
 		if s.copyIdiom(into, child, at) {
 			continue
 		}
-		if !s.selection.omits(child, at.inSection) {
+		if s.selection.omits(child, at.inSection) {
+			continue
+		}
+		if seam := seamBefore(child); seam != noSeam && !at.inCode {
+			s.seam = seam
+			s.copyElement(into, child, at)
+			s.seam = noSeam
+		} else {
 			s.copyElement(into, child, at)
 		}
 	}
@@ -129,8 +145,7 @@ func (s *simplifier) copyElement(into, n *html.Node, at place) {
 			name = atom.Span
 		}
 	case atom.Img:
-		alt, _ := dom.Attr(n, "alt")
-		attrs = []html.Attribute{{Key: "src", Val: s.target(n, "src")}, {Key: "alt", Val: alt}}
+		attrs = s.imageAttrs(n)
 	case atom.H1, atom.H2, atom.H3, atom.H4, atom.H5, atom.H6:
 		at.inHeading = true
 	case atom.Code, atom.Kbd, atom.Samp, atom.Tt, atom.Var:
@@ -139,12 +154,7 @@ func (s *simplifier) copyElement(into, n *html.Node, at place) {
 		}
 		at.inCode = true
 	case atom.Caption, atom.Thead, atom.Tbody, atom.Tfoot, atom.Tr, atom.Td, atom.Th:
-		if !at.inTable {
-			name = atom.Div
-		}
-		for _, key := range []string{"colspan", "rowspan"} {
-			attrs = append(attrs, html.Attribute{Key: key, Val: strconv.Itoa(span(n, key))})
-		}
+		name = atom.Div // The rows and cells of a table of data never come here.
 	case atom.Ul, atom.Ol, atom.Li, atom.Blockquote, atom.Hr:
 		if at.inTable { // A cell can hold lines and no more.
 			name = atom.Div
@@ -164,8 +174,10 @@ func (s *simplifier) copyElement(into, n *html.Node, at place) {
 		if strings.HasPrefix(shortText(n), "[") { // A footnote's mark is clear without it.
 			name = atom.Span
 		}
-	case customElement, atom.Template, atom.Button, atom.Label, atom.Math:
-		name = atom.Span
+	case customElement, atom.Template, atom.Button, atom.Label, atom.Math,
+		atom.Abbr, atom.Bdi, atom.Bdo, atom.Big, atom.Cite, atom.Data, atom.Dfn, atom.Font, atom.Ins,
+		atom.Mark, atom.Nobr, atom.Q, atom.Small, atom.Time, atom.U, atom.Wbr:
+		name = atom.Span // Markdown has no mark for these.
 	}
 	s.copyAs(into, n, name, attrs, at)
 }
@@ -214,6 +226,15 @@ func withoutMarks(name atom.Atom) (plain atom.Atom, nests bool) {
 }
 
 func isList(n *html.Node) bool { return n.DataAtom == atom.Ul || n.DataAtom == atom.Ol }
+
+// imageAttrs returns the alt text of an image, and the source that it has once it has loaded.
+func (s *simplifier) imageAttrs(img *html.Node) []html.Attribute {
+	src := ""
+	if ref := links.ImageSource(img.Attr); ref != "" {
+		src = s.target(withAttr("src", ref), "src")
+	}
+	return []html.Attribute{{Key: "src", Val: src}, {Key: "alt", Val: attr(img, "alt")}}
+}
 
 // target returns the absolute URL in an attribute of n, or "" if none is to be written.
 func (s *simplifier) target(n *html.Node, key string) string {

@@ -11,11 +11,16 @@ import (
 func (s *selection) labelTabs(root *html.Node) {
 	s.labels = map[*html.Node]string{}
 	tabs := unpairedTabs{byID: map[string]*html.Node{}, byPanelID: map[string]*html.Node{}, taken: map[*html.Node]bool{}}
+	radios := radioLabels{ids: map[string]bool{}}
 	walk(root, func(n *html.Node) bool {
 		role := attr(n, "role")
 		switch {
 		case s.dropped[n]:
 			return false
+		case isRadio(n):
+			radios.ids[attr(n, "id")] = true
+		case n.DataAtom == atom.Label && !isTabLabel(n) && role != "tab":
+			radios.addLabel(n)
 		case role == "tablist" || hasClass(n, "tabbed-labels"):
 			tabs.inOrder = nil // A new set begins.
 		case role == "tab" || isTabLabel(n):
@@ -26,6 +31,9 @@ func (s *selection) labelTabs(root *html.Node) {
 		}
 		return true
 	})
+	for _, group := range radios.groups {
+		s.labelRadioTabs(group)
+	}
 }
 
 func isTabLabel(n *html.Node) bool {

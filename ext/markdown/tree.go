@@ -137,3 +137,20 @@ func textNode(text string) *html.Node { return &html.Node{Type: html.TextNode, D
 func shallowCopy(n *html.Node) *html.Node {
 	return &html.Node{Type: n.Type, DataAtom: n.DataAtom, Data: n.Data, Namespace: n.Namespace, Attr: slices.Clone(n.Attr)}
 }
+
+// withAttr returns a node that has only one attribute. Element.URL resolves nothing
+// but attributes, so this lets it resolve any reference.
+func withAttr(key, value string) *html.Node {
+	return &html.Node{Type: html.ElementNode, Attr: []html.Attribute{{Key: key, Val: value}}}
+}
+
+// elementsFrom returns up to limit elements from first and its later siblings.
+func elementsFrom(first *html.Node, limit int) []*html.Node {
+	var found []*html.Node
+	for n := first; n != nil && len(found) < limit; n = n.NextSibling {
+		if n.Type == html.ElementNode {
+			found = append(found, n)
+		}
+	}
+	return found
+}
