@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 
 	"github.com/crawler/crawler/internal/budget"
 	"github.com/crawler/crawler/internal/dom"
@@ -13,7 +12,6 @@ import (
 	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/prune"
 	"github.com/crawler/crawler/internal/route"
-	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -169,11 +167,4 @@ func (e pageError) As(target any) bool {
 		*event = &Error{Err: e.error}
 	}
 	return ok
-}
-
-// meansNoSitemap reports whether a failure says only that a guessed sitemap is not there.
-func meansNoSitemap(e Error) bool {
-	clientError := e.Status/100 == 4 && e.Status != http.StatusTooManyRequests
-	// If robots.txt is unreachable, the seed has already failed for that reason.
-	return clientError || errors.Is(e.Err, sitemap.ErrNotSitemap) || errors.Is(e.Err, ErrRobotsUnreachable)
 }

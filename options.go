@@ -15,153 +15,17 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/crawler/crawler/frontier"
-	"github.com/crawler/crawler/internal/cache"
 	"github.com/crawler/crawler/internal/dom"
-	"github.com/crawler/crawler/internal/hook"
-	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/match"
 	"github.com/crawler/crawler/internal/polite"
-	"github.com/crawler/crawler/internal/prune"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/seeds"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
-const (
-	defaultUserAgent = "crawler/1.0 (+https://github.com/crawler/crawler)"
-	maxConcurrency   = 1 << 16 // Each costs a goroutine and a connection.
-	defaultMaxOutage = 5 * time.Minute
-	outageNotSet     = -1
-)
-
 // An Option is a setting for [New]. A later one replaces an earlier one of its
 // kind, unless it says that it is repeatable.
 type Option func(*config) error
-
-type config struct {
-	strategy         Strategy
-	fetcher          Fetcher // If it is nil, the crawl makes an HTTPFetcher.
-	store            Store
-	frontier         frontier.Frontier
-	handlers         []func(context.Context, *Page) error
-	redirectHandlers []func(context.Context, *Redirected) error
-	filters          []func(string, http.Header) bool
-	streams          []streamRule
-	seeds            <-chan Link
-	patterns         []*match.Pattern
-	queries          []dom.Query
-	scope            route.Scope
-	normalize        weburl.Normalizer
-	privateHosts     []string
-	logger           *slog.Logger
-
-	maxDepth, maxPages    int
-	maxBytes              int64
-	maxAge                time.Duration
-	maxVariants           int
-	trapGuard             bool
-	sitemaps, assets      bool
-	trustSitemaps, prunes bool
-	pruned                []prune.Target // The Store comes last.
-
-	concurrency, hostConcurrency int
-	adaptive                     bool
-	delay, timeout               time.Duration
-	maxOutage                    time.Duration
-	retries                      int
-	obeyRobots, obeyNoFollow     bool
-	userAgent                    string
-	headers                      []seeds.Header
-	headerFuncs                  []func(context.Context, string, http.Header) error
-	hostGroup                    *polite.Group
-	hostLimits                   func(host string) (int, time.Duration)
-
-	hooks hook.Hooks
-}
-
-// Hooks lets [hook.Option] make the options that are not part of the API.
-func (c *config) Hooks() *hook.Hooks { return &c.hooks }
-
-// Given lets [hook.Inspect] tell what an option does.
-func (c *config) Given() hook.Given {
-	return hook.Given{
-		Fetcher:   c.fetcher != nil,
-		Scope:     c.scope != nil,
-		Normalize: c.normalize != nil,
-		Filter:    len(c.filters) > 0,
-		Stream:    len(c.streams) > 0,
-		Store:     c.store != nil,
-		Frontier:  c.frontier != nil,
-	}
-}
-
-type streamRule struct {
-	match func(string, http.Header) bool
-	read  func(context.Context, *Page, io.Reader) error
-}
-
-func newConfig(opts []Option) (config, error) {
-	c := config{
-		logger:          slog.New(slog.DiscardHandler),
-		maxDepth:        route.NoLimit,
-		maxBytes:        httpget.DefaultMaxBytes,
-		maxAge:          cache.Forever,
-		concurrency:     16,
-		hostConcurrency: 4,
-		timeout:         30 * time.Second,
-		retries:         2,
-		maxOutage:       outageNotSet,
-		trapGuard:       true,
-		obeyRobots:      true,
-		obeyNoFollow:    true,
-		userAgent:       defaultUserAgent,
-	}
-	for i, opt := range opts {
-		if opt == nil {
-			return c, fmt.Errorf("option %d is nil", i+1)
-		}
-		if err := opt(&c); err != nil {
-			return c, err
-		}
-	}
-	if c.maxOutage == outageNotSet {
-		if c.maxOutage = defaultMaxOutage; c.retries == 0 {
-			c.maxOutage = 0
-		}
-	}
-	if c.frontier != nil && c.strategy != Channel {
-		return c, fmt.Errorf("WithFrontier needs the channel strategy: %v keeps its own state", c.strategy)
-	}
-	if err := c.settleStore(); err != nil {
-		return c, err
-	}
-	if f, ok := c.fetcher.(*HTTPFetcher); ok {
-		if _, err := f.client(); err != nil {
-			return c, fmt.Errorf("WithFetcher: %w", err)
-		}
-	}
-	return c, nil
-}
-
-// set returns an Option that cannot fail.
-func set(change func(*config)) Option {
-	return func(c *config) error {
-		change(c)
-		return nil
-	}
-}
-
-// setIf is set if the option's argument is valid. If not, it fails with the problem.
-func setIf(valid bool, option, problem string, change func(*config)) Option {
-	if !valid {
-		return refuse(option, errors.New(problem))
-	}
-	return set(change)
-}
-
-func refuse(option string, err error) Option {
-	return func(*config) error { return &hook.OptionError{Option: option, Err: err} }
-}
 
 // WithStrategy chooses the strategy. The default is [Channel].
 func WithStrategy(s Strategy) Option {

@@ -187,23 +187,6 @@ func (v *visit) pastPageLimit(wait time.Duration) route.Outcome {
 	return route.ComeBack(route.PageLimit, wait)
 }
 
-// findSitemaps ends a task whose URL is the root of a seed's origin.
-func (v *visit) findSitemaps(ctx context.Context) route.Outcome {
-	listed, known := v.host.Sitemaps(v.goal.URL)
-	edges, err := route.ToSitemaps(v.goal.URL, listed)
-	if err != nil {
-		v.crawl.config.logger.LogAttrs(ctx, slog.LevelWarn, "robots.txt lists a sitemap that cannot be requested",
-			slog.String("host", v.lease.Host), slog.Any("cause", err))
-	}
-	outcome := route.Finish(edges)
-	if !known { // The next run may be able to read robots.txt.
-		if outcome.Ending = route.Parked; v.crawl.config.obeyRobots {
-			outcome.Edges = route.Edges{} // Until then nothing is allowed, and the seed has failed for that.
-		}
-	}
-	return outcome
-}
-
 // replay delivers the store's copy with no request.
 func (v *visit) replay(ctx context.Context, stored *storedCopy) (route.Outcome, error) {
 	if wait, err := v.admit(ctx); wait > 0 || err != nil {
@@ -369,14 +352,6 @@ func (v *visit) deliverRedirect(ctx context.Context, code int, location string) 
 	}
 	v.handled = len(v.crawl.config.redirectHandlers) > 0
 	return route.Finish(edges), v.crawl.reporter.redirected(ctx, event)
-}
-
-func (v *visit) deliverSitemap(ctx context.Context, body []byte) (route.Outcome, error) {
-	edges, err := v.crawl.router.FromSitemap(v.goal, body)
-	if err != nil {
-		err = v.report(ctx, Error{Status: http.StatusOK, Err: err})
-	}
-	return route.Finish(edges), err
 }
 
 // deliverPage finds a page's links and runs its handlers.

@@ -1,0 +1,180 @@
+package crawler
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/crawler/crawler/internal/cache"
+	"github.com/crawler/crawler/internal/httpget"
+	"github.com/crawler/crawler/internal/polite"
+	"github.com/crawler/crawler/internal/route"
+	"github.com/crawler/crawler/internal/seeds"
+	"github.com/crawler/crawler/internal/sitemap"
+	"github.com/crawler/crawler/internal/status"
+	"github.com/crawler/crawler/internal/weburl"
+)
+
+// A requester is the crawl's side of the Fetcher. It builds each request, times
+// it, and checks the answer, since not every Fetcher keeps to the limits.
+type requester struct {
+	config  *config
+	seeds   *seeds.Set
+	fetcher Fetcher
+	own     *HTTPFetcher // It is set if the crawl made the fetcher, and so must close it.
+}
+
+func newRequester(cfg *config, set *seeds.Set) (*requester, error) {
+	r := &requester{config: cfg, seeds: set, fetcher: cfg.fetcher}
+	if r.fetcher == nil {
+		r.own = &HTTPFetcher{}
+		r.fetcher = r.own
+	}
+	if _, isHTTP := r.fetcher.(*HTTPFetcher); isHTTP {
+		if i := slices.IndexFunc(set.URLs, weburl.IsFile); i >= 0 {
+			return nil, fmt.Errorf("seed %q: a local file needs WithFetcher(FSFetcher(...))", set.URLs[i])
+		}
+	}
+	return r, nil
+}
+
+func (r *requester) close() {
+	if r.own != nil {
+		r.own.CloseIdleConnections()
+	}
+}
+
+func (r *requester) header(url string) http.Header {
+	header := http.Header{"User-Agent": {r.config.userAgent}, "Accept": {"text/html,application/xhtml+xml,*/*;q=0.8"}}
+	r.seeds.Authorize(header, r.config.headers, url)
+	return header
+}
+
+// editHeader applies the functions of WithHeaderFunc.
+func (r *requester) editHeader(ctx context.Context, url string, header http.Header) error {
+	for i := 0; i < len(r.config.headerFuncs) && r.seeds.Trusts(url); i++ {
+		if err := r.config.headerFuncs[i](ctx, url, header); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// headerForVary returns the header by which the store tells one user's page from another's.
+func (r *requester) headerForVary(ctx context.Context, url string) (http.Header, error) {
+	header := r.header(url)
+	return header, r.editHeader(ctx, url, header)
+}
+
+func (r *requester) newRequest(url string, purpose Purpose, maxBytes int64) *Request {
+	return &Request{URL: url, Header: r.header(url), MaxBytes: maxBytes, PublicOnly: !r.seeds.MayBePrivate(url), Purpose: purpose}
+}
+
+// requestFor returns the request for the URL of a task. stored is the stale copy, or nil.
+func (r *requester) requestFor(goal route.Goal, depth int, stored *storedCopy) *Request {
+	req := r.newRequest(goal.URL, PurposePage, r.config.maxBytes)
+	switch {
+	case goal.Action == route.ReadSitemap:
+		req.Purpose, req.MaxBytes = PurposeSitemap, sitemap.MaxBytes
+	case goal.Action == route.Send:
+		req.Method, req.Body = goal.Trail.Payload.Method, []byte(goal.Trail.Payload.Body)
+	case route.IsOnlyAsset(depth):
+		req.Purpose = PurposeAsset
+	}
+	goal.AddBrowserHeaders(req.Header)
+	if stored != nil {
+		cache.AddValidators(req.Header, stored.response.Header)
+	}
+	return req
+}
+
+// prepare finishes the header of req. If the user's code fails and the crawl can go
+// on, it returns the answer that stands for the request.
+func (r *requester) prepare(ctx context.Context, req *Request) (failed *polite.Answer, _ error) {
+	err := r.editHeader(ctx, req.URL, req.Header)
+	if err == nil {
+		return nil, nil
+	}
+	if e, ok := errors.AsType[*Error](err); ok {
+		err = cmp.Or(e.Err, errRejected)
+	} else if !errors.Is(err, ErrTransient) {
+		return nil, userError(ctx, "making the header for "+req.URL, err)
+	}
+	// A final error would say that there is no robots.txt, and so allow everything.
+	mayPass := errors.Is(err, ErrTransient) || req.Purpose == PurposeRobots
+	return &polite.Answer{Err: fmt.Errorf("making the header: %w", err), Transient: mayPass}, ctx.Err()
+}
+
+// send makes a request. The response is valid if the answer has no error. body is
+// nil if the user has no say in what happens to the body.
+func (r *requester) send(ctx context.Context, req *Request, body *bodyTaker) (Response, polite.Answer) {
+	start := time.Now()
+	resp, err := r.fetchInTime(ctx, req, body)
+	answer := polite.Answer{Status: resp.Status, Header: resp.Header, Body: resp.Body, Took: time.Since(start), Err: err}
+	if err != nil {
+		answer.Transient = errors.Is(err, ErrTransient) || httpget.IsTimeout(err)
+		answer.Network, answer.TooLarge = httpget.IsNetwork(err), errors.Is(err, ErrTooLarge)
+	}
+	r.config.logger.LogAttrs(ctx, slog.LevelDebug, "request", slog.String("url", req.URL),
+		slog.Int("status", resp.Status), slog.Duration("took", answer.Took), slog.Any("error", err))
+	return resp, answer
+}
+
+func (r *requester) fetchInTime(ctx context.Context, req *Request, body *bodyTaker) (Response, error) {
+	timed, cancel := body.watch(ctx, req, r.config.timeout)
+	defer cancel()
+	got, err := r.fetcher.Fetch(timed, req)
+	err = cmp.Or(err, body.brokeOff())
+	switch {
+	case err != nil && timed.Err() != nil:
+		if !errors.Is(err, timed.Err()) {
+			err = fmt.Errorf("%w: %w", timed.Err(), err)
+		}
+		if body.brokeOff() != nil {
+			return Response{}, fmt.Errorf("timeout: no more of the body came for %v: %w", r.config.timeout, err)
+		}
+		return Response{}, fmt.Errorf("timeout: no whole answer within %v: %w", r.config.timeout, err)
+	case err != nil:
+		return Response{}, err
+	case got == nil:
+		return Response{}, errors.New("the fetcher returned neither a response nor an error")
+	case req.Method != "" && got.Method != req.Method:
+		return Response{}, errors.New("the fetcher did not confirm the method in Response.Method, so it may have sent a GET")
+	}
+	resp := withDefaults(got)
+	if resp.FetchedAt.IsZero() {
+		resp.FetchedAt = time.Now()
+	}
+	if status.IsPage(resp.Status) && !body.offer(ctx, &Page{Response: resp}) {
+		if err := httpget.CheckSize(int64(len(resp.Body)), req.MaxBytes); err != nil {
+			return Response{}, err
+		}
+	}
+	return resp, nil
+}
+
+func withDefaults(r *Response) Response {
+	resp := *r
+	resp.Status = cmp.Or(resp.Status, http.StatusOK)
+	if resp.Header == nil {
+		resp.Header = http.Header{}
+	}
+	return resp
+}
+
+// withoutCredentials returns a copy of r that is safe to put in an event.
+func withoutCredentials(r Response) *Response {
+	r.Header = r.Header.Clone()
+	for _, name := range []string{"Set-Cookie", "Cookie", "Authorization", "Proxy-Authorization", "Authentication-Info", "Proxy-Authentication-Info"} {
+		r.Header.Del(name)
+	}
+	for i, location := range r.Header["Location"] {
+		r.Header["Location"][i] = weburl.Redact(location)
+	}
+	return &r
+}
