@@ -15,8 +15,70 @@ import (
 	"github.com/crawler/crawler/internal/weburl"
 )
 
-// A pageCache is the crawl's side of the Store. With no Store, it misses every
-// URL and saves nothing.
+// A storeUse is what one visit has found in the Store and done to it.
+type storeUse struct {
+	old      *storedCopy // The copy that the store had, or nil.
+	inStore  bool        // The visit's page is in the store, from this visit or from before.
+	replaced bool        // It has taken the place of old, which was different.
+	marked   bool        // It is marked there until the user has heard of it. See save.
+}
+
+// lookInStore finds the store's copy for the task. If that is fresh, it becomes v.page.
+func (v *visit) lookInStore(ctx context.Context) (isFresh bool, _ error) {
+	c := v.crawl.cache
+	if v.goal.Action != route.Fetch {
+		return false, nil
+	}
+	// A task leaves the store's queue if its page is not there. Looking again is worth it only
+	// if the copy was there and stale, or if the task never was in that queue.
+	neverStale := c.maxAge == cache.Forever
+	hasMissed := v.lease.Host != route.StoreQueue && !v.goal.Tries.CheckStore && !v.goal.Path.Urgent
+	if neverStale && hasMissed {
+		return false, nil
+	}
+
+	old, err := c.get(ctx, v.goal.URL)
+	v.store.old = old
+	v.goal.Tries.CheckStore = neverStale && old != nil
+	if old == nil || !c.isFresh(v.goal, old) {
+		return false, err
+	}
+	v.page = old.page()
+	v.store.inStore = true
+	v.store.marked = old.mark != cache.Mark{}
+	return true, nil
+}
+
+// saveInStore saves the page that the visit has fetched. That comes before the handlers
+// run, so that they can find its file.
+func (v *visit) saveInStore(ctx context.Context) error {
+	// What a form leads to is not the page that a link to its URL would get.
+	if v.body.hasTaken() || v.goal.Action == route.ReadSitemap || v.goal.FollowsSend() {
+		return nil
+	}
+	old := v.store.old
+	v.store.inStore = true
+	if old != nil {
+		v.store.replaced = v.page.Status != old.response.Status || !bytes.Equal(v.page.Body, old.response.Body)
+	}
+	hasListener := len(v.crawl.config.handlers) > 0 || v.crawl.reporter.hasAudience()
+	var err error
+	v.store.marked, err = v.crawl.cache.save(ctx, v.goal.URL, v.page, old, hasListener)
+	return err
+}
+
+// withdrawFromStore takes back the visit's page, because a handler has rejected it.
+func (v *visit) withdrawFromStore(ctx context.Context) error {
+	switch {
+	case !v.store.inStore:
+		return nil
+	case v.store.replaced:
+		return v.crawl.cache.put(ctx, v.goal.URL, v.store.old.response, v.store.old.mark)
+	}
+	return v.crawl.cache.forget(ctx, v.goal.URL)
+}
+
+// A pageCache is the crawl's side of the Store.
 type pageCache struct {
 	store           Store
 	maxAge          time.Duration
@@ -32,15 +94,9 @@ type storedCopy struct {
 	wasListed bool // A sitemap listed the page when it was stored.
 }
 
-// get returns the store's copy for a task that is queued at host, or nil.
-func (c pageCache) get(ctx context.Context, goal route.Goal, host string) (*storedCopy, error) {
-	// A task leaves the store's queue if its page is not there. Looking again is worth it only
-	// if the copy was there and stale, or if the task never was in that queue.
-	missed := host != route.StoreQueue && c.maxAge == cache.Forever && !goal.Trail.CheckStore && !goal.Trail.Urgent
-	if c.store == nil || goal.Action != route.Fetch || missed {
-		return nil, nil
-	}
-	stored, suits, err := c.read(ctx, goal.URL)
+// get returns the store's copy of url, if that answers the request that this crawl would make.
+func (c pageCache) get(ctx context.Context, url string) (*storedCopy, error) {
+	stored, suits, err := c.read(ctx, url)
 	if !suits {
 		return nil, err
 	}
@@ -65,8 +121,10 @@ func (c pageCache) read(ctx context.Context, url string) (_ *storedCopy, suits b
 	return &storedCopy{resp, mark, cache.TakeListed(resp.Header)}, suits, nil
 }
 
+// isFresh reports whether a stored copy may be delivered with no request.
 func (c pageCache) isFresh(goal route.Goal, stored *storedCopy) bool {
-	if stored == nil || stored.mark.Gone || goal.WasRejected() || c.revalidateFiles && weburl.IsFile(goal.URL) {
+	fileMayDiffer := c.revalidateFiles && weburl.IsFile(goal.URL)
+	if stored.mark.Gone || goal.WasRejected() || fileMayDiffer {
 		return false
 	}
 	r := stored.response
@@ -79,13 +137,11 @@ func (c pageCache) isFresh(goal route.Goal, stored *storedCopy) bool {
 // save puts what a request brought in the store. With hasListener, someone is
 // about to be told how the page has changed. The page is then marked until they
 // have been, so that if this run stops first, the next one reports the change.
-func (c pageCache) save(ctx context.Context, goal route.Goal, page *Page, old *storedCopy, hasListener bool) (marked bool, err error) {
-	switch gone := page.Status == http.StatusNotFound || page.Status == http.StatusGone; {
-	case c.store == nil || goal.Action == route.ReadSitemap || goal.FollowsSend():
-		return false, nil
-	case gone && old != nil && !old.mark.Gone:
+func (c pageCache) save(ctx context.Context, url string, page *Page, old *storedCopy, hasListener bool) (marked bool, err error) {
+	switch {
+	case status.IsGone(page.Status) && old != nil && !old.mark.Gone:
 		old.mark.Gone = true
-		return false, c.put(ctx, goal.URL, old.response, old.mark)
+		return false, c.put(ctx, url, old.response, old.mark)
 	case !cache.IsStorable(page.Status, page.Header):
 		return false, nil
 	}
@@ -95,13 +151,15 @@ func (c pageCache) save(ctx context.Context, goal route.Goal, page *Page, old *s
 		// for the few pages that change, but not for every new one.
 		mark = cache.Mark{New: page.Change == Added && c.quickUnmark() != nil, Changed: page.Change == Changed}
 	}
-	return mark != cache.Mark{}, c.put(ctx, goal.URL, page.Response, mark)
+	return mark != cache.Mark{}, c.put(ctx, url, page.Response, mark)
 }
 
 func (c pageCache) put(ctx context.Context, url string, r Response, mark cache.Mark) error {
 	entry := withoutCookies(&r)
 	if !status.IsPage(r.Status) {
-		if entry.Header, entry.Body = cache.RedirectHeader(url, r.Status, r.Header), nil; entry.Header == nil {
+		entry.Body = nil
+		entry.Header = cache.RedirectHeader(url, r.Status, r.Header)
+		if entry.Header == nil {
 			return nil
 		}
 	}
@@ -117,41 +175,36 @@ func (c pageCache) headerFor(ctx context.Context, url string) func() (http.Heade
 	return func() (http.Header, error) { return c.requestHeader(ctx, url) }
 }
 
-// withdraw takes back what was saved of a URL, because a handler has rejected it.
-// previous is the different copy that it replaced, or nil.
-func (c pageCache) withdraw(ctx context.Context, goal route.Goal, previous *storedCopy) error {
-	if c.store == nil || goal.FollowsSend() {
-		return nil
-	}
-	if previous != nil {
-		return c.put(ctx, goal.URL, previous.response, previous.mark)
-	}
+// forget sees to it that the store's copy of url is never delivered again.
+func (c pageCache) forget(ctx context.Context, url string) error {
 	if deleter, ok := c.store.(Prunable); ok {
-		if err := deleter.Delete(ctx, goal.URL); err != nil {
-			return userError(ctx, "store: deleting "+goal.URL, err)
+		if err := deleter.Delete(ctx, url); err != nil {
+			return userError(ctx, "store: deleting "+url, err)
 		}
 		// A store that embeds another may have a Delete that does not reach its pages.
-		if left, _, err := c.read(ctx, goal.URL); left == nil {
+		left, _, err := c.read(ctx, url)
+		if left == nil {
 			return err
 		}
 	}
-	return c.put(ctx, goal.URL, Response{Status: http.StatusOK, Header: http.Header{}, FetchedAt: time.Now()}, cache.Mark{Rejected: true})
+	empty := Response{Status: http.StatusOK, Header: http.Header{}, FetchedAt: time.Now()}
+	return c.put(ctx, url, empty, cache.Mark{Rejected: true})
 }
 
 // unmark takes the mark off a page whose handlers have finished.
-func (c pageCache) unmark(ctx context.Context, goal route.Goal) error {
+func (c pageCache) unmark(ctx context.Context, url string) error {
 	if quick := c.quickUnmark(); quick != nil {
-		if err := quick(goal.URL, cache.MarkHeader); err != nil {
-			return userError(ctx, "store: saving "+goal.URL, err)
+		if err := quick(url, cache.MarkHeader); err != nil {
+			return userError(ctx, "store: saving "+url, err)
 		}
 		return nil
 	}
 	// A handler may have changed the page in hand, so read the store's own again.
-	stored, err := c.get(ctx, route.Goal{URL: goal.URL}, route.StoreQueue)
+	stored, err := c.get(ctx, url)
 	if stored == nil {
 		return err
 	}
-	return c.put(ctx, goal.URL, stored.response, cache.Mark{})
+	return c.put(ctx, url, stored.response, cache.Mark{})
 }
 
 // quickUnmark returns the store's way to drop one header, or nil if it has none.
@@ -185,7 +238,8 @@ func compare(resp Response, stored *storedCopy) *Page {
 	old := stored.page()
 	switch {
 	case resp.Status == http.StatusNotModified:
-		old.FetchedAt, old.Header = resp.FetchedAt, cache.Refreshed(old.Header, resp.Header)
+		old.FetchedAt = resp.FetchedAt
+		old.Header = cache.Refreshed(old.Header, resp.Header)
 		return old
 	case old.Change == Added || bytes.Equal(resp.Body, old.Body):
 		return &Page{Response: resp, Change: old.Change}

@@ -54,6 +54,7 @@ type config struct {
 	sitemaps, assets      bool
 	trustSitemaps, prunes bool
 	pruned                []prune.Target // The Store comes last.
+	maxPrune              *int           // It is nil for the default caps.
 
 	concurrency, hostConcurrency int
 	adaptive                     bool
@@ -116,7 +117,8 @@ func newConfig(opts []Option) (config, error) {
 		}
 	}
 	if c.maxOutage == outageNotSet {
-		if c.maxOutage = defaultMaxOutage; c.retries == 0 {
+		c.maxOutage = defaultMaxOutage
+		if c.retries == 0 {
 			c.maxOutage = 0
 		}
 	}
@@ -134,6 +136,14 @@ func newConfig(opts []Option) (config, error) {
 	return c, nil
 }
 
+// workers returns how many visits may run at once.
+func (c *config) workers() int {
+	if c.strategy == Serial {
+		return 1
+	}
+	return c.concurrency
+}
+
 // settleStore checks the options that concern the Store, and fills in what they imply.
 func (c *config) settleStore() error {
 	store, canPrune := c.store.(Prunable)
@@ -144,13 +154,16 @@ func (c *config) settleStore() error {
 		return errors.New("WithTrustSitemaps needs WithStore: it spares the requests for stored pages")
 	case c.store == nil && c.prunes && len(c.pruned) == 0:
 		return errors.New("WithPrune needs WithStore or an argument: there is nothing to delete from")
+	case c.maxPrune != nil && !c.prunes:
+		return errors.New("WithMaxPrune needs WithPrune: it limits what that deletes")
 	case c.store != nil && c.prunes && !canPrune:
 		return fmt.Errorf("WithPrune needs a store that is a Prunable: %T has no methods URLs and Delete", c.store)
 	case c.store != nil && c.prunes:
 		c.pruned = append(c.pruned, store)
 	}
-	if c.store != nil && c.maxAge == cache.Forever && (c.prunes || c.trustSitemaps) {
-		c.maxAge = 0 // Both are for finding out what has changed.
+	looksForChanges := c.prunes || c.trustSitemaps
+	if looksForChanges && c.store != nil && c.maxAge == cache.Forever {
+		c.maxAge = 0
 	}
 	c.sitemaps = c.sitemaps || c.trustSitemaps
 	return nil

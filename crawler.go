@@ -59,7 +59,8 @@ func (c *Crawler) Pages(ctx context.Context, seeds ...string) iter.Seq2[*Page, e
 		err := errGoexit // It stays so if run does not return.
 		run := func(ctx context.Context, loop *pageLoop) { err = c.run(ctx, seeds, loop) }
 		body := func(y yielded) bool { return yield(y.page, y.err) }
-		if more := handoff.Range(ctx, run, body); more && err != nil {
+		wantsMore := handoff.Range(ctx, run, body)
+		if wantsMore && err != nil {
 			yield(nil, asFatal(err))
 		}
 	}
@@ -73,7 +74,8 @@ func (c *Crawler) Pages(ctx context.Context, seeds ...string) iter.Seq2[*Page, e
 // context's error, and the crawl goes on finishing; cancel Run's context to cut that
 // short. It waits for handlers and subscribers, so they must not wait for it.
 func (c *Crawler) Shutdown(ctx context.Context) error {
-	if c.gate.Close(); !c.started.Load() {
+	c.gate.Close()
+	if !c.started.Load() {
 		return nil
 	}
 	select {
@@ -106,6 +108,9 @@ type Stats struct {
 	// Parked counts the URLs that failed for a reason that may pass, and that the
 	// frontier of [WithFrontier] keeps for the next run.
 	Parked int `json:",omitempty"`
+
+	// Removed counts the URLs that [WithPrune] has deleted.
+	Removed int `json:",omitempty"`
 }
 
 // Stats returns the counts so far. It may be called while the crawl runs.
@@ -121,6 +126,7 @@ func (c *Crawler) Stats() Stats {
 		Redirected: int(n.redirected.Load()),
 		Skipped:    int(n.skipped.Load()),
 		Failed:     int(n.failed.Load()),
+		Removed:    int(n.removed.Load()),
 		Retries:    int(n.retries.Load()),
 		Bytes:      n.bytes.Load(),
 		Queued:     int(cr.reporter.tasks.Queued.Load()),

@@ -117,14 +117,6 @@ func userError(ctx context.Context, doing string, err error) error {
 	return fmt.Errorf("%s: %w", doing, err)
 }
 
-// asksForRetry returns the cause in a handler's error, if that wants the URL fetched again.
-func asksForRetry(err error) (cause error) {
-	if e, ok := errors.AsType[*Error](err); ok && errors.Is(e.Err, ErrTransient) {
-		return e.Err
-	}
-	return nil
-}
-
 // A fatalError is the last error of a Pages loop. It hides any [*Error] that it
 // wraps, because in a loop an *Error means that the crawl goes on.
 type fatalError struct{ err error }

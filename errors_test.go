@@ -475,7 +475,7 @@ func TestCrawlStoredInFormat1Resumes(t *testing.T) {
 			crawler.WithFrontier(state), crawler.WithMaxDepth(2), crawler.WithAssets(true))
 		r.ends(o, "failed /flaky", "read /new", "skipped /no", "read /beyond", "read /i.png")
 		assert.Len(t, o.Requests(), 5, "robots.txt is known, and /flaky has had one attempt")
-		assert.Equal(t, 2*time.Second, o.Requests()[1].Start.Sub(o.Requests()[0].End), "Crawl-delay")
+		assert.Equal(t, 4*time.Second, o.Requests()[1].Start.Sub(o.Requests()[0].End), "Crawl-delay, before and after a probe")
 		assert.Equal(t, "via /old", r.page(o, "/new").Data)
 		assert.Equal(t, "via /beyond", r.page(o, "/beyond").Data)
 		assert.Equal(t, hostA+"/far", r.page(o, "/beyond").Parent)

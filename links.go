@@ -28,7 +28,8 @@ func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.D
 	if errors.Is(err, links.ErrTooMany) {
 		return source, fmt.Errorf("%w: %w", ErrTooLarge, err)
 	}
-	p.Links, p.parsed = make([]Link, len(targets)), &parsed{base: base, limit: dom.NewLimit(ctx, timeout), agent: opts.Agent, found: targets}
+	p.Links = make([]Link, len(targets))
+	p.parsed = &parsed{base: base, limit: dom.NewLimit(ctx, timeout), agent: opts.Agent, found: targets}
 	for i, t := range targets {
 		p.Links[i] = linkTo(t)
 		p.parsed.referrerPolicy = cmp.Or(p.parsed.referrerPolicy, t.ReferrerPolicy)
@@ -47,7 +48,9 @@ func linkTo(t links.Target) Link { return Link{URL: t.URL, Asset: t.Asset, NoFol
 
 func (l Link) edge() route.Edge {
 	edge := route.NewEdge(l.URL, route.Payload{Method: l.Method, ContentType: l.ContentType, Body: l.Body})
-	edge.Data, edge.Asset, edge.Urgent = l.Data, l.Asset && edge.Payload == nil, l.Urgent
+	edge.Data = l.Data
+	edge.Asset = l.Asset && edge.Payload == nil
+	edge.Urgent = l.Urgent
 	return edge
 }
 
@@ -89,14 +92,16 @@ func tidyLinks(edited []Link, base weburl.Base) []Link {
 	places := make(map[Link]int, len(edited))
 	for _, link := range edited {
 		if !weburl.TooLong(link.URL) {
-			var err error
-			if link.URL, err = base.Resolve(link.URL); err != nil {
+			resolved, err := base.Resolve(link.URL)
+			if err != nil {
 				continue
 			}
+			link.URL = resolved
 		}
 		identity := Link{URL: link.URL, Asset: link.Asset, Method: link.Method, Body: link.Body}
 		if i, seen := places[identity]; seen {
-			tidy[i].NoFollow, tidy[i].Data = tidy[i].NoFollow && link.NoFollow, cmp.Or(tidy[i].Data, link.Data)
+			tidy[i].NoFollow = tidy[i].NoFollow && link.NoFollow
+			tidy[i].Data = cmp.Or(tidy[i].Data, link.Data)
 			tidy[i].Urgent = tidy[i].Urgent || link.Urgent
 			continue
 		}
@@ -106,8 +111,9 @@ func tidyLinks(edited []Link, base weburl.Base) []Link {
 	return tidy
 }
 
-// edgesFrom returns the ways on from a page, through some of its links.
-func (v *visit) edgesFrom(page *Page, follow []Link, kind text.Kind) route.Edges {
+// edgesFrom returns the ways on from the page, through some of its links.
+func (v *visit) edgesFrom(follow []Link, kind text.Kind) route.Edges {
+	page := v.page
 	candidates := make([]route.Edge, 0, len(follow))
 	for _, link := range follow {
 		if v.obeysNoFollow(link) {
@@ -117,9 +123,11 @@ func (v *visit) edgesFrom(page *Page, follow []Link, kind text.Kind) route.Edges
 		candidates = append(candidates, link.edge())
 	}
 	source := route.Source{
-		IsStyleSheet: kind == text.CSS, IsScript: kind == text.JavaScript,
+		IsStyleSheet:   kind == text.CSS,
+		IsScript:       kind == text.JavaScript,
 		ReferrerPolicy: route.ReferrerPolicy(page.Header["Referrer-Policy"], page.parsed.referrerPolicy),
-		Body:           page.Body, LinksAt: page.linksAt,
+		Body:           page.Body,
+		LinksAt:        page.linksAt,
 	}
 	return v.crawl.router.FromPage(v.goal, source, candidates)
 }
@@ -129,13 +137,15 @@ func (v *visit) obeysNoFollow(link Link) bool {
 }
 
 // logDroppedLinks logs each link that a handler added and the crawl will not follow.
-func (v *visit) logDroppedLinks(ctx context.Context, page *Page) {
+func (v *visit) logDroppedLinks(ctx context.Context) {
+	page := v.page
 	if !v.crawl.config.logger.Enabled(ctx, slog.LevelInfo) {
 		return
 	}
 	for _, link := range page.addedLinks() {
 		var why string
-		switch url, err := page.parsed.base.Resolve(link.URL); {
+		url, err := page.parsed.base.Resolve(link.URL)
+		switch {
 		case err != nil:
 			why = "it is " + err.Error()
 		case v.obeysNoFollow(link):

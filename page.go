@@ -207,7 +207,10 @@ func (p *Page) Meta() (Meta, error) {
 
 // place says how the crawl came to p.
 func (p *Page) place(goal route.Goal) {
-	p.URL, p.Parent, p.Depth, p.Data = goal.URL, goal.Trail.Parent, goal.Trail.Depth, goal.Trail.Data
+	p.URL = goal.URL
+	p.Parent = goal.Path.Parent
+	p.Depth = goal.Path.Depth
+	p.Data = goal.Path.Data
 }
 
 // detach lets p be parsed and searched after its crawl has ended.

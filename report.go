@@ -3,6 +3,7 @@ package crawler
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"iter"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/crawler/crawler/internal/dom"
 	"github.com/crawler/crawler/internal/fanout"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/match"
 	"github.com/crawler/crawler/internal/route"
@@ -25,10 +27,10 @@ type reporter struct {
 	loop   *pageLoop // It is nil under Run.
 	logger *slog.Logger
 	counts struct {
-		read, fromStore, redirected, skipped, failed, retries, bytes atomic.Int64
+		read, fromStore, redirected, skipped, failed, removed, retries, bytes atomic.Int64
 	}
-	tasks        strategy.Counts
-	lacksSitemap atomic.Bool
+	tasks           strategy.Counts
+	warnOfNoSitemap sync.Once
 
 	mu               sync.Mutex
 	firstSeedFailure error
@@ -65,14 +67,14 @@ func (r *reporter) redirected(ctx context.Context, e *Redirected) error {
 func (r *reporter) skipped(ctx context.Context, goal route.Goal, reason error) error {
 	if goal.IsSeed() {
 		failure := fmt.Errorf("%s: %w", goal.URL, reason)
-		if len(goal.Trail.Chain) > 0 {
+		if len(goal.Hops.Chain) > 0 {
 			failure = fmt.Errorf("%s redirects to %w", goal.LinkedAs(), failure)
 		}
 		r.noteSeedFailure(goal, failure)
-		r.logger.LogAttrs(ctx, slog.LevelWarn, "a seed is skipped", slog.Any("cause", failure))
+		hook.Warn(ctx, r.logger, hook.SeedSkipped, "a seed is skipped", slog.Any("cause", failure))
 	}
 	r.counts.skipped.Add(1)
-	return r.events.Send(ctx, &Skipped{URL: goal.URL, Parent: goal.Trail.Parent, Reason: reason})
+	return r.events.Send(ctx, &Skipped{URL: goal.URL, Parent: goal.Path.Parent, Reason: reason})
 }
 
 // maxHeld bounds the events that wait for the end of the crawl.
@@ -89,10 +91,11 @@ type heldSkip struct {
 func (r *reporter) hold(goal route.Goal, reason error) (held bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if held = len(r.held) < maxHeld; held {
-		r.held = append(r.held, heldSkip{goal, reason})
+	if len(r.held) >= maxHeld {
+		return false
 	}
-	return held
+	r.held = append(r.held, heldSkip{goal, reason})
+	return true
 }
 
 // releaseHeld sends the events that were held. All visits have ended by then.
@@ -108,24 +111,56 @@ func (r *reporter) releaseHeld(ctx context.Context, isAsset func(url string) boo
 	return nil
 }
 
-// failed fills in what goal knows of e, and reports it. shown says that the body
-// of a Pages loop has dealt with it.
-func (r *reporter) failed(ctx context.Context, goal route.Goal, e Error) (shown bool, err error) {
-	e.URL, e.Parent, e.Attempts, e.Data = goal.URL, goal.Trail.Parent, goal.Trail.Attempts, goal.Trail.Data
-	if len(goal.Trail.Chain) > 0 {
+// reportSkip sends the task's Skipped event.
+func (v *visit) reportSkip(ctx context.Context, reason error) error {
+	v.event = &Skipped{Reason: reason}
+	isSilent := v.goal.Path.Guessed || v.goal.Action == route.Check // The user knows nothing of these tasks.
+	if isSilent {
+		return nil
+	}
+	assetWouldBeRead := v.goal.Action == route.OutOfScope || errors.Is(reason, ErrTrap)
+	if assetWouldBeRead && v.crawl.config.assets && !v.goal.Path.Asset {
+		if held := v.crawl.reporter.hold(v.goal, reason); held {
+			return nil
+		}
+	}
+	return v.crawl.reporter.skipped(ctx, v.goal, reason)
+}
+
+// reportFailure fills in what the visit knows of e, and sends it as the task's Error event.
+func (v *visit) reportFailure(ctx context.Context, e Error) error {
+	goal, r := v.goal, v.crawl.reporter
+	e.URL = goal.URL
+	e.Parent = goal.Path.Parent
+	e.Data = goal.Path.Data
+	e.Attempts = goal.Tries.Attempts
+	if len(goal.Hops.Chain) > 0 {
 		e.RedirectedFrom = goal.LinkedAs()
 	}
 	if goal.Action == route.Send {
-		e.Err = fmt.Errorf("%s: %w", text.Printable(goal.Trail.Payload.Method), e.Err)
+		e.Err = fmt.Errorf("%s: %w", text.Printable(goal.Send.Method), e.Err)
+	}
+	v.event = new(e) // The user's code may change the one that it gets.
+
+	if goal.Action == route.Check {
+		return nil
+	}
+	if meansNoSitemap(goal, &e) {
+		r.noSitemap(ctx, goal, &e)
+		return nil
 	}
 	if goal.IsSeed() {
 		r.noteSeedFailure(goal, &e)
 	}
-	if err := r.loop.Offer(ctx, yielded{err: &e}); err != nil {
-		return false, err
+	if r.loop != nil {
+		err := r.loop.Offer(ctx, yielded{err: &e})
+		v.handled = err == nil // If the loop has not seen the failure, the next run must show it.
+		if err != nil {
+			return err
+		}
 	}
 	r.counts.failed.Add(1)
-	return r.loop != nil, r.events.Send(ctx, &e)
+	return r.events.Send(ctx, &e)
 }
 
 func (r *reporter) noteSeedFailure(goal route.Goal, failure error) {
@@ -133,7 +168,7 @@ func (r *reporter) noteSeedFailure(goal route.Goal, failure error) {
 	defer r.mu.Unlock()
 	r.firstSeedFailure = cmp.Or(r.firstSeedFailure, failure)
 	r.seedFailures++
-	r.newSeedFailed = r.newSeedFailed || !goal.Trail.WasParked
+	r.newSeedFailed = r.newSeedFailed || !goal.Tries.WasParked
 }
 
 // noPages returns ErrNoPages for a finished run that should have read a page and

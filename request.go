@@ -5,12 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/crawler/crawler/internal/cache"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/route"
@@ -57,8 +59,11 @@ func (r *requester) header(url string) http.Header {
 
 // editHeader applies the functions of WithHeaderFunc.
 func (r *requester) editHeader(ctx context.Context, url string, header http.Header) error {
-	for i := 0; i < len(r.config.headerFuncs) && r.seeds.Trusts(url); i++ {
-		if err := r.config.headerFuncs[i](ctx, url, header); err != nil {
+	if len(r.config.headerFuncs) == 0 || !r.seeds.Trusts(url) {
+		return nil
+	}
+	for _, edit := range r.config.headerFuncs {
+		if err := edit(ctx, url, header); err != nil {
 			return err
 		}
 	}
@@ -68,11 +73,19 @@ func (r *requester) editHeader(ctx context.Context, url string, header http.Head
 // headerForVary returns the header by which the store tells one user's page from another's.
 func (r *requester) headerForVary(ctx context.Context, url string) (http.Header, error) {
 	header := r.header(url)
-	return header, r.editHeader(ctx, url, header)
+	err := r.editHeader(ctx, url, header)
+	return header, err
 }
 
 func (r *requester) newRequest(url string, purpose Purpose, maxBytes int64) *Request {
 	return &Request{URL: url, Header: r.header(url), MaxBytes: maxBytes, PublicOnly: !r.seeds.MayBePrivate(url), Purpose: purpose}
+}
+
+// newProbe returns a request that wants only the status of url.
+func (r *requester) newProbe(url string) *Request {
+	req := r.newRequest(url, PurposeProbe, r.config.maxBytes)
+	req.TakeBody = func(*Response, io.Reader) (bool, error) { return true, nil }
+	return req
 }
 
 // requestFor returns the request for the URL of a task. stored is the stale copy, or nil.
@@ -80,9 +93,11 @@ func (r *requester) requestFor(goal route.Goal, depth int, stored *storedCopy) *
 	req := r.newRequest(goal.URL, PurposePage, r.config.maxBytes)
 	switch {
 	case goal.Action == route.ReadSitemap:
-		req.Purpose, req.MaxBytes = PurposeSitemap, sitemap.MaxBytes
+		req.Purpose = PurposeSitemap
+		req.MaxBytes = sitemap.MaxBytes
 	case goal.Action == route.Send:
-		req.Method, req.Body = goal.Trail.Payload.Method, []byte(goal.Trail.Payload.Body)
+		req.Method = goal.Send.Method
+		req.Body = []byte(goal.Send.Body)
 	case route.IsOnlyAsset(depth):
 		req.Purpose = PurposeAsset
 	}
@@ -95,7 +110,7 @@ func (r *requester) requestFor(goal route.Goal, depth int, stored *storedCopy) *
 
 // prepare finishes the header of req. If the user's code fails and the crawl can go
 // on, it returns the answer that stands for the request.
-func (r *requester) prepare(ctx context.Context, req *Request) (failed *polite.Answer, _ error) {
+func (r *requester) prepare(ctx context.Context, req *Request) (unsent *polite.Answer, _ error) {
 	err := r.editHeader(ctx, req.URL, req.Header)
 	if err == nil {
 		return nil, nil
@@ -107,29 +122,33 @@ func (r *requester) prepare(ctx context.Context, req *Request) (failed *polite.A
 	}
 	// A final error would say that there is no robots.txt, and so allow everything.
 	mayPass := errors.Is(err, ErrTransient) || req.Purpose == PurposeRobots
-	return &polite.Answer{Err: fmt.Errorf("making the header: %w", err), Transient: mayPass}, ctx.Err()
+	return &polite.Answer{Err: fmt.Errorf("making the header: %w", err), Transient: mayPass, NotSent: true}, ctx.Err()
 }
 
-// send makes a request. The response is valid if the answer has no error. body is
-// nil if the user has no say in what happens to the body.
+// send makes a request. The response is valid if the answer has no error.
 func (r *requester) send(ctx context.Context, req *Request, body *bodyTaker) (Response, polite.Answer) {
 	start := time.Now()
 	resp, err := r.fetchInTime(ctx, req, body)
 	answer := polite.Answer{Status: resp.Status, Header: resp.Header, Body: resp.Body, Took: time.Since(start), Err: err}
 	if err != nil {
 		answer.Transient = errors.Is(err, ErrTransient) || httpget.IsTimeout(err)
-		answer.Network, answer.TooLarge = httpget.IsNetwork(err), errors.Is(err, ErrTooLarge)
+		answer.Network = httpget.IsNetwork(err)
+		answer.TooLarge = errors.Is(err, ErrTooLarge)
+		answer.Progressed = errors.Is(err, hook.ErrProgress)
 	}
 	r.config.logger.LogAttrs(ctx, slog.LevelDebug, "request", slog.String("url", req.URL),
 		slog.Int("status", resp.Status), slog.Duration("took", answer.Took), slog.Any("error", err))
 	return resp, answer
 }
 
+// fetchInTime calls the Fetcher under the timeout, and checks that it has kept its contract.
 func (r *requester) fetchInTime(ctx context.Context, req *Request, body *bodyTaker) (Response, error) {
 	timed, cancel := body.watch(ctx, req, r.config.timeout)
 	defer cancel()
 	got, err := r.fetcher.Fetch(timed, req)
-	err = cmp.Or(err, body.brokeOff())
+	if err == nil {
+		err = body.brokeOff()
+	}
 	switch {
 	case err != nil && timed.Err() != nil:
 		if !errors.Is(err, timed.Err()) {
@@ -143,19 +162,31 @@ func (r *requester) fetchInTime(ctx context.Context, req *Request, body *bodyTak
 		return Response{}, err
 	case got == nil:
 		return Response{}, errors.New("the fetcher returned neither a response nor an error")
-	case req.Method != "" && got.Method != req.Method:
+	case !confirmsMethod(req, got):
 		return Response{}, errors.New("the fetcher did not confirm the method in Response.Method, so it may have sent a GET")
 	}
 	resp := withDefaults(got)
 	if resp.FetchedAt.IsZero() {
 		resp.FetchedAt = time.Now()
 	}
-	if status.IsPage(resp.Status) && !body.offer(ctx, &Page{Response: resp}) {
-		if err := httpget.CheckSize(int64(len(resp.Body)), req.MaxBytes); err != nil {
-			return Response{}, err
-		}
+	if !status.IsPage(resp.Status) || req.Purpose == PurposeProbe {
+		return resp, nil
+	}
+
+	// The size limit is not for a body that a filter or a stream takes.
+	if taken := body.offer(ctx, &Page{Response: resp}); taken {
+		return resp, nil
+	}
+	if err := httpget.CheckSize(int64(len(resp.Body)), req.MaxBytes); err != nil {
+		return Response{}, err
 	}
 	return resp, nil
+}
+
+// confirmsMethod reports whether the Fetcher says that it sent the method of req. One
+// that does not know of methods sends a GET.
+func confirmsMethod(req *Request, resp *Response) bool {
+	return req.Method == "" || resp.Method == req.Method
 }
 
 func withDefaults(r *Response) Response {

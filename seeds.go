@@ -2,14 +2,32 @@ package crawler
 
 import (
 	"context"
-	"log/slog"
+	"errors"
 
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/seeds"
 	"github.com/crawler/crawler/internal/strategy"
 	"github.com/crawler/crawler/internal/weburl"
 )
+
+// givenSeeds yields the tasks of the seeds that Run was given, in batches.
+func (cr *crawl) givenSeeds(yield func([]frontier.Task) bool) {
+	for batch := range cr.router.SeedBatches(cr.config.frontier != nil) {
+		if !yield(cr.seeded(batch)) {
+			return
+		}
+	}
+}
+
+// seeded notes tasks that start the crawl, and returns them.
+func (cr *crawl) seeded(tasks []frontier.Task) []frontier.Task {
+	if cr.pruner != nil {
+		cr.pruner.survey.Seeded(tasks)
+	}
+	return tasks
+}
 
 // startTakingSeeds runs takeSeeds on a goroutine. stop ends that, waits for it and
 // returns its result.
@@ -33,7 +51,7 @@ func (cr *crawl) startTakingSeeds(ctx context.Context, seeds *strategy.Seeds) (s
 // in hand, it returns that seed's tasks.
 func (cr *crawl) takeSeeds(ctx context.Context, seeds *strategy.Seeds) (left []frontier.Task) {
 	if len(cr.seeds.URLs) == 0 && len(cr.config.headers)+len(cr.config.headerFuncs) > 0 {
-		cr.config.logger.LogAttrs(ctx, slog.LevelWarn, "the values of WithHeader and WithHeaderFunc go nowhere, because Run was given no seeds")
+		hook.Warn(ctx, cr.config.logger, hook.HeaderUnsent, "the values of WithHeader and WithHeaderFunc go nowhere, because Run was given no seeds")
 	}
 	for left == nil && ctx.Err() == nil && !cr.gate.IsClosed() {
 		select {
@@ -43,7 +61,7 @@ func (cr *crawl) takeSeeds(ctx context.Context, seeds *strategy.Seeds) (left []f
 				return nil
 			}
 			cr.lateSeeds++
-			left = seeds.Add(ctx, cr.survey.Seeded(cr.tasksOfSeed(link)))
+			left = seeds.Add(ctx, cr.seeded(cr.tasksOfSeed(link)))
 		case <-cr.gate.Closing():
 		case <-ctx.Done():
 		}
@@ -59,6 +77,25 @@ func (cr *crawl) tasksOfSeed(link Link) []frontier.Task {
 	if err != nil {
 		return []frontier.Task{route.BadSeedTask(describe("%.200s", weburl.Redact(link.URL)), link.Data, err)}
 	}
-	link.URL, link.Asset = url, false
+	link.URL = url
+	link.Asset = false
 	return cr.router.Tasks(cr.router.FromSeedEdges(link.edge()), 0)
+}
+
+// openSeed is the triage of a seed that did not come from Run: a bad one from WithSeeds,
+// or a plain URL that the user pushed to the frontier. If that is spelled as the crawl
+// spells it, it becomes the visit's goal, and the visit goes on.
+func (v *visit) openSeed(ctx context.Context) (*route.Next, error) {
+	if v.goal.Action == route.BadSeed {
+		return v.fail(ctx, Error{Err: errors.New(v.goal.Path.From)})
+	}
+	goal, respelled, err := v.crawl.router.FromPushed(v.goal)
+	v.goal = goal
+	if err != nil {
+		return v.fail(ctx, Error{Err: err})
+	}
+	if len(respelled.List) > 0 {
+		return done(respelled), nil
+	}
+	return nil, nil
 }

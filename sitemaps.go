@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/crawler/crawler/internal/firstpass"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/strategy"
@@ -22,55 +23,71 @@ import (
 // stored frontier remembers. Their first two million URLs count.
 func WithTrustSitemaps(trust bool) Option { return set(func(c *config) { c.trustSitemaps = trust }) }
 
-// readSitemapsFirst reads the seeds' sitemaps if the crawl trusts them. It returns the
-// step for the rest of the crawl.
-func (cr *crawl) readSitemapsFirst(ctx context.Context) (strategy.Step, error) {
-	if !cr.config.trustSitemaps {
-		return cr.step, nil
-	}
-	workers := cr.config.concurrency
-	if cr.config.strategy == Serial {
-		workers = 1
-	}
-	return firstpass.Run(ctx, cr.step, workers, cr.survey.Seeded(cr.router.SitemapSeeds()), route.IsSitemap)
+// readSitemapsFirst reads the seeds' sitemaps, for a crawl that trusts them. It returns
+// the step for the rest of the crawl, which does not repeat their requests.
+func (cr *crawl) readSitemapsFirst(ctx context.Context, step strategy.Step) (strategy.Step, error) {
+	return firstpass.Run(ctx, step, cr.config.workers(), cr.seeded(cr.router.SitemapSeeds()), route.IsSitemap)
 }
 
-// findSitemaps ends a task whose URL is the root of a seed's origin.
-func (v *visit) findSitemaps(ctx context.Context) route.Outcome {
-	listed, known := v.host.Sitemaps(v.goal.URL)
+// findSitemaps ends a task whose URL is the root of a seed's origin, once robots.txt
+// has been asked for.
+func (v *visit) findSitemaps(ctx context.Context) *route.Next {
+	listed, robotsIsKnown := v.host.Sitemaps(v.goal.URL)
 	edges, err := route.ToSitemaps(v.goal.URL, listed)
 	if err != nil {
-		v.crawl.config.logger.LogAttrs(ctx, slog.LevelWarn, "robots.txt lists a sitemap that cannot be requested",
+		hook.Warn(ctx, v.crawl.config.logger, hook.BadSitemap, "robots.txt lists a sitemap that cannot be requested",
 			slog.String("host", v.lease.Host), slog.Any("cause", err))
 	}
-	outcome := route.Finish(edges)
-	if !known { // The next run may be able to read robots.txt.
-		if outcome.Ending = route.Parked; v.crawl.config.obeyRobots {
-			outcome.Edges = route.Edges{} // Until then nothing is allowed, and the seed has failed for that.
-		}
+	if robotsIsKnown {
+		return done(edges)
 	}
-	return outcome
+
+	// The next run may be able to read robots.txt.
+	if v.crawl.config.obeyRobots {
+		edges = route.Edges{} // Until then nothing is allowed, and the seed has failed for that.
+	}
+	return &route.Next{Do: route.Park, Edges: edges}
 }
 
-func (v *visit) deliverSitemap(ctx context.Context, body []byte) (route.Outcome, error) {
-	edges, err := v.crawl.router.FromSitemap(v.goal, body)
+// deliverSitemap follows the entries of a sitemap. If it is damaged, those that could be
+// read are still followed.
+func (v *visit) deliverSitemap(ctx context.Context) (*route.Next, error) {
+	edges, err := v.crawl.router.FromSitemap(v.goal, v.page.Body)
 	if err != nil {
-		err = v.report(ctx, Error{Status: http.StatusOK, Err: err})
+		return done(edges), v.reportFailure(ctx, Error{Status: http.StatusOK, Err: err})
 	}
-	return route.Finish(edges), err
+	return done(edges), nil
 }
 
-// meansNoSitemap reports whether a failure says only that a guessed sitemap is not there.
-func meansNoSitemap(e Error) bool {
+// isSeedSitemap reports whether the page is a seed that has turned out to be a sitemap or a feed.
+func (v *visit) isSeedSitemap() bool {
+	return v.crawl.config.sitemaps && v.crawl.router.IsSeed(v.goal) && sitemap.Is(v.page.Body)
+}
+
+// addSitemapEntries adds the entries of such a seed to the edges that it has as a page.
+func (v *visit) addSitemapEntries(asPage route.Edges) (route.Edges, error) {
+	edges, err := v.crawl.router.FromSeedSitemap(v.goal, v.page.Body, asPage)
+	v.surveyed.badSitemap = err
+	return edges, err
+}
+
+// meansNoSitemap reports whether e says only that a sitemap which the crawl guessed is not there.
+func meansNoSitemap(goal route.Goal, e *Error) bool {
+	if !goal.Path.Guessed {
+		return false
+	}
 	clientError := e.Status/100 == 4 && e.Status != http.StatusTooManyRequests
 	// If robots.txt is unreachable, the seed has already failed for that reason.
 	return clientError || errors.Is(e.Err, sitemap.ErrNotSitemap) || errors.Is(e.Err, ErrRobotsUnreachable)
 }
 
 // noSitemap warns of the first site at which the crawl looked for a sitemap and found none.
-func (r *reporter) noSitemap(ctx context.Context, guess route.Goal, e Error) {
-	if e.Status != 0 && strings.HasSuffix(guess.LinkedAs(), "/sitemap.xml") && !r.lacksSitemap.Swap(true) {
-		r.logger.LogAttrs(ctx, slog.LevelWarn, "robots.txt names no sitemap, and there is none at /sitemap.xml; give any other as a seed",
-			slog.String("host", route.Host(guess.LinkedAs())))
+func (r *reporter) noSitemap(ctx context.Context, guess route.Goal, e *Error) {
+	if e.Status == 0 || !strings.HasSuffix(guess.LinkedAs(), "/sitemap.xml") {
+		return
 	}
+	r.warnOfNoSitemap.Do(func() {
+		hook.Warn(ctx, r.logger, hook.NoSitemap, "robots.txt names no sitemap, and there is none at /sitemap.xml; give any other as a seed",
+			slog.String("host", route.Host(guess.LinkedAs())))
+	})
 }

@@ -16,6 +16,9 @@ import (
 // A Recorder is a [crawler.Fetcher] that notes every request, robots.txt
 // included, on its way to another. It keeps the notes, but no bodies, for as
 // long as it lives. Its methods are safe for concurrent use.
+//
+// It takes no note of a request with [crawler.PurposeProbe], so a page that was read
+// once counts once, whatever went wrong with others.
 type Recorder struct {
 	fetcher crawler.Fetcher
 
@@ -42,6 +45,9 @@ func NewRecorder(f crawler.Fetcher) *Recorder {
 
 // Fetch implements [crawler.Fetcher].
 func (r *Recorder) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
+	if req.Purpose == crawler.PurposeProbe {
+		return r.fetcher.Fetch(ctx, req)
+	}
 	i := r.start(req)
 	resp, err := r.fetcher.Fetch(ctx, req)
 

@@ -52,6 +52,9 @@ type identity struct {
 // identify hashes the request's body, which may hold a password. The hash is slow
 // and differs from URL to URL, so that guessing the body from it takes longer.
 func identify(req *crawler.Request) (identity, error) {
+	if req.Purpose == crawler.PurposeProbe { // It has no body to save, and must not use up the page's answers.
+		return identity{URL: req.URL, Method: "PROBE", BodyHash: "none"}, nil
+	}
 	if isGet(req) {
 		return identity{URL: req.URL}, nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"os"
 	"sync"
 	"testing"
@@ -119,6 +120,9 @@ func (t *bodyTap) saveIn(a *answer) {
 // So does a method or a request body that was not recorded, and a wish for more of
 // a response's body than the recorded crawl read.
 //
+// Which page is probed depends on timing. So a request with [crawler.PurposeProbe] that
+// was not recorded gets the last answer of its URL, or else an empty 200.
+//
 // A replayed error keeps its text and what the crawler makes of it. Of the
 // errors that it wrapped, it keeps [crawler.ErrTooLarge],
 // [crawler.ErrPrivateAddress] and [context.DeadlineExceeded].
@@ -144,6 +148,9 @@ func Replay(tb testing.TB, dir string) crawler.Fetcher {
 			return nil, fail(err)
 		}
 		r, err := readRecording(dir, id)
+		if errors.Is(err, fs.ErrNotExist) && req.Purpose == crawler.PurposeProbe {
+			r, err = standInForProbe(dir, req.URL)
+		}
 		if errors.Is(err, fs.ErrNotExist) {
 			err = fmt.Errorf("%v was not recorded in %s: record the site again", id, dir)
 		}
@@ -159,4 +166,16 @@ func Replay(tb testing.TB, dir string) crawler.Fetcher {
 				"read no more or its size limit was reached: record the site again", dir, len(r.Answers[i].Body), id))
 		})
 	})
+}
+
+// standInForProbe returns a recording that answers a probe which has none of its own.
+func standInForProbe(dir, url string) (recording, error) {
+	page, err := readRecording(dir, identity{URL: url})
+	if errors.Is(err, fs.ErrNotExist) {
+		return recording{Answers: []answer{{Status: http.StatusOK}}}, nil
+	}
+	if err != nil {
+		return recording{}, err
+	}
+	return recording{Answers: page.Answers[len(page.Answers)-1:]}, nil
 }

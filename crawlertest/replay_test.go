@@ -45,6 +45,29 @@ func TestReplayRepeatsTheCrawl(t *testing.T) {
 	})
 }
 
+func TestReplayRepeatsAnOutage(t *testing.T) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
+		home, down := crawlertest.Page{Links: []string{"/a"}}, crawlertest.Page{Status: 503}
+		site := crawlertest.Site{
+			"/":  crawlertest.Sequence(home, down, down, home),
+			"/a": crawlertest.Sequence(down, down, down, down, crawlertest.Page{}),
+		}
+		dir := t.TempDir()
+		read := func(f crawler.Fetcher) []string {
+			return crawlertest.Crawl(t.Context(), []string{"https://a.test"}, strategy, crawler.WithFetcher(f)).URLs()
+		}
+		assert.Len(t, read(crawlertest.Record(t, dir, site)), 2)
+		assert.Len(t, read(crawlertest.Replay(t, dir)), 2)
+
+		// Without its probes, the recording shows a host that works and a page that does not.
+		probes, err := filepath.Glob(filepath.Join(dir, "probe-*"))
+		require.NoError(t, err)
+		require.Len(t, probes, 1)
+		require.NoError(t, os.Remove(probes[0]))
+		assert.Len(t, read(crawlertest.Replay(t, dir)), 1)
+	})
+}
+
 func TestReplayedErrorsMeanTheSame(t *testing.T) {
 	for _, cause := range []error{
 		errors.New("plain"),

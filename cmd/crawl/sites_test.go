@@ -32,6 +32,7 @@ func addHardPages(mux *http.ServeMux) {
 	}
 	for path, page := range map[string]crawlertest.Page{
 		"/shaky":         html("", numbered("/shaky/", 12)...),
+		"/falling":       crawlertest.Sequence(html("", numbered("/shaky/", 12)...), crawlertest.Page{Status: http.StatusBadGateway}),
 		"/broken":        html("", numbered("/missing/", 6)...),
 		"/busy":          {Status: http.StatusTooManyRequests, Header: http.Header{"Retry-After": {"600"}}},
 		"/shy":           html(`<meta name=robots content=nofollow>`, "/blog", "/blog", "/private", "/orphan"),

@@ -21,23 +21,32 @@ const (
 	overdue = time.Minute
 )
 
-// A Budget is safe for concurrent use. A nil Budget admits everything.
+// A Budget is safe for concurrent use.
 type Budget struct {
 	shared bool
 
 	mu   sync.Mutex
-	left int
+	left int // How many more URLs may be admitted.
+
 	// Together these hold at most as many keys as the limit.
 	visiting map[string]bool      // Admitted tasks that are being visited.
 	retrying map[string]time.Time // Admitted tasks that will come back, and when.
 	atBack   map[string]string    // Those of them that wait at the back of a host's queue, and that host.
-	changed  chan struct{}        // It is closed and replaced when a visit ends.
+
+	changed chan struct{} // It is closed and replaced when a visit ends.
 }
 
 // New returns a Budget of n URLs. shared says that other processes may work on
 // the same crawl.
 func New(n int, shared bool) *Budget {
-	return &Budget{left: n, shared: shared, visiting: map[string]bool{}, retrying: map[string]time.Time{}, atBack: map[string]string{}, changed: make(chan struct{})}
+	return &Budget{
+		left:     n,
+		shared:   shared,
+		visiting: map[string]bool{},
+		retrying: map[string]time.Time{},
+		atBack:   map[string]string{},
+		changed:  make(chan struct{}),
+	}
 }
 
 // Admit counts the task with this key, unless it is counted already, and returns
@@ -47,7 +56,7 @@ func New(n int, shared bool) *Budget {
 // If an admitted task has yet to come back for a retry, that task may need the
 // caller's worker. Admit then returns how long the caller's task should stay away.
 func (b *Budget) Admit(ctx context.Context, key string) (time.Duration, error) {
-	for b != nil {
+	for {
 		wait, changed, err := b.try(key)
 		if changed == nil {
 			return wait, err
@@ -58,9 +67,9 @@ func (b *Budget) Admit(ctx context.Context, key string) (time.Duration, error) {
 			return 0, ctx.Err()
 		}
 	}
-	return 0, nil
 }
 
+// try is Admit, but in place of waiting it returns the channel to wait on.
 func (b *Budget) try(key string) (time.Duration, <-chan struct{}, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -84,28 +93,37 @@ func (b *Budget) try(key string) (time.Duration, <-chan struct{}, error) {
 	return 0, nil, ErrSpent
 }
 
-// EndVisit notes that a visit to a task is over. With retry, the task will come
-// back after the given time, or from the back of the queue of backOf if that is set.
-func (b *Budget) EndVisit(key string, retry bool, after time.Duration, backOf string) {
-	if b == nil {
-		return
-	}
+// Finished notes that a visit is over, and that this run is done with its task.
+func (b *Budget) Finished(key string) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if _, retrying := b.retrying[key]; !retrying && !b.visiting[key] {
+	b.endVisit(key)
+}
+
+// ComesBack notes that a visit is over, and that its task will come back after the given
+// time, or from the back of the queue of backOf if that is set.
+func (b *Budget) ComesBack(key string, after time.Duration, backOf string) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if wasAdmitted := b.endVisit(key); !wasAdmitted {
 		return
+	}
+	b.retrying[key] = time.Now().Add(after)
+	if backOf != "" {
+		b.atBack[key] = backOf
+	}
+}
+
+func (b *Budget) endVisit(key string) (wasAdmitted bool) {
+	if _, retrying := b.retrying[key]; !retrying && !b.visiting[key] {
+		return false
 	}
 	delete(b.visiting, key)
 	delete(b.retrying, key)
 	delete(b.atBack, key)
-	if retry {
-		b.retrying[key] = time.Now().Add(after)
-	}
-	if retry && backOf != "" {
-		b.atBack[key] = backOf
-	}
 	close(b.changed)
 	b.changed = make(chan struct{})
+	return true
 }
 
 // WaitsAtBackOf reports whether an admitted task is at the back of host's queue.

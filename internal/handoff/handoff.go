@@ -47,20 +47,18 @@ func (o offer[T]) show(body func(T) bool, cancel func()) (more bool) {
 		}
 		o.finished <- returned
 	}()
-	more, returned = body(o.value), true
+	more = body(o.value)
+	returned = true
 	return more
 }
 
-// Offer returns nil once the loop's body has dealt with value. A nil Loop takes
-// every value at once.
+// Offer returns nil once the loop's body has dealt with value.
 func (l *Loop[T]) Offer(ctx context.Context, value T) error {
-	if l == nil {
-		return nil
-	}
 	o := offer[T]{value, make(chan bool, 1)}
 	select {
 	case l.offers <- o:
-		if !<-o.finished {
+		finished := <-o.finished
+		if !finished {
 			return context.Canceled
 		}
 		return nil

@@ -35,6 +35,9 @@ type Hooks struct {
 
 	// Dropped, if set, is told of each link that is not followed. It is called concurrently.
 	Dropped func(why Reason, url string)
+
+	// Pruning, if set, is told how far pruning has come. It must not wait.
+	Pruning func(Pruning)
 }
 
 // ErrProgress matches a Fetcher's error if a download was cut, and the next request
@@ -54,6 +57,29 @@ const (
 func (h *Hooks) Drop(why Reason, url string) {
 	if h.Dropped != nil {
 		h.Dropped(why, url)
+	}
+}
+
+// Pruning says how far pruning has come.
+type Pruning struct {
+	Stage       Stage
+	Done, Total int // These count URLs. Total is 0 while it is not known.
+}
+
+// A Stage is a part of pruning.
+type Stage int
+
+// The stages, in order. Asking comes up to three times.
+const (
+	Listing Stage = iota + 1
+	Asking
+	Deleting
+)
+
+// ReportPruning calls Pruning, if that is set.
+func (h *Hooks) ReportPruning(p Pruning) {
+	if h.Pruning != nil {
+		h.Pruning(p)
 	}
 }
 

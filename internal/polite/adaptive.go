@@ -1,7 +1,6 @@
 package polite
 
 import (
-	"sync"
 	"time"
 )
 
@@ -11,67 +10,41 @@ const (
 	maxRest = 32
 )
 
-// Adaptive finds each host's limit by trial. It tries a few more requests at once,
-// or a few less, and keeps the change if the throughput justifies it. It holds
-// about a hundred bytes for each host of the crawl.
+// A climber finds one host's limit by trial. It tries a few more requests at once, or
+// a few less, and keeps the change if the throughput justifies it. It measures that over a
+// window, which is a run of answers. While limit differs from settled, the window is a trial.
 //
 // Against simulated servers that serve 2, 8 or 32 requests at once, and queue or
 // refuse the rest, it settles within 7% of their capacity and at 94% or more of their
 // throughput. "go test -v -run Adaptive ." in the module's root shows that. Each
 // process of a shared crawl adapts by itself.
-type Adaptive struct {
-	ceiling int
-	mu      sync.Mutex
-	hosts   map[string]*climber
-}
-
-// NewAdaptive returns an Adaptive that never goes past ceiling.
-func NewAdaptive(ceiling int) *Adaptive {
-	return &Adaptive{ceiling: ceiling, hosts: map[string]*climber{}}
-}
-
-// A climber looks for one host's limit. It measures the throughput over a window,
-// which is a run of answers. While limit differs from settled, the window is a trial.
 type climber struct {
-	limit, settled int
-	settledRate    float64
-	nearPeak       bool // A trial has failed, so the first climb is over.
-	tryLess        bool // The next trial lowers the limit.
-	rest           int  // The windows to wait before the next trial.
-	nextRest       int  // What rest becomes if that trial fails.
+	limit       int     // The limit in force.
+	settled     int     // The best limit so far.
+	settledRate float64 // Its throughput, in answers a nanosecond.
+	nearPeak    bool    // A trial has failed, so the first climb is over.
+	tryLess     bool    // The next trial lowers the limit.
+	rest        int     // The windows to wait before the next trial.
+	nextRest    int     // What rest becomes if that trial fails.
+	inFlight    int
 
-	inFlight, peak int
-	samples        int
-	latency        time.Duration // The sum over the samples.
+	// These describe the present window.
+	peak    int // The most requests that were in flight at once.
+	samples int
+	latency time.Duration // The sum over the samples.
 }
 
-func (a *Adaptive) climber(host string) *climber {
-	c := a.hosts[host]
-	if c == nil {
-		c = &climber{limit: 1, settled: 1, nextRest: minRest}
-		a.hosts[host] = c
-	}
-	return c
-}
+func newClimber() climber { return climber{limit: 1, settled: 1, nextRest: minRest} }
 
-func (a *Adaptive) limit(host string) int {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	return a.climber(host).limit
-}
-
-func (a *Adaptive) begin(host string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	c := a.climber(host)
+// begin notes that a request has left.
+func (c *climber) begin() {
 	c.inFlight++
 	c.peak = max(c.peak, c.inFlight)
 }
 
-func (a *Adaptive) end(host string, leasedUnder int, answer Answer) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	c := a.climber(host)
+// end takes the answer to a request that left under the limit leasedUnder. The limit
+// never goes past ceiling.
+func (c *climber) end(leasedUnder, ceiling int, answer Answer) {
 	c.inFlight--
 	switch {
 	case leasedUnder != c.limit: // The answer says nothing about the present limit.
@@ -81,7 +54,7 @@ func (a *Adaptive) end(host string, leasedUnder int, answer Answer) {
 		c.samples++
 		c.latency += answer.Took
 		if c.samples >= c.window() {
-			c.judge(a.ceiling)
+			c.judge(ceiling)
 		}
 	}
 }
@@ -106,6 +79,7 @@ func (c *climber) stride() int {
 	return max(1, c.limit/8)
 }
 
+// backOff is for a host that has refused a request.
 func (c *climber) backOff() {
 	if c.limit <= c.settled {
 		c.settled = max(1, c.limit*3/4)
@@ -116,15 +90,22 @@ func (c *climber) backOff() {
 
 // retreat returns to the settled limit, and stays there longer each time.
 func (c *climber) retreat() {
-	c.nearPeak, c.tryLess = true, c.limit > c.settled
-	c.rest, c.nextRest = c.nextRest, min(2*c.nextRest, maxRest)
+	c.nearPeak = true
+	c.tryLess = c.limit > c.settled
+	c.rest = c.nextRest
+	c.nextRest = min(2*c.nextRest, maxRest)
 	c.open(c.settled)
 }
 
+// open begins a window.
 func (c *climber) open(limit int) {
-	c.limit, c.peak, c.samples, c.latency = limit, 0, 0, 0
+	c.limit = limit
+	c.peak = 0
+	c.samples = 0
+	c.latency = 0
 }
 
+// judge ends a window, and chooses the limit of the next.
 func (c *climber) judge(ceiling int) {
 	if c.peak < c.limit { // The crawl did not reach the limit, so the window proves nothing.
 		c.open(c.settled)
@@ -141,13 +122,15 @@ func (c *climber) judge(ceiling int) {
 		}
 		c.nextRest = minRest
 	}
-	c.settled, c.settledRate = c.limit, rate
+	c.settled = c.limit
+	c.settledRate = rate
 	step := c.stride()
+	goesDown := c.tryLess || c.limit == ceiling
 	switch {
 	case c.rest > 0:
 		c.rest--
 		c.open(c.limit)
-	case c.limit > 1 && (c.tryLess || c.limit == ceiling):
+	case goesDown && c.limit > 1:
 		c.open(c.limit - step)
 	default:
 		c.tryLess = false

@@ -23,40 +23,50 @@ type Answer struct {
 	Body   []byte
 	Took   time.Duration
 
-	Err       error
-	Transient bool // Err is worth a retry.
-	Network   bool // Err came from the network or from TLS.
-	TooLarge  bool // Err says that the body passed its limit.
+	Err        error
+	Transient  bool // Err is a timeout, or is marked as worth a retry.
+	Network    bool // Err came from the network or from TLS.
+	TooLarge   bool // Err says that the body passed its limit.
+	NotSent    bool // Err came before the request left, so it says nothing of the host.
+	Progressed bool // Err cut a download that the next request will carry on.
 
 	sharedAt time.Time // If another crawl of the group got the answer, this is when.
 }
 
-func (a Answer) worthRetrying() bool {
+// mayPass reports whether a is a failure that a retry may mend, whatever its host.
+func (a Answer) mayPass() bool {
 	switch a.Status {
-	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusInternalServerError,
-		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	case http.StatusRequestTimeout, http.StatusTooManyRequests:
+		return true
+	case http.StatusNotImplemented, http.StatusHTTPVersionNotSupported:
+		return false
+	}
+	switch a.Status / 100 {
+	case 4:
+		_, namesATime := a.retryAfter()
+		return namesATime
+	case 5:
 		return true
 	}
 	return a.Transient
 }
 
-// MayPass reports whether a failure may be gone by the next run of the crawl.
-func (a Answer) MayPass() bool {
-	serverError := a.Status/100 == 5 && a.Status != http.StatusNotImplemented
-	return a.worthRetrying() || a.Network || serverError || a.Status == http.StatusProxyAuthRequired
+// WorthAnotherRun reports whether a failure that stands may be gone by the next run of
+// the crawl. That is so of more failures than are worth a retry within seconds.
+func (a Answer) WorthAnotherRun() bool {
+	return a.mayPass() || a.Network || a.Status == http.StatusProxyAuthRequired
 }
 
-// looksLikeOutage reports whether this is what a host that is down would answer.
-// A 500 is not: the server is up, and one of its pages is broken.
-func (a Answer) looksLikeOutage() bool {
-	switch a.Status {
-	case http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
-		return true
-	}
-	return a.Transient || a.Network
-}
+// suggestsOutage reports whether a failure that may pass points to the whole host.
+// A 500 does not: the server is up, and one of its pages is broken.
+func (a Answer) suggestsOutage() bool { return a.Status != http.StatusInternalServerError }
 
-func (a Answer) isPage() bool { return status.IsPage(a.Status) || a.Status == http.StatusNotModified }
+// sentAt returns when the request left, given that its answer has just come.
+func (a Answer) sentAt() time.Time { return time.Now().Add(-a.Took) }
+
+func (a Answer) isPage() bool {
+	return status.IsPage(a.Status) || a.Status == http.StatusNotModified || a.Progressed
+}
 
 // cause describes an answer that is a failure.
 func (a Answer) cause() error {
@@ -87,7 +97,8 @@ func (a Answer) retryAfter() (time.Duration, bool) {
 	if err != nil {
 		now = time.Now()
 	}
-	return min(max(until.Sub(now), 0), math.MaxInt32*time.Second), true
+	wait := max(until.Sub(now), 0)
+	return min(wait, math.MaxInt32*time.Second), true
 }
 
 // backoff returns the wait after so many failed attempts. It varies by a quarter

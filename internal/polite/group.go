@@ -37,6 +37,7 @@ func (s *sharedHost) isIdle() bool {
 	return s.users == 0 && time.Until(s.clock) <= 0 && time.Until(s.closedUntil) <= 0
 }
 
+// use returns the record of a host, which stays until leave is called.
 func (g *Group) use(name string) *sharedHost {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -58,6 +59,29 @@ func (g *Group) use(name string) *sharedHost {
 type turn struct {
 	host  *sharedHost
 	limit int
+}
+
+// takeTurn waits for the visit's turn in the group, and reports whether it got one.
+func (h *Host) takeTurn(ctx context.Context) bool {
+	group := h.policy.settings.Group
+	h.turn, h.pause = group.enter(ctx, h.policy.settings.Closing, h.name, h.limit)
+	if h.turn == nil {
+		return false
+	}
+	if _, arrived := group.robots.find(h.robotsRequest); arrived { // Another crawl fetched it while this one waited.
+		h.EndTurn()
+		return false
+	}
+	return true
+}
+
+// EndTurn gives up the visit's turn in the group, if it still has one, and passes on
+// the host's pause. The methods that take an answer call it.
+func (h *Host) EndTurn() {
+	if h.turn != nil {
+		h.policy.settings.Group.leave(h.turn, h.pause, h.state.closedUntil)
+		h.turn = nil
+	}
 }
 
 // enter waits for a turn at a host. If it gives none, the caller should come back
@@ -102,7 +126,8 @@ func (g *Group) enter(ctx context.Context, closing <-chan struct{}, name string,
 func (g *Group) try(s *sharedHost, limit int) (_ *turn, pause time.Duration, stay bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	switch pause = time.Until(s.clock); {
+	pause = time.Until(s.clock)
+	switch {
 	case time.Until(s.closedUntil) > 0: // The next visit refuses its URL.
 		return nil, 0, false
 	case pause > patience:
@@ -110,12 +135,22 @@ func (g *Group) try(s *sharedHost, limit int) (_ *turn, pause time.Duration, sta
 		// a millisecond after it. They then stand in line in the same order as now. The
 		// crawl that made the last request waits out the whole pause, and so is last.
 		s.sentAway++
-		return nil, pause - patience + min(time.Duration(s.sentAway)*time.Millisecond, patience/2), false
-	case pause > 0, len(s.limits) >= limit, len(s.limits) > 0 && len(s.limits) >= slices.Min(s.limits):
+		placeInLine := min(time.Duration(s.sentAway)*time.Millisecond, patience/2)
+		return nil, pause - patience + placeInLine, false
+	case pause > 0, s.isFull(limit):
 		return nil, pause, true
 	}
-	s.limits, s.sentAway = append(s.limits, limit), 0
+	s.limits = append(s.limits, limit)
+	s.sentAway = 0
 	return &turn{s, limit}, 0, false
+}
+
+// isFull reports whether one more request would break its own limit or another's.
+func (s *sharedHost) isFull(limit int) bool {
+	for _, other := range s.limits {
+		limit = min(limit, other)
+	}
+	return len(s.limits) >= limit
 }
 
 // leave ends a turn, and pauses the host for every crawl.
@@ -127,18 +162,16 @@ func (g *Group) leave(t *turn, pause time.Duration, closedUntil time.Time) {
 		s.limits = slices.Delete(s.limits, i, i+1)
 	}
 	s.users--
-	s.clock, s.closedUntil = later(s.clock, time.Now().Add(pause)), later(s.closedUntil, closedUntil)
+	s.clock = later(s.clock, time.Now().Add(pause))
+	s.closedUntil = later(s.closedUntil, closedUntil)
 	select {
 	case s.changed <- struct{}{}:
 	default: // A wake-up is waiting already.
 	}
 }
 
-// closedUntil returns the end of a host's long pause. A nil Group knows of none.
+// closedUntil returns the end of a host's long pause, or zero.
 func (g *Group) closedUntil(name string) (until time.Time) {
-	if g == nil {
-		return until
-	}
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if s := g.hosts[name]; s != nil {

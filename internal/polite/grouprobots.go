@@ -15,7 +15,7 @@ const maxSharedRobots = 16 << 20
 // sharedRobots holds answers and not rules, since each crawl has its own agent's name.
 type sharedRobots struct {
 	mu      sync.Mutex
-	answers map[RobotsRequest]keptAnswer
+	answers map[RobotsRequest]Answer
 	order   *lru.Set[RobotsRequest]
 }
 
@@ -28,30 +28,27 @@ type RobotsRequest struct {
 	PublicOnly bool
 }
 
-type keptAnswer struct {
-	Answer
-	at time.Time
-}
-
 // keep saves an answer, unless it may pass or may depend on who asked.
 func (r *sharedRobots) keep(req RobotsRequest, a Answer) {
-	personal := a.Status == http.StatusUnauthorized || a.Status == http.StatusForbidden || a.Status/100 == 3 && a.Header["Set-Cookie"] != nil
-	if a.Err != nil || a.MayPass() || personal {
+	wantsLogin := a.Status == http.StatusUnauthorized || a.Status == http.StatusForbidden
+	startsSession := a.Status/100 == 3 && a.Header["Set-Cookie"] != nil
+	if a.Err != nil || a.WorthAnotherRun() || wantsLogin || startsSession {
 		return
 	}
-	kept := keptAnswer{Answer{Status: a.Status, Header: http.Header{"Location": {a.Header.Get("Location")}}}, time.Now()}
+	location := a.Header.Get("Location")
+	kept := Answer{Status: a.Status, Header: http.Header{"Location": {location}}, sharedAt: time.Now()}
 	if a.Status/100 == 2 {
 		kept.Body = bytes.Clone(a.Body)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.answers == nil {
-		r.answers = map[RobotsRequest]keptAnswer{}
+		r.answers = map[RobotsRequest]Answer{}
 		r.order = lru.New(maxSharedRobots, func(old RobotsRequest) { delete(r.answers, old) })
 	}
 	const headerCost = 512
 	r.answers[req] = kept
-	r.order.Add(req, len(req.URL)+len(kept.Body)+len(kept.Header.Get("Location"))+headerCost)
+	r.order.Add(req, len(req.URL)+len(kept.Body)+len(location)+headerCost)
 }
 
 func (r *sharedRobots) find(req RobotsRequest) (_ Answer, ok bool) {
@@ -59,9 +56,8 @@ func (r *sharedRobots) find(req RobotsRequest) (_ Answer, ok bool) {
 	defer r.mu.Unlock()
 	for _, key := range []RobotsRequest{req, {URL: req.URL, PublicOnly: true}} {
 		// An answer that is about to expire would only be asked for again at once.
-		if kept, ok := r.answers[key]; ok && time.Since(kept.at) < rulesLifetime-time.Minute {
-			kept.sharedAt = kept.at
-			return kept.Answer, true
+		if kept, ok := r.answers[key]; ok && time.Since(kept.sharedAt) < rulesLifetime-time.Minute {
+			return kept, true
 		}
 	}
 	return Answer{}, false

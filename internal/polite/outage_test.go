@@ -22,7 +22,7 @@ func TestEachRunSaysThatItWaitsForAHost(t *testing.T) {
 		for _, link := range links {
 			site[link] = crawlertest.Page{Status: 502}
 		}
-		site["/"] = crawlertest.Page{Links: links}
+		site["/"] = crawlertest.Sequence(crawlertest.Page{Links: links}, crawlertest.Page{Status: 502})
 		for _, want := range []string{"has stopped answering", "still does not answer"} {
 			var log strings.Builder
 			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

@@ -1,9 +1,18 @@
 // Package polite decides when a host may be sent a request. It applies the host's
 // robots.txt, its delay and its limit, and backs off when it fails.
 //
-// It makes no request, and waits only for its turn in a [Group]. What it learns of
-// a host is kept in the frontier, so it holds across restarts and for every process
-// of a shared crawl.
+// It makes no request itself. A visit gets its [Host] from the run's [Policy], and
+// then talks to it in this order:
+//
+//  1. [Host.Plan] says whether the URL may go, or what must happen first.
+//  2. [Host.BeginRequest] starts the host's delay, just before a request leaves.
+//  3. [Host.Judge] says whether the answer stands, or the URL is to be tried again.
+//  4. [Host.Update] returns the host's new pause, limit and state, for the frontier.
+//
+// What is known of a host lives in two places. The frontier stores its [hostState], so
+// that holds across restarts and for every process of a shared crawl. But visits that
+// run at once each get a copy of it, so it cannot hold a count that they all add to. Such
+// things are in the host's [record], in a table that belongs to the run.
 package polite
 
 import (
@@ -15,6 +24,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -32,14 +42,15 @@ type Settings struct {
 	ObeyRobots bool
 	Agent      string // The name by which robots.txt addresses the crawler.
 	Retries    int
-	MaxOutage  time.Duration // How long to wait for a host that is down. Zero is not at all.
-	Delay      time.Duration
-	Limit      int  // The most requests to one host at once.
-	Adaptive   bool // Find each host's limit by trial, in place of Limit.
-	Workers    int  // The most requests to all hosts at once.
+	MaxOutage  time.Duration // The longest wait for a host that is down. Zero is none.
+	Delay      time.Duration // The time from the end of one request to the start of the next.
+	Limit      int           // The most requests to one host at once.
+	Adaptive   bool          // Find each host's limit by trial, in place of Limit.
+	Workers    int           // The most requests to all hosts at once.
 	Logger     *slog.Logger
 
-	// Exempt, if it is set, reports whether robots.txt does not apply to a URL.
+	// Exempt, if it is set, reports whether a URL is read from a local folder. Neither
+	// its host's robots.txt nor its host's faults concern such a URL.
 	Exempt func(url string) bool
 
 	// LimitsFor, if it is set, gives one host's Limit and Delay. Zero leaves the setting above.
@@ -51,81 +62,301 @@ type Settings struct {
 
 // A Policy applies Settings in one run. It is safe for concurrent use.
 type Policy struct {
-	settings     Settings
-	run          run       // This run, and when it began.
-	adaptive     *Adaptive // It is nil unless the settings ask for it.
-	streaks      streaks
-	longPauses   longPauses
-	slow         slowHosts
-	robotsErrors robotsErrors
+	settings Settings
+	run      stamp // This run, and when it began.
+	hosts    *table
 }
 
 // New returns the Policy of a run that begins now.
 func New(s Settings) *Policy {
-	p := &Policy{
-		settings:     s,
-		run:          run{rand.Int64(), time.Now()},
-		streaks:      streaks{byHost: map[string]streak{}},
-		longPauses:   longPauses{until: map[string]time.Time{}},
-		slow:         slowHosts{workers: s.Workers, slow: map[string]slowHost{}},
-		robotsErrors: robotsErrors{byText: map[string]error{}},
-	}
-	if s.Adaptive {
-		p.adaptive = NewAdaptive(s.Workers)
-	}
-	return p
+	return &Policy{settings: s, run: stamp{id: rand.Int64(), at: time.Now()}, hosts: newTable(s.Workers)}
 }
 
-func (p *Policy) warn(message, host string, wait time.Duration, cause error) {
-	attrs := []slog.Attr{slog.String("host", host)}
-	if wait > 0 {
-		attrs = append(attrs, slog.Duration("wait", wait.Round(time.Second)))
-	}
-	if cause != nil {
-		attrs = append(attrs, slog.Any("cause", cause))
-	}
-	p.settings.Logger.LogAttrs(context.Background(), slog.LevelWarn, message, attrs...)
-}
-
-// A Host is what one visit knows of its host. Its methods return verdicts, and
-// [Host.Update] returns what the frontier should remember afterwards.
-//
-// Its fields belong to that visit. What visits share within a run, such as the count
-// of failures in a row, is in the Policy, and is reached through h.policy.
+// A Host is one visit's view of its host. It belongs to that visit.
 type Host struct {
-	policy      *Policy
-	name        string
-	leasedLimit int  // The host's limit when the task was leased.
-	isNew       bool // The frontier has no data for the host.
-	state       hostState
-
-	inheritsOutage bool // The host was down before this visit. With no probes yet, an earlier run found that out.
-
-	pause   time.Duration // It counts from ended, or from now if that is zero.
-	ended   time.Time     // When the visit's request was answered.
-	limit   int
-	changed bool // state differs from the frontier's copy.
+	policy *Policy
+	name   string
+	shared *record // The part that all visits of the run share. The exported methods lock it.
 
 	ownLimit int           // The user's limit for this very host, or 0.
 	minDelay time.Duration // The user's delay. robots.txt may ask for more.
 
-	turn          *turn // It is set while the visit has a turn in the group.
+	// These come from the lease.
+	leasedLimit int
+	isNew       bool // The frontier has no state for the host.
+
+	// These go back to the frontier. See Update.
+	state   hostState
+	changed bool // state differs from the frontier's copy.
+	limit   int
+	pause   time.Duration // It counts from ended, or from now if that is zero.
+	ended   time.Time     // When the visit's request was answered.
+
+	// These describe the visit's request.
+	request       Request
+	isLocal       bool  // The URL is a file, or is exempt.
+	isFree        bool  // A failure costs the URL no attempt. See faults.go.
+	turn          *turn // The visit's turn in the group, while it has one.
 	robotsRequest RobotsRequest
 }
 
 // Host returns the host with this name, given its limit and data from a lease.
 func (p *Policy) Host(name string, limit int, data []byte) (*Host, error) {
 	state, err := decodeHost(data)
-	if fromEarlierRun := state.writer.id != p.run.id && !state.writer.at.After(p.run.at); fromEarlierRun {
+	if err != nil {
+		return nil, err
+	}
+	if state.writer.isEarlierRunThan(p.run) {
 		state.forgetFailures()
 	}
-	h := &Host{policy: p, name: name, leasedLimit: limit, limit: limit, isNew: len(data) == 0, state: state}
-	h.inheritsOutage = state.outage.isOn()
+	h := &Host{
+		policy: p, name: name, shared: p.hosts.find(name),
+		leasedLimit: limit, isNew: len(data) == 0,
+		state: state, limit: limit,
+	}
 	if p.settings.LimitsFor != nil && name != "" {
 		h.ownLimit, h.minDelay = p.settings.LimitsFor(name)
 	}
-	h.minDelay = max(cmp.Or(h.minDelay, p.settings.Delay), 0)
-	return h, err
+	h.minDelay = max(cmp.Or(h.minDelay, p.settings.Delay), 0) // A negative delay means none.
+	return h, nil
+}
+
+// A Request is what a visit would like to ask of its host.
+type Request struct {
+	URL    string
+	Parent string // The linking page.
+	Tries  *Tries // The URL's attempts so far. Plan and Judge bring them up to date.
+
+	OnlyOnce    bool // It must not be repeated, as a POST must not.
+	NeedsRobots bool // The visit wants robots.txt even if the crawl does not obey it.
+	IsPlainPage bool // If it works, it is fit to be asked for again as a probe.
+}
+
+// A Verdict tells a visit what to do. The zero value tells it to go ahead.
+type Verdict struct {
+	Do     Action
+	URL    string        // What to request, for FetchRobots and Probe.
+	After  time.Duration // How long to stay away, for ComeBack.
+	Err    error         // The reason, for Refuse.
+	Status int           // The last status of a host that is down, for Refuse.
+}
+
+// An Action is the kind of a Verdict.
+type Action int
+
+// The actions.
+const (
+	GoAhead  Action = iota // Make the request or, after one, accept its answer.
+	ComeBack               // Visit the URL again later.
+	GoToBack               // Visit it again after the host's other waiting URLs.
+	Refuse                 // Give the URL up.
+
+	// The host wants one of these requests first. The visit makes it in place of its own.
+	FetchRobots // The answer goes to LearnRobots.
+	Probe       // The answer goes to LearnProbe.
+)
+
+// Plan decides what a visit may do about req.
+func (h *Host) Plan(req Request) Verdict {
+	h.request = req
+	if weburl.IsFile(req.URL) {
+		h.isLocal = true
+		return Verdict{}
+	}
+	if exempt := h.policy.settings.Exempt; exempt != nil {
+		h.isLocal = exempt(req.URL)
+	}
+	h.shared.mu.Lock()
+	defer h.shared.mu.Unlock()
+
+	// What the host wants first is asked for with the host's limit at 1. So it is
+	// asked for once, however many workers and processes there are, with no lock.
+	verdict := h.choose()
+	switch {
+	case verdict.Do == FetchRobots, verdict.Do == Probe, h.isFree:
+		h.limit = 1
+	case verdict.Do == GoAhead:
+		h.limit = h.wantedLimit()
+	default:
+		return verdict // There is to be no request, so the limit does not matter.
+	}
+
+	// A lower limit takes effect with the next lease.
+	if h.leasedLimit > h.limit {
+		return Verdict{Do: ComeBack}
+	}
+	// A frontier starts a host at a limit of 1. Raise that before the first page.
+	if h.isNew && verdict.Do == GoAhead {
+		h.changed = true
+		return Verdict{Do: ComeBack}
+	}
+	return verdict
+}
+
+// choose goes through all that can stand between a URL and its request.
+func (h *Host) choose() Verdict {
+	// The crawl may have stopped waiting for the host.
+	h.recallLongPause()
+	if wait := time.Until(h.state.closedUntil); wait > 0 {
+		return Verdict{Do: Refuse, Err: tooLong("what is left of its Retry-After", wait)}
+	}
+	if o := h.state.outage; o.isGivenUp() && !h.isLocal {
+		return Verdict{Do: Refuse, Err: h.downError(errors.New(o.cause)), Status: o.status}
+	}
+
+	// robots.txt may forbid the URL.
+	needsRobots := h.needsRobots()
+	if h.obeysRobots() && !needsRobots {
+		if err := h.permit(h.request.URL); err != nil {
+			return Verdict{Do: Refuse, Err: err}
+		}
+	}
+
+	// The host may be failing. Then robots.txt would fail too, so this comes before it.
+	if h.waitsForFaults() {
+		if verdict := h.planForFaults(); verdict.Do != GoAhead {
+			return verdict
+		}
+	}
+	if needsRobots {
+		return Verdict{Do: FetchRobots, URL: h.robotsURL()}
+	}
+	return Verdict{}
+}
+
+// BeginRequest reports whether the visit's request may leave now. From then on the
+// host's delay applies, even if the crawl stops before the answer comes. If it may
+// not, the visit must come back, and the host is paused until it is worth doing so.
+//
+// It is the only method that waits, and only for the visit's turn in a [Group].
+func (h *Host) BeginRequest(ctx context.Context) bool {
+	if h.name == "" { // A local file has no server to spare.
+		return true
+	}
+	if h.policy.settings.Group != nil && !h.takeTurn(ctx) {
+		return false
+	}
+	h.shared.mu.Lock()
+	defer h.shared.mu.Unlock()
+	h.pause = h.delay()
+	if h.policy.settings.Adaptive {
+		h.shared.climber.begin()
+	}
+	return true
+}
+
+// Judge takes the answer to the visit's own request.
+func (h *Host) Judge(a Answer) Verdict {
+	defer h.EndTurn()
+	h.shared.mu.Lock()
+	defer h.shared.mu.Unlock()
+
+	tries := h.request.Tries
+	tooLong := h.pauseFor(a, tries.Attempts+1)
+	if !h.isLocal && !a.NotSent {
+		h.policy.hosts.noteSpeed(h.shared, a.Took)
+		h.noteAnswer(a)
+	}
+	h.limit = h.wantedLimit()
+
+	switch {
+	case a.Progressed: // A download got further before it was cut, so it starts afresh.
+		tries.Attempts = 0
+		return Verdict{Do: ComeBack}
+	case !h.mayPass(a):
+		h.countAttempt()
+		return Verdict{}
+	case tooLong != nil:
+		h.countAttempt()
+		return Verdict{Do: Refuse, Err: tooLong}
+	case h.isFree && !a.NotSent:
+		return h.judgeFreeFailure(a)
+	}
+	h.countAttempt()
+	if h.request.OnlyOnce || tries.Attempts >= h.maxAttempts(a) {
+		return Verdict{}
+	}
+	return Verdict{Do: ComeBack, After: backoff(tries.Attempts)}
+}
+
+// JudgeRejection is for a page that a handler wants again, after so many requests for it.
+func (p *Policy) JudgeRejection(attempts int) (retry bool, after time.Duration) {
+	if attempts == 0 { // The page came from the store.
+		return true, 0
+	}
+	return attempts <= p.settings.Retries, backoff(attempts)
+}
+
+// pauseFor works out how long the whole host rests after an answer to a URL's nth
+// attempt. It returns an error if the host asks for more than the crawl will wait.
+func (h *Host) pauseFor(a Answer, nth int) error {
+	h.ended = time.Now()
+	adaptive := h.policy.settings.Adaptive
+	if adaptive && h.name != "" {
+		h.shared.climber.end(h.leasedLimit, h.policy.settings.Workers, a)
+	}
+	if !a.mayPass() {
+		return nil
+	}
+
+	pause, asked := a.retryAfter()
+	canLowerLimit := adaptive && h.leasedLimit > 1
+	switch {
+	case pause > MaxWait:
+		h.shared.closedUntil = time.Now().Add(pause).Truncate(time.Millisecond) // The stored state keeps no more.
+		h.recallLongPause()
+		return tooLong("Retry-After", pause)
+	case pause >= longWait:
+		h.warn(hook.RetryAfter, "the host has asked for a pause (Retry-After)", pause, a.cause())
+	case !asked && a.tooManyRequests() && !canLowerLimit:
+		// Going on to the next URL at full speed is how a crawler gets banned.
+		pause = backoff(nth)
+	}
+	h.pause = max(h.pause, pause)
+	return nil
+}
+
+// recallLongPause puts a pause past MaxWait into the host's stored state. The run
+// remembers it too, because a visit that was under way when the host asked for it may
+// write its older copy of the state over it.
+func (h *Host) recallLongPause() {
+	until := h.shared.closedUntil
+	if group := h.policy.settings.Group; group != nil {
+		until = later(until, group.closedUntil(h.name))
+	}
+	if until.After(h.state.closedUntil) {
+		h.state.closedUntil = until
+		h.changed = true
+	}
+}
+
+// delay returns the pause that follows each request. http and https share it.
+func (h *Host) delay() time.Duration {
+	delay := h.minDelay
+	if !h.obeysRobots() {
+		return delay
+	}
+	for _, o := range h.state.origins {
+		if o.rules.Delay <= MaxWait { // With a longer one, permit refuses that origin's URLs.
+			delay = max(delay, o.rules.Delay)
+		}
+	}
+	return delay
+}
+
+// wantedLimit returns how many requests the host may have at once.
+func (h *Host) wantedLimit() int {
+	if h.delay() > 0 || h.isDown() {
+		return 1
+	}
+	limit := h.policy.settings.Limit
+	switch {
+	case h.ownLimit > 0:
+		limit = h.ownLimit
+	case h.policy.settings.Adaptive:
+		limit = h.shared.climber.limit
+	}
+	return min(limit, h.policy.hosts.shareOfWorkers(h.shared))
 }
 
 // An Update is what a visit changes about its host. A zero field changes nothing.
@@ -138,196 +369,42 @@ type Update struct {
 	Disposable bool
 }
 
-// Update returns what the visit has changed. A nil Host has changed nothing.
+// Update returns what the visit has changed.
 //
 // It leaves out what is as it was in the lease. Other visits to the host may have
 // changed that meanwhile, and this one must not undo their work.
-func (h *Host) Update() (u Update) {
-	if h == nil {
-		return u
-	}
-	if u.Pause = h.pause; !h.ended.IsZero() { // The pause has been running while the handlers did.
+func (h *Host) Update() Update {
+	u := Update{Pause: h.pause}
+	if !h.ended.IsZero() { // The pause has been running while the handlers did.
 		u.Pause = max(h.pause-time.Since(h.ended), 0)
 	}
 	if h.limit != h.leasedLimit {
 		u.Limit = h.limit
 	}
 	if h.changed {
+		h.shared.mu.Lock()
 		h.recallLongPause()
-		h.state.writer = run{h.policy.run.id, time.Now()}
-		u.Data, u.Disposable = h.state.encode(), !h.state.outage.isOn() && time.Until(h.state.closedUntil) <= 0
+		h.shared.mu.Unlock()
+		h.state.writer = stamp{id: h.policy.run.id, at: time.Now()}
+		u.Data = h.state.encode()
+		u.Disposable = !h.state.outage.isOn() && time.Until(h.state.closedUntil) <= 0
 	}
 	return u
 }
 
 // GavePage reports whether the host has ever given this crawl a page.
-func (h *Host) GavePage() bool { return h != nil && h.state.gavePage }
+func (h *Host) GavePage() bool { return h.state.gavePage }
 
-// A Plan says what a visit may do. The zero value lets it request its URL.
-type Plan struct {
-	Wait      bool   // Do nothing, because the host's limit must change first.
-	RobotsURL string // Request this URL, and pass the answer to LearnRobots.
-	Refusal   error  // The URL must not be requested, for this reason.
-	Status    int    // The last status of a host that is down, or 0.
-}
-
-// Plan decides what a visit to url may do. With needRobots, robots.txt is fetched
-// even if it is not obeyed.
-func (h *Host) Plan(url string, needRobots bool) Plan {
-	if weburl.IsFile(url) {
-		return Plan{}
+// warn logs a warning about the host. wait and cause are left out if they are zero.
+func (h *Host) warn(kind hook.Warning, message string, wait time.Duration, cause error) {
+	attrs := []slog.Attr{slog.String("host", h.name)}
+	if wait > 0 {
+		attrs = append(attrs, slog.Duration("wait", wait.Round(time.Second)))
 	}
-	h.recallLongPause()
-	if wait := time.Until(h.state.closedUntil); wait > 0 {
-		return Plan{Refusal: tooLong("what is left of its Retry-After", wait)}
+	if cause != nil {
+		attrs = append(attrs, slog.Any("cause", cause))
 	}
-	if o := h.state.outage; o.isGivenUp() {
-		return Plan{Refusal: h.downError(errors.New(o.cause)), Status: o.status}
-	}
-	origin := h.state.origin(url)
-	exempt := h.policy.settings.Exempt
-	obeys := h.policy.settings.ObeyRobots && (exempt == nil || !exempt(url))
-	if (obeys || needRobots) && !time.Now().Before(origin.expires) {
-		// Only a visit that has the host to itself fetches robots.txt. So it is
-		// fetched once, however many workers and processes there are.
-		if h.limit = 1; h.leasedLimit != 1 {
-			return Plan{Wait: true}
-		}
-		return Plan{RobotsURL: origin.robotsURL(url)}
-	}
-
-	h.limit = h.wantedLimit()
-	if h.isNew { // A frontier starts a host at one request. Raise that before the first.
-		h.changed = true
-		return Plan{Wait: true}
-	}
-	if h.leasedLimit > h.limit {
-		return Plan{Wait: true}
-	}
-	if obeys {
-		return Plan{Refusal: h.permit(origin, url)}
-	}
-	return Plan{}
-}
-
-// BeginRequest waits for the visit's turn in the group, if there is one. If it
-// returns true, the request may leave. From then on the host's delay applies, even
-// if the crawl stops before the answer comes. If not, the visit must come back.
-func (h *Host) BeginRequest(ctx context.Context) (mayGo bool) {
-	if g := h.policy.settings.Group; g != nil && h.name != "" {
-		if h.turn, h.pause = g.enter(ctx, h.policy.settings.Closing, h.name, h.limit); h.turn == nil {
-			return false
-		}
-		if _, arrived := g.robots.find(h.robotsRequest); arrived { // Another crawl fetched it while this one waited.
-			h.EndTurn()
-			return false
-		}
-	}
-	h.pause = h.delay()
-	if a := h.policy.adaptive; a != nil {
-		a.begin(h.name)
-	}
-	return true
-}
-
-// EndTurn gives up the visit's turn in the group, if it still has one, and passes on
-// the host's pause. Judge and LearnRobots call it.
-func (h *Host) EndTurn() {
-	if h != nil && h.turn != nil {
-		h.policy.settings.Group.leave(h.turn, h.pause, h.state.closedUntil)
-		h.turn = nil
-	}
-}
-
-// JudgeRejection returns the verdict on a page that a handler wants again, after
-// so many requests for it.
-func (p *Policy) JudgeRejection(attempts int) Verdict {
-	if attempts == 0 { // The page came from the store.
-		return Verdict{Retry: true}
-	}
-	return Verdict{Retry: attempts <= p.settings.Retries, After: backoff(attempts)}
-}
-
-// A Verdict says what to do about an answer. The zero value accepts it as final.
-type Verdict struct {
-	Retry    bool          // Make the request again. With HostDown, it is the next probe too.
-	HostDown bool          // The request was a probe that failed. It costs the URL no attempt.
-	After    time.Duration // The wait before the retry, or before the next probe.
-	Err      error         // The crawl will not wait for the host, so the URL fails.
-}
-
-// A Try says which request for a page an answer belongs to.
-type Try struct {
-	URL      string
-	Attempts int  // The requests for the page, this one included.
-	IsFirst  bool // The page has never failed, not even in an earlier run.
-	OnlyOnce bool // The request must not be made again.
-}
-
-// Judge takes the answer to a request for a page.
-func (h *Host) Judge(a Answer, try Try) Verdict {
-	verdict := h.judge(a, try.Attempts)
-	h.policy.slow.note(h.name, a.Took)
-	switch {
-	case h.name == "": // A local file has no host to wait for.
-	case !a.looksLikeOutage():
-		h.noteAlive(a)
-	case h.waitsOutOutages() && verdict.Err == nil:
-		verdict = h.judgeOutage(a, try, verdict)
-	}
-	if try.OnlyOnce {
-		verdict, h.state.outage.probeURL = Verdict{Err: verdict.Err}, ""
-	}
-	h.limit = h.wantedLimit()
-	h.EndTurn()
-	return verdict
-}
-
-func (h *Host) judge(a Answer, attempts int) Verdict {
-	h.ended = time.Now()
-	if adaptive := h.policy.adaptive; adaptive != nil {
-		adaptive.end(h.name, h.leasedLimit, a)
-	}
-	if !a.worthRetrying() {
-		return Verdict{}
-	}
-	after := backoff(attempts)
-	pause, asked := a.retryAfter()
-	switch {
-	case pause > MaxWait:
-		h.policy.longPauses.add(h.name, time.Now().Add(pause))
-		h.recallLongPause()
-		return Verdict{Err: tooLong("Retry-After", pause)}
-	case !asked && a.tooManyRequests() && (h.policy.adaptive == nil || h.leasedLimit == 1):
-		// Going on to the next URL at full speed is how a crawler gets banned.
-		pause = after
-	case pause >= longWait:
-		h.policy.warn("the host has asked for a pause (Retry-After)", h.name, pause, a.cause())
-	}
-	h.pause = max(h.pause, pause)
-	return Verdict{Retry: attempts <= h.policy.settings.Retries, After: after}
-}
-
-func (h *Host) delay() time.Duration {
-	delay := h.minDelay
-	for _, o := range h.state.origins {
-		if h.policy.settings.ObeyRobots && o.rules.Delay <= MaxWait {
-			delay = max(delay, o.rules.Delay)
-		}
-	}
-	return delay
-}
-
-func (h *Host) wantedLimit() int {
-	switch {
-	case h.delay() > 0 || h.IsDown():
-		return 1
-	case h.ownLimit > 0:
-		return min(h.ownLimit, h.policy.slow.share(h.name))
-	case h.policy.adaptive != nil:
-		return min(h.policy.adaptive.limit(h.name), h.policy.slow.share(h.name))
-	}
-	return min(h.policy.settings.Limit, h.policy.slow.share(h.name))
+	hook.Warn(context.Background(), h.policy.settings.Logger, kind, message, attrs...)
 }
 
 func tooLong(what string, wait time.Duration) error {

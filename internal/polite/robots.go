@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/robots"
 	"github.com/crawler/crawler/internal/status"
 	"github.com/crawler/crawler/internal/weburl"
@@ -19,9 +19,11 @@ const (
 	// is parsed, because nothing is kept of a body that passes the limit.
 	MaxRobotsBytes = 8 << 20
 
-	patientRobotsRetries = 6 // They take about half a minute.
-	rulesLifetime        = 24 * time.Hour
-	failureLifetime      = 10 * time.Minute
+	// patientRobotsRetries take about half a minute, and are enough to draw a probe.
+	patientRobotsRetries = longStreak + 1
+
+	rulesLifetime   = 24 * time.Hour
+	failureLifetime = 10 * time.Minute
 )
 
 // Why robots.txt stands in a URL's way.
@@ -30,17 +32,32 @@ var (
 	ErrRobotsUnreachable = errors.New("robots.txt is unreachable, so nothing is allowed")
 )
 
-func (o *origin) robotsURL(page string) string {
-	if o.redirect != "" {
-		return o.redirect
-	}
-	return weburl.Origin(page) + "/robots.txt"
+func (h *Host) obeysRobots() bool { return h.policy.settings.ObeyRobots && !h.isLocal }
+
+// needsRobots reports whether robots.txt must be fetched before the visit's URL.
+func (h *Host) needsRobots() bool {
+	isWanted := h.obeysRobots() || h.request.NeedsRobots
+	return isWanted && !time.Now().Before(h.state.origin(h.request.URL).expires)
 }
 
-func (h *Host) permit(o *origin, url string) error {
+// robotsURL returns the next URL to request for the robots.txt of the visit's URL.
+func (h *Host) robotsURL() string {
+	if redirect := h.state.origin(h.request.URL).redirect; redirect != "" {
+		return redirect
+	}
+	return weburl.Origin(h.request.URL) + "/robots.txt"
+}
+
+// permit returns the reason why robots.txt stands in the way of url, or nil.
+func (h *Host) permit(url string) error {
+	o := h.state.origin(url)
 	switch {
 	case o.failure != "":
-		return fmt.Errorf("%w (%w)", h.policy.robotsErrors.find(o.failure), ErrRobotsUnreachable)
+		cause := h.shared.robotsErr[schemeOf(url)]
+		if cause == nil || cause.Error() != o.failure { // Another process met the failure.
+			cause = errors.New(o.failure)
+		}
+		return fmt.Errorf("%w (%w)", cause, ErrRobotsUnreachable)
 	case !o.rules.Allows(weburl.PathAndQuery(url)):
 		return ErrDisallowed
 	case o.rules.Delay > MaxWait:
@@ -49,94 +66,122 @@ func (h *Host) permit(o *origin, url string) error {
 	return nil
 }
 
-// LearnRobots takes the answer to the request that Plan asked for, in a visit to
-// page. It reports whether that request failed and will be made again.
-//
-// A 4xx other than 407, 408 and 429 allows everything. So do a sixth redirect and a
-// redirect to a private address. If the file is unreachable and older rules are
-// known, those hold, and the file is asked for again in ten minutes.
-func (h *Host) LearnRobots(page string, a Answer) (retry bool) {
-	h.changed = true
-	o := h.state.origin(page)
-	defer h.EndTurn()
-	var verdict Verdict
-	if a.sharedAt.IsZero() {
-		verdict = h.judge(a, o.attempts+1)
-		if g := h.policy.settings.Group; g != nil {
-			g.robots.keep(h.robotsRequest, a)
-		}
-	}
-	if h.IsDown() && a.looksLikeOutage() && verdict.Err == nil { // It was a probe, and costs no attempt.
-		return h.probeFailed(a, "").HostDown
-	}
-	// A host that has given pages over http may be having a short outage just as the
-	// crawl comes to https, or the other way round. Every URL there depends on this answer.
-	isNew := !o.known && o.failure == ""
-	patient := h.waitsOutOutages() && isNew && a.looksLikeOutage() && a.worthRetrying() && o.attempts < patientRobotsRetries
-	if verdict.Retry || patient && verdict.Err == nil {
-		// The whole host waits, or its other tasks would ask again at once.
-		o.attempts++
-		h.pause = max(h.pause, verdict.After)
+// isKnownToPermit reports whether url may be requested with no fetch of robots.txt first.
+func (h *Host) isKnownToPermit(url string) bool {
+	if !h.obeysRobots() {
 		return true
 	}
-	if location := status.Location(a.Status, a.Header); location != "" && o.hops < robots.MaxRedirects {
-		if to, err := weburl.NewBase(o.robotsURL(page), nil).Resolve(location); err == nil && !weburl.TooLong(to) {
-			o.redirect, o.hops = to, o.hops+1
-			return false
+	return !h.state.origin(url).expires.IsZero() && h.permit(url) == nil
+}
+
+// LearnRobots takes the answer to the request for robots.txt that Plan asked for. It says
+// when the visit's own URL is to come back, and whether the request is to be made again.
+func (h *Host) LearnRobots(a Answer) (_ Verdict, retry bool) {
+	defer h.EndTurn()
+	h.shared.mu.Lock()
+	defer h.shared.mu.Unlock()
+	h.changed = true
+	o := h.state.origin(h.request.URL)
+
+	var tooLong error
+	if a.sharedAt.IsZero() { // This visit made the request.
+		tooLong = h.pauseFor(a, o.attempts+1)
+		if group := h.policy.settings.Group; group != nil {
+			group.robots.keep(h.robotsRequest, a)
 		}
 	}
 
-	was := *o
-	*o = origin{expires: cmp.Or(a.sharedAt, time.Now()).Add(rulesLifetime), known: true}
-	unreachable := a.MayPass() || a.TooLarge || a.Status >= http.StatusInternalServerError
-	switch {
-	case was.known && (unreachable || a.Err != nil): // The old rules hold: RFC 9309, section 2.4.
-		o.rules, o.expires = was.rules, time.Now().Add(failureLifetime)
-	case unreachable:
-		*o = origin{expires: time.Now().Add(failureLifetime), failure: h.policy.robotsErrors.keep(cmp.Or(verdict.Err, a.cause()))}
-	case a.Err != nil: // The fetcher would not ask. All is allowed, but only in this run.
-		o.known = false
-	case a.Status/100 == 2:
-		o.rules = robots.Parse(a.Body, h.policy.settings.Agent)
-		if delay := o.rules.Delay; h.policy.settings.ObeyRobots && longWait <= delay && delay <= MaxWait {
-			h.policy.warn("robots.txt asks for a pause after each request (Crawl-delay)", h.name, delay, nil)
+	// A failure counts against the host as a page's does. A success does not count for
+	// it, because a static file often works while the pages do not.
+	if h.mayPass(a) && tooLong == nil {
+		if !a.NotSent {
+			h.noteFailure(a)
 		}
-	} // Any other status means that there is no robots.txt.
-	h.pause, h.limit = max(h.pause, h.delay()), h.wantedLimit()
+		if h.isFree && !a.NotSent {
+			return h.judgeFreeFailure(a), true
+		}
+		if o.attempts < h.robotsRetries(o, a) {
+			o.attempts++
+			h.pause = max(h.pause, backoff(o.attempts)) // The host's other URLs would ask again at once.
+			return Verdict{Do: ComeBack}, true
+		}
+	}
+
+	// A visit makes one request, so the next one follows a redirect.
+	if to := h.robotsRedirect(a); to != "" && o.hops < robots.MaxRedirects {
+		o.redirect = to
+		o.hops++
+		return Verdict{Do: ComeBack}, false
+	}
+
+	*o = h.readRobots(*o, a, tooLong)
+	h.pause = max(h.pause, h.delay())
+	h.limit = h.wantedLimit()
 	// The answer must outlast the pause, or the next visit would ask again, for ever.
 	o.expires = o.expires.Add(h.pause)
-	return false
+	return Verdict{Do: ComeBack}, false
 }
 
-// robotsErrors keeps the errors that made a robots.txt unreachable. A host's state
-// holds only their text, and users want to test the error itself.
-type robotsErrors struct {
-	mu     sync.Mutex
-	byText map[string]error
-}
-
-const maxRobotsErrors = 1024
-
-func (r *robotsErrors) keep(err error) (text string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.byText) == maxRobotsErrors {
-		clear(r.byText)
+// robotsRetries returns how often the robots.txt of o is retried after a. A host that
+// has given pages over http may be having an outage just as the crawl comes to https, or
+// the other way round. Every URL there depends on this one answer, so it gets more.
+func (h *Host) robotsRetries(o *origin, a Answer) int {
+	isFirstFetch := !o.known && o.failure == ""
+	if isFirstFetch && h.waitsForFaults() && a.mayPass() && a.suggestsOutage() && !a.NotSent {
+		return max(h.policy.settings.Retries, patientRobotsRetries)
 	}
-	r.byText[err.Error()] = err
-	return err.Error()
+	return h.policy.settings.Retries
 }
 
-func (r *robotsErrors) find(text string) error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return cmp.Or(r.byText[text], errors.New(text))
+// robotsRedirect returns the URL that a redirects to, or "".
+func (h *Host) robotsRedirect(a Answer) string {
+	location := status.Location(a.Status, a.Header)
+	if location == "" {
+		return ""
+	}
+	to, err := weburl.NewBase(h.robotsURL(), nil).Resolve(location)
+	if err != nil || weburl.TooLong(to) {
+		return ""
+	}
+	return to
+}
+
+// readRobots returns what an origin becomes after the final answer for its robots.txt.
+//
+// A 4xx other than 407, 408 and 429 allows everything. So do a sixth redirect and a
+// redirect to a private address.
+func (h *Host) readRobots(old origin, a Answer, tooLong error) origin {
+	unreachable := a.WorthAnotherRun() || a.TooLarge || a.Status >= http.StatusInternalServerError
+	soon := time.Now().Add(failureLifetime)
+	tomorrow := cmp.Or(a.sharedAt, time.Now()).Add(rulesLifetime)
+
+	switch failed := unreachable || a.Err != nil; {
+	case failed && old.known: // The old rules hold: RFC 9309, section 2.4.
+		return origin{expires: soon, known: true, rules: old.rules}
+	case unreachable:
+		cause := cmp.Or(tooLong, a.cause())
+		h.shared.robotsErr[schemeOf(h.request.URL)] = cause
+		return origin{expires: soon, failure: cause.Error()}
+	case failed: // The fetcher would not ask. All is allowed, but only in this run.
+		return origin{expires: tomorrow}
+	case a.Status/100 != 2: // There is no robots.txt.
+		return origin{expires: tomorrow, known: true}
+	}
+
+	rules := robots.Parse(a.Body, h.policy.settings.Agent)
+	if h.policy.settings.ObeyRobots && longWait <= rules.Delay && rules.Delay <= MaxWait {
+		h.warn(hook.CrawlDelay, "robots.txt asks for a pause after each request (Crawl-delay)", rules.Delay, nil)
+	}
+	return origin{expires: tomorrow, known: true, rules: rules}
 }
 
 // Sitemaps returns the references that the robots.txt of page's origin lists, and
 // whether that file could be read or is known not to exist.
 func (h *Host) Sitemaps(page string) (refs []string, known bool) {
+	if weburl.IsFile(page) {
+		return nil, true
+	}
 	o := h.state.origin(page)
 	refs = strings.FieldsFunc(string(o.rules.Sitemaps), func(r rune) bool { return r == '\n' })
-	return refs, weburl.IsFile(page) || !o.expires.IsZero() && o.failure == ""
+	return refs, !o.expires.IsZero() && o.failure == ""
 }

@@ -13,14 +13,16 @@ import (
 // 1 with more fields at its end.
 const stateVersion = 2
 
+// A hostState is what the frontier stores of a host.
 type hostState struct {
 	closedUntil time.Time // The end of a Retry-After that is longer than MaxWait.
 	origins     [2]origin // http and https share a delay, but each has its own robots.txt.
 	gavePage    bool      // The host has given a page, in this run or an earlier one.
 	outage      outage
-	writer      run // The run that wrote this state, and when it did.
+	writer      stamp // The run that wrote this state, and when it did.
 }
 
+// An origin is what is known of one robots.txt.
 type origin struct {
 	expires time.Time // The rules, or the failure, hold until then.
 	rules   robots.Rules
@@ -32,18 +34,25 @@ type origin struct {
 	hops, attempts int
 }
 
-// A run names one run of a crawl, at some moment.
-type run struct {
+// A stamp names one run of a crawl, at some moment.
+type stamp struct {
 	id int64
 	at time.Time
 }
 
-func (s *hostState) origin(url string) *origin {
+// isEarlierRunThan reports whether s is from another run, and from before began. A
+// later stamp of another run is from a process that shares the crawl.
+func (s stamp) isEarlierRunThan(began stamp) bool { return s.id != began.id && !s.at.After(began.at) }
+
+// schemeOf returns the index of the origin of url: 0 for http, and 1 for https.
+func schemeOf(url string) int {
 	if weburl.IsSecure(url) {
-		return &s.origins[1]
+		return 1
 	}
-	return &s.origins[0]
+	return 0
 }
+
+func (s *hostState) origin(url string) *origin { return &s.origins[schemeOf(url)] }
 
 // forgetFailures is for a state that an earlier run wrote. What failed then may
 // work now, so this run must find out for itself.
@@ -55,7 +64,8 @@ func (s *hostState) forgetFailures() {
 	}
 	// If that run was still waiting for the host, this one waits afresh.
 	stillWaiting := s.outage.isOn() && s.outage.givenUpUntil.IsZero()
-	if s.outage = (outage{}); stillWaiting {
+	s.outage = outage{}
+	if stillWaiting {
 		s.outage.since = time.Now()
 	}
 }
@@ -73,13 +83,20 @@ func (s *hostState) encode() []byte {
 		b = wire.AppendInt(b, o.hops)
 		b = wire.AppendInt(b, o.attempts)
 	}
-	b = wire.AppendBool(wire.AppendBool(b, s.origins[0].known), s.origins[1].known)
+
+	// Version 2 adds the rest.
+	for _, o := range s.origins {
+		b = wire.AppendBool(b, o.known)
+	}
 	b = wire.AppendBool(b, s.gavePage)
-	b = appendTime(appendTime(b, s.outage.since), s.outage.givenUpUntil)
-	b = wire.AppendInt(wire.AppendInt(b, s.outage.probes), s.outage.status)
+	b = appendTime(b, s.outage.since)
+	b = appendTime(b, s.outage.givenUpUntil)
+	b = wire.AppendInt(b, s.outage.failures)
+	b = wire.AppendInt(b, s.outage.status)
 	b = wire.AppendString(b, s.outage.cause)
 	b = wire.AppendString(b, s.outage.probeURL)
-	return wire.AppendInt(wire.AppendInt(b, s.writer.id), s.writer.at.UnixNano())
+	b = wire.AppendInt(b, s.writer.id)
+	return wire.AppendInt(b, s.writer.at.UnixNano())
 }
 
 func decodeHost(data []byte) (s hostState, err error) {
@@ -111,9 +128,19 @@ func decodeHost(data []byte) (s hostState, err error) {
 		s.gavePage = s.origins[0].failure == "" && s.origins[1].failure == ""
 		return s, r.Err()
 	}
-	s.origins[0].known, s.origins[1].known, s.gavePage = r.Bool(), r.Bool(), r.Bool()
-	s.outage = outage{since: readTime(r), givenUpUntil: readTime(r), probes: r.Int(), status: r.Int(), cause: r.Text(), probeURL: r.Text()}
-	s.writer = run{r.Int64(), time.Unix(0, r.Int64())}
+	for i := range s.origins {
+		s.origins[i].known = r.Bool()
+	}
+	s.gavePage = r.Bool()
+	s.outage = outage{
+		since:        readTime(r),
+		givenUpUntil: readTime(r),
+		failures:     r.Int(),
+		status:       r.Int(),
+		cause:        r.Text(),
+		probeURL:     r.Text(),
+	}
+	s.writer = stamp{id: r.Int64(), at: time.Unix(0, r.Int64())}
 	return s, r.Err()
 }
 

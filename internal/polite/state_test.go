@@ -25,10 +25,10 @@ var storedHosts = map[string]hostState{
 			{expires: minute(2), rules: noRules, failure: "status 503", redirect: "http://b.test/robots.txt", hops: 1, attempts: 2},
 			{expires: minute(3), known: true, rules: robots.Rules{Paths: []byte("-/a\n+/a/b\n"), Sitemaps: []byte("/map.xml\n"), Delay: time.Second}},
 		},
-		outage: outage{since: minute(4), givenUpUntil: minute(5), probes: 6, status: 502, cause: "bad gateway", probeURL: "https://a.test/b"},
-		writer: run{id: 77, at: minute(6)},
+		outage: outage{since: minute(4), givenUpUntil: minute(5), failures: 6, status: 502, cause: "bad gateway", probeURL: "https://a.test/b"},
+		writer: stamp{id: 77, at: minute(6)},
 	},
-	"up": {origins: [2]origin{{rules: noRules}, {rules: noRules}}, gavePage: true, writer: run{id: 78, at: minute(7)}},
+	"up": {origins: [2]origin{{rules: noRules}, {rules: noRules}}, gavePage: true, writer: stamp{id: 78, at: minute(7)}},
 }
 
 // Users have records like those of the fixture, so no line of it is ever changed.

@@ -3,24 +3,14 @@ package prune
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"maps"
 	"slices"
 
-	"github.com/crawler/crawler/internal/links"
-	"github.com/crawler/crawler/internal/text"
-)
-
-// ErrNotPruned reports that pages which may have left the site are still saved.
-var ErrNotPruned = errors.New("not pruned")
-
-// These come with ErrNotPruned, so that the command can name a remedy.
-var (
-	ErrResumed = errors.New("the crawl was resumed or shared, so this run has not seen all of it")
-	ErrDepth   = errors.New("the depth limit left links unfollowed")
-	ErrUnsure  = errors.New("a link may have been missed")
+	"github.com/crawler/crawler/internal/hook"
+	"github.com/crawler/crawler/internal/status"
+	"github.com/crawler/crawler/internal/weburl"
 )
 
 // A Target is a place where pages are saved.
@@ -29,153 +19,190 @@ type Target interface {
 	Delete(ctx context.Context, url string) error
 }
 
-// A Copy is a stored page or, if To is set, a stored redirect.
-type Copy struct {
-	Page      links.Source
-	To        string
-	IsSitemap bool // Its entries are links too, which Page does not show.
+// NoLimit is the Max of a Job that may delete any number of URLs.
+const NoLimit = -1
+
+// The default caps. A site under maintenance looks like one that has lost most of its pages.
+const (
+	fewURLs          = 10 // So many may always go, if they are gone.
+	answeringPercent = 2  // The share of the saved URLs that may go though they still answer.
+)
+
+// A Job says what to prune, and how to reach the site and the user.
+type Job struct {
+	Targets    []Target // Each URL is deleted from them in this order.
+	Unfollowed int      // The count of URLs that the depth limit kept out.
+	Max        *int     // The most URLs that may go. If it is nil, the default caps hold.
+
+	Ask      func(urls []string) (map[string]Reply, error) // It requests each URL.
+	Progress func(hook.Pruning)
+	Removed  func(url string) error // It is called after each URL is deleted.
 }
 
-// Stopped returns the error of a run that ended with cause before it could prune.
-func Stopped(cause error) error { return stopped{cause} }
-
-// StopCause returns the cause that was given to Stopped, or nil for another error.
-func StopCause(err error) error {
-	e, _ := errors.AsType[stopped](err)
-	return e.cause
+// A Reply is the status of a URL, or else the reason why that is not known.
+type Reply struct {
+	Status int
+	Err    error
 }
 
-type stopped struct{ cause error }
+func (r Reply) saysGone() bool { return r.Err == nil && status.IsGone(r.Status) }
 
-func (e stopped) Error() string        { return ErrNotPruned.Error() + ": " + e.cause.Error() }
-func (e stopped) Unwrap() error        { return e.cause }
-func (e stopped) Is(target error) bool { return target == ErrNotPruned }
-
-// Prune deletes from the targets, in order, each URL that has left the site, and
-// then calls removed with it. The crawl must be over. unfollowed counts the URLs
-// that its depth limit kept out.
-//
-// If Prune has to keep pages that may have left, the error wraps [ErrNotPruned].
-// It holds in memory the saved URLs that the crawl did not explore.
-func (s *Survey) Prune(ctx context.Context, targets []Target, unfollowed int, removed func(url string) error) error {
+// Prune deletes each URL that has left the site. The crawl must be over. If Prune has to
+// keep pages that may have left, the error is an [ErrNotPruned].
+func (s *Survey) Prune(ctx context.Context, job Job) error {
 	switch {
 	case s.cutShort != "":
 		return fmt.Errorf("%w: %s", ErrNotPruned, s.cutShort)
 	case !s.sawAll():
 		return fmt.Errorf("%w: %w", ErrNotPruned, ErrResumed)
-	case unfollowed > 0:
+	case job.Unfollowed > 0:
 		return fmt.Errorf("%w: %w", ErrNotPruned, ErrDepth)
 	}
-	saved, err := s.listUnexplored(ctx, targets)
+
+	job.Progress(hook.Pruning{Stage: hook.Listing})
+	found, err := s.findCandidates(ctx, job.Targets)
 	if err != nil {
 		return err
 	}
-	if err := s.followCopies(ctx, saved); err != nil {
+	spared := &Spared{}
+	spared.keep(found.doubted, "nothing seems to lead to %d of the saved URLs, but %w: %s", len(found.doubted), ErrUnsure, s.doubt)
+
+	gone, answering, err := s.askAbout(found, job, spared)
+	if err != nil {
 		return err
 	}
-	if s.settings.Copy == nil || s.addsLinks {
-		s.doubt = cmp.Or(s.doubt, s.failure)
-	}
-
-	spared := 0
-	for _, url := range slices.Sorted(maps.Keys(saved)) {
-		switch f := s.of(url); {
-		case f&(linked|gone) == linked || !s.inScope(url):
-		case f&gone == 0 && s.doubt != "":
-			spared++
-		default:
-			if err := remove(ctx, url, targets, removed); err != nil {
-				return err
-			}
-		}
-	}
-	if spared > 0 {
-		return fmt.Errorf("%w: nothing seems to lead to %d of the saved URLs, but %w: %s", ErrNotPruned, spared, ErrUnsure, s.doubt)
-	}
-	return nil
-}
-
-// listUnexplored returns the saved URLs that the crawl has not explored.
-func (s *Survey) listUnexplored(ctx context.Context, targets []Target) (map[string]bool, error) {
-	saved := map[string]bool{}
-	for _, target := range targets {
-		for url, err := range target.URLs(ctx) {
-			if err != nil {
-				return nil, fmt.Errorf("pruning: listing the saved pages: %w", err)
-			}
-			if s.of(url)&explored == 0 {
-				saved[url] = true
-			}
-		}
-	}
-	return saved, nil
-}
-
-// followCopies finds what lies behind the saved pages that are linked and that this
-// crawl did not read. Their stored copies tell where they led when they were last read.
-func (s *Survey) followCopies(ctx context.Context, saved map[string]bool) error {
-	var unread []string
-	for _, url := range slices.Sorted(maps.Keys(saved)) {
-		if s.of(url)&(linked|gone) == linked {
-			unread = append(unread, url)
-		}
-	}
-	// The redirect has replaced the copy of the page that moved, so that copy cannot help.
-	for _, url := range slices.Sorted(maps.Keys(s.unreadMoves)) {
-		if !saved[url] && s.of(url)&explored == 0 {
-			unread = append(unread, url)
-		}
-	}
-	for ; len(unread) > 0; unread = unread[1:] {
-		targets, known, err := s.linksOfCopy(ctx, unread[0])
-		if err != nil {
+	going := withinCaps(gone, answering, found.inScope, job.Max, spared)
+	for i, url := range going {
+		job.Progress(hook.Pruning{Stage: hook.Deleting, Done: i, Total: len(going)})
+		if err := remove(ctx, url, job); err != nil {
 			return err
 		}
-		if !known && s.inScope(unread[0]) {
-			s.doubt = cmp.Or(s.doubt, unread[0]+" was not read, and no store has its links")
-		}
-		for _, t := range targets {
-			// A link that was followed and left no copy may be a redirect that is not stored.
-			mayLeadOn := !t.Asset && !t.NoFollow && s.of(t.URL)&(explored|finished) == 0 && s.inScope(t.URL)
-			if (saved[t.URL] || mayLeadOn) && s.of(t.URL)&linked == 0 {
-				s.add(t.URL, linked)
-				unread = append(unread, t.URL)
-			}
-		}
+	}
+	if len(spared.urls) > 0 {
+		return spared
 	}
 	return nil
 }
 
-// linksOfCopy returns where the stored copy of url leads. known says that there are no more links.
-func (s *Survey) linksOfCopy(ctx context.Context, url string) (targets []links.Target, known bool, _ error) {
-	if s.settings.Copy == nil {
-		return nil, false, nil
+// askAbout returns the candidates that are gone, and those that still answer and may go
+// all the same. It adds the others to spared.
+//
+// A URL is gone if it says so twice, and a page that worked still does in between. A site
+// that says 404 to everything for a while cannot pass that test.
+func (s *Survey) askAbout(found candidates, job Job, spared *Spared) (gone, answering []string, _ error) {
+	// Round one. The crawl has asked the linked URLs already.
+	first, err := job.Ask(found.unlinked)
+	if err != nil {
+		return nil, nil, err
 	}
-	c, err := s.settings.Copy(ctx, url)
-	if c == nil {
-		return nil, false, err
+	saidGone := slices.Clone(found.saidGone)
+	var unsure []string
+	var whyUnsure string
+	doubt := func(url, why string) {
+		unsure = append(unsure, url)
+		whyUnsure = cmp.Or(whyUnsure, why)
 	}
-	if c.To != "" { // The crawl follows the target as it is written only if the site insists on that.
-		return []links.Target{{URL: c.To, NoFollow: true}, {URL: s.settings.Normalize.Apply(c.To)}}, true, nil
+	for _, url := range found.unlinked {
+		switch reply := first[url]; {
+		case reply.Err != nil:
+			doubt(url, fmt.Sprintf("%s could not be checked (%v)", url, reply.Err))
+		case reply.saysGone():
+			saidGone = append(saidGone, url)
+		default:
+			answering = append(answering, url)
+		}
 	}
-	targets, err = s.linksOf(ctx, c.Page)
-	// The crawler finds no links in JSON and the like, so it may be a handler that does.
-	kind := c.Page.Format.Kind
-	isData := len(c.Page.Text) > 0 && (kind == text.Plain || kind == text.XML)
-	mayHaveMore := c.IsSitemap || s.addsLinks || isData && !s.settings.AddsNoLinks
-	return targets, err == nil && !mayHaveMore, ctx.Err()
+
+	// Round two.
+	witnesses := s.witnessesFor(saidGone)
+	control, err := job.Ask(slices.Compact(slices.Sorted(maps.Values(witnesses))))
+	if err != nil {
+		return nil, nil, err
+	}
+	var askAgain []string
+	for _, url := range saidGone {
+		witness := witnesses[weburl.Host(url)]
+		if reply := control[witness]; reply.Err == nil && status.IsPage(reply.Status) {
+			askAgain = append(askAgain, url)
+		} else {
+			doubt(url, fmt.Sprintf("%s said that it was gone, but %s no longer works either", url, cmp.Or(witness, "its host")))
+		}
+	}
+
+	// Round three.
+	second, err := job.Ask(askAgain)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, url := range askAgain {
+		if second[url].saysGone() {
+			gone = append(gone, url)
+		} else {
+			doubt(url, url+" said that it was gone, and did not say so again")
+		}
+	}
+
+	// If the site is unsteady, a URL may be unlinked only because some page was missing.
+	if len(unsure) > 0 {
+		spared.keep(append(unsure, answering...), "%s", whyUnsure)
+		return gone, nil, nil
+	}
+	return gone, answering, nil
 }
 
-func remove(ctx context.Context, url string, targets []Target, removed func(url string) error) error {
+// witnessesFor returns a page that worked in this run for each host of urls. A host that
+// only redirected has none of its own, and gets one of another.
+func (s *Survey) witnessesFor(urls []string) map[string]string {
+	witnesses := map[string]string{}
+	if len(s.goodPages) == 0 {
+		return witnesses
+	}
+	anyPage := slices.Min(slices.Collect(maps.Values(s.goodPages)))
+	for _, url := range urls {
+		host := weburl.Host(url)
+		witnesses[host] = cmp.Or(s.goodPages[host], anyPage)
+	}
+	return witnesses
+}
+
+// withinCaps returns the URLs that may go, sorted, and adds the others to spared. saved is
+// the count of saved URLs in scope.
+func withinCaps(gone, answering []string, saved int, limit *int, spared *Spared) []string {
+	going := slices.Sorted(slices.Values(slices.Concat(gone, answering)))
+	all := len(going)
+	if limit != nil {
+		if *limit == NoLimit || all <= *limit {
+			return going
+		}
+		spared.Needs = all
+		spared.keep(going, "%d would go, and the limit is %d", all, *limit)
+		return nil
+	}
+
+	maxAnswering := min(max(fewURLs, saved*answeringPercent/100), saved/2)
+	if len(answering) > maxAnswering {
+		spared.Needs = all
+		spared.keep(answering, "nothing links to %d of the %d saved URLs, but they still answer, as during maintenance", len(answering), saved)
+		going = slices.Sorted(slices.Values(gone))
+	}
+	if len(going) > fewURLs && 2*len(going) > saved {
+		spared.Needs = all
+		spared.keep(going, "%d of the %d saved URLs would go, which is more than half", len(going), saved)
+		return nil
+	}
+	return going
+}
+
+func remove(ctx context.Context, url string, job Job) error {
 	if err := ctx.Err(); err != nil {
 		return fmt.Errorf("pruning: %w", context.Cause(ctx))
 	}
-	for _, target := range targets {
+	for _, target := range job.Targets {
 		if err := target.Delete(ctx, url); err != nil {
 			return fmt.Errorf("pruning %s: %w", url, err)
 		}
 	}
-	if err := removed(url); err != nil {
+	if err := job.Removed(url); err != nil {
 		return fmt.Errorf("pruning: %s was deleted and not reported: %w", url, err)
 	}
 	return nil

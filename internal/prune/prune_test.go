@@ -158,7 +158,7 @@ func TestWhatIsDeleted(t *testing.T) {
 	}{
 		"gone and unlinked":  {removed: both},
 		"with no store":      {noStore: true, removed: both},
-		"behind a gone page": {now: site{"/hub": {Status: 404}}, removed: "/dead /deep /hub /leaf /moved /orphan"},
+		"behind a gone page": {now: site{"/hub": {Status: 404}}, opts: options{crawler.WithMaxPrune(-1)}, removed: "/dead /deep /hub /leaf /moved /orphan"},
 		"an unlinked cycle":  {first: site{"/orphan": to("/o2"), "/o2": to("/orphan")}, removed: "/dead /o2 /orphan"},
 		"moved for good":     {now: site{"/moved": {Status: 308, Redirect: "/deep"}}, removed: "/dead /leaf /orphan"},
 		"depth is enough":    {opts: options{crawler.WithMaxDepth(3)}, removed: both},
@@ -374,6 +374,8 @@ func TestFailingOutputEndsTheRun(t *testing.T) {
 func TestBadOptions(t *testing.T) {
 	for want, opts := range map[string]options{
 		"nothing to delete from":            {crawler.WithPrune()},
+		"WithMaxPrune needs WithPrune":      {crawler.WithMaxPrune(1)},
+		"-2 is less than -1":                {crawler.WithMaxPrune(-2)},
 		"is nil":                            {crawler.WithPrune(nil)},
 		"no methods URLs and Delete":        {crawler.WithPrune(), crawler.WithStore(struct{ crawler.Store }{})},
 		"WithTrustSitemaps needs WithStore": {crawler.WithTrustSitemaps(true)},

@@ -68,7 +68,7 @@ func TestRandomChanges(t *testing.T) {
 				}
 				return stays[fmt.Sprint(path, false)]
 			})
-			removed, err := r.prune(now, []string{origin + "/0"}, crawler.WithMaxDepth(pages))
+			removed, err := r.prune(now, []string{origin + "/0"}, crawler.WithMaxDepth(pages), crawler.WithMaxPrune(-1))
 			require.NoError(r, err)
 			assert.ElementsMatch(r, want, removed, "seed %d", seed)
 		})

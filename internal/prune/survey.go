@@ -1,10 +1,11 @@
 // Package prune deletes what is saved of pages that have left a site.
 //
-// A Survey watches a crawl. When the crawl is over, it knows whether it has seen
-// all of it, and which saved URLs are gone or have nothing that leads to them. In
-// any doubt it keeps a page, and says why.
+// It works in three steps, each in a file of its own. A [Survey] watches the crawl, and so
+// knows whether it has seen all of it (survey.go). It then finds the candidates: the saved
+// URLs that said 404 or 410, or that nothing leads to (candidates.go). Last it asks the site
+// about each, and deletes those that it is sure of, if they are not too many (prune.go).
 //
-// # What is kept
+// # What is no candidate
 //
 //   - A URL that is linked and was not read is kept, with all that its stored copy
 //     leads to. The cause may be a 401 or 403, the size limit, a temporary redirect,
@@ -15,7 +16,7 @@
 //     come to or came to only for assets.
 //
 // Any 5xx, for a page, an asset, a sitemap or robots.txt, means that nothing is
-// deleted. Only the URLs that answer 404 or 410 are deleted if some links cannot be
+// deleted. Only the URLs that answer 404 or 410 are candidates if some links cannot be
 // known. That is so after these:
 //
 //   - A sitemap is damaged or unreadable, a handler has rejected a page, or permanent
@@ -36,7 +37,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
-	"iter"
 	"net/http"
 	"strings"
 	"sync"
@@ -49,7 +49,7 @@ import (
 )
 
 // Facts are what a Survey knows of one URL, or of one task's key.
-type facts uint8
+type facts uint16
 
 const (
 	linked   facts = 1 << iota // Something leads to the URL, whether or not the crawl went there.
@@ -60,6 +60,7 @@ const (
 	queued                     // This run made the task.
 	finished                   // This run finished the task.
 	movedTo                    // A page has moved to the URL for good.
+	listed                     // Some target has the URL, and it has been counted.
 )
 
 // maxEntrances bounds the seeds of one origin from which the scope is judged.
@@ -78,8 +79,7 @@ type Settings struct {
 
 // A Survey notes what one run finds. It holds a hash for each URL that a page names,
 // about 30 bytes each, a few URLs for each origin, and the targets of permanent redirects
-// that were not read. It is safe for concurrent use. A nil *Survey is for a run that does
-// not prune, and notes nothing.
+// that were not read. It is safe for concurrent use.
 type Survey struct {
 	settings Settings
 	seed     maphash.Seed
@@ -87,6 +87,7 @@ type Survey struct {
 	mu        sync.Mutex
 	facts     map[uint64]facts
 	entrances map[string][]route.Goal // These say how the crawl came to each origin.
+	goodPages map[string]string       // A page of each host that was read, to show later that the host works.
 	addsLinks bool                    // A handler has added a link.
 
 	unreadMoves map[string]bool // Each of these URLs is movedTo and unread, and is not gone.
@@ -101,75 +102,84 @@ type Survey struct {
 func NewSurvey(settings Settings) *Survey {
 	return &Survey{
 		settings: settings, seed: maphash.MakeSeed(),
-		facts: map[uint64]facts{}, entrances: map[string][]route.Goal{}, unreadMoves: map[string]bool{},
+		facts: map[uint64]facts{}, entrances: map[string][]route.Goal{}, goodPages: map[string]string{}, unreadMoves: map[string]bool{},
 	}
 }
 
 func (s *Survey) add(key string, f facts) { s.facts[maphash.String(s.seed, key)] |= f }
 func (s *Survey) of(key string) facts     { return s.facts[maphash.String(s.seed, key)] }
 
-func (s *Survey) locked(change func()) {
-	if s == nil {
-		return
+// doubtBecause notes that some links are unknown, so only what is gone may be deleted.
+func (s *Survey) doubtBecause(format string, args ...any) {
+	if s.doubt == "" {
+		s.doubt = fmt.Sprintf(format, args...)
 	}
+}
+
+// stopBecause notes that nothing may be deleted.
+func (s *Survey) stopBecause(format string, args ...any) {
+	if s.cutShort == "" {
+		s.cutShort = fmt.Sprintf(format, args...)
+	}
+}
+
+// Seeded notes tasks that start the crawl.
+func (s *Survey) Seeded(tasks []frontier.Task) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	change()
-}
-
-// Seeded notes tasks that start the crawl, and returns them.
-func (s *Survey) Seeded(tasks []frontier.Task) []frontier.Task {
-	s.locked(func() {
-		for _, task := range tasks {
-			if task.Key != frontier.SettingsKey {
-				s.add(task.Key, queued)
-				s.noteSeed(task.Key) // The key of a task that gets a page is its URL.
-			}
+	for _, task := range tasks {
+		if task.Key != frontier.SettingsKey {
+			s.add(task.Key, queued)
+			s.noteSeed(task.Key) // The key of a task that gets a page is its URL.
 		}
-	})
-	return tasks
-}
-
-// SeededBatches is Seeded for each batch, as it is taken.
-func (s *Survey) SeededBatches(batches iter.Seq[[]frontier.Task]) iter.Seq[[]frontier.Task] {
-	return func(yield func([]frontier.Task) bool) {
-		batches(func(tasks []frontier.Task) bool { return yield(s.Seeded(tasks)) })
 	}
 }
 
 // noteSeed remembers that url is a seed. Its task may not say so, because a link can
 // reach the URL before the seed does.
 func (s *Survey) noteSeed(url string) {
-	if s.add(url, given); s.of(url)&unread != 0 {
-		s.cutShort = cmp.Or(s.cutShort, "the seed "+url+" was not read")
+	s.add(url, given)
+	if s.of(url)&unread != 0 {
+		s.stopBecause("the seed %s was not read", url)
 	}
 }
 
 func (s *Survey) isSeed(g route.Goal) bool {
-	return isPage(g) && (g.IsSeed() || s.of(g.URL)&given != 0)
+	if !isPage(g) {
+		return false
+	}
+	return g.IsSeed() || s.of(g.URL)&given != 0
 }
 
-// Ended notes how a visit to the task with this key has ended.
-func (s *Survey) Ended(key string, g route.Goal, ending route.Ending, children []frontier.Task) {
-	s.locked(func() {
-		for _, child := range children {
-			s.add(child.Key, queued)
-		}
-		if g.URL == "" || ending != route.Done && ending != route.Parked { // A memo has no goal.
-			return
-		}
-		s.add(key, finished)
-		if isPage(g) {
-			s.add(g.URL, linked)
-		}
-		if ending == route.Parked {
-			url := g.URL
-			if g.Action == route.FindSitemaps {
-				url += "robots.txt"
-			}
-			s.cutShort = cmp.Or(s.cutShort, url+" failed for a reason that may pass")
-		}
-	})
+// Queued notes the tasks that a visit has made.
+func (s *Survey) Queued(tasks []frontier.Task) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, task := range tasks {
+		s.add(task.Key, queued)
+	}
+}
+
+// Finished notes that this run is done with the task that has this key.
+func (s *Survey) Finished(key string, g route.Goal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.add(key, finished)
+	if isPage(g) {
+		s.add(g.URL, linked)
+	}
+}
+
+// MayPass notes a task that has failed for a reason that may pass. Nothing is known of
+// where it leads.
+func (s *Survey) MayPass(g route.Goal) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	url := g.URL
+	if g.Action == route.FindSitemaps {
+		url += "robots.txt"
+	}
+	s.stopBecause("%s failed for a reason that may pass", url)
 }
 
 func isPage(g route.Goal) bool {
@@ -179,19 +189,30 @@ func isPage(g route.Goal) bool {
 // Read notes a page, before any handler can change it. All its links count, even
 // those that the crawl does not follow, and its assets too.
 func (s *Survey) Read(ctx context.Context, g route.Goal, page links.Source) {
-	if s == nil {
-		return
-	}
 	targets, err := s.linksOf(ctx, page)
-	s.locked(func() {
-		for _, t := range targets {
-			s.add(t.URL, linked)
-		}
-		if s.add(g.URL, explored); err != nil {
-			s.doubt = cmp.Or(s.doubt, fmt.Sprintf("the links of %s are unknown (%v)", g.URL, err))
-		}
-		s.enter(g)
-	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range targets {
+		s.add(t.URL, linked)
+	}
+	if err != nil {
+		s.doubtBecause("the links of %s are unknown (%v)", g.URL, err)
+	}
+	s.enter(g)
+}
+
+// Explored notes that what Read saw was the real page, since no handler has asked for it
+// again. wasFetched says that it came from its host, and not from a fresh copy.
+func (s *Survey) Explored(g route.Goal, wasFetched bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.add(g.URL, explored)
+	host := weburl.Host(g.URL)
+	isBest := wasFetched && g.IsPlainPage()
+	isFirst := s.goodPages[host] == "" && !g.FollowsSend()
+	if isBest || isFirst {
+		s.goodPages[host] = g.URL
+	}
 }
 
 func (s *Survey) linksOf(ctx context.Context, page links.Source) ([]links.Target, error) {
@@ -202,63 +223,69 @@ func (s *Survey) linksOf(ctx context.Context, page links.Source) ([]links.Target
 	return targets, err
 }
 
-// Rejected takes back Read, because a handler has said that this was not the real page.
-func (s *Survey) Rejected(g route.Goal) {
-	s.locked(func() { s.facts[maphash.String(s.seed, g.URL)] &^= explored })
-}
-
 // NoSitemap notes the status of a robots.txt, or of a guessed sitemap, from which the
 // crawl has learned of no sitemap. A refusal may hide one, and so may a page that
 // comes in its place, such as a captcha.
 func (s *Survey) NoSitemap(url string, code int) {
-	if code != 0 && code != http.StatusNotFound && code != http.StatusGone {
-		s.locked(func() { s.doubt = cmp.Or(s.doubt, fmt.Sprintf("%s answered %d, and may hide a sitemap", url, code)) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if code != 0 && !status.IsGone(code) {
+		s.doubtBecause("%s answered %d, and may hide a sitemap", url, code)
 	}
 }
 
 // BadSitemap notes a seed that was read as a page, and is a sitemap that is damaged.
 func (s *Survey) BadSitemap(url string, cause error) {
-	s.locked(func() { s.doubt = cmp.Or(s.doubt, fmt.Sprintf("the sitemap %s failed (%v)", url, cause)) })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.doubtBecause("the sitemap %s failed (%v)", url, cause)
 }
 
-// Handled is called once a page's handlers have run. added reports whether they added
-// a link. If handlers do that, a stored copy cannot show all that its page leads to.
-func (s *Survey) Handled(added func() bool) {
-	if s != nil && added() {
-		s.locked(func() { s.addsLinks = true })
-	}
+// HandlerAddedLinks notes that a handler has added a link to some page. A stored copy
+// then cannot show all that its page leads to.
+func (s *Survey) HandlerAddedLinks() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.addsLinks = true
 }
 
 // Redirected notes a redirect. One that is not permanent may stand in front of a
 // page, as a login does, so the URL does not count as explored.
 func (s *Survey) Redirected(g route.Goal, code int, to string) {
-	s.locked(func() {
-		if s.isSeed(g) {
-			s.noteSeed(to)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isSeed(g) {
+		s.noteSeed(to)
+	}
+	if status.IsPermanent(code) {
+		s.add(g.URL, explored)
+		if !g.Path.Asset {
+			s.noteUnread(to, movedTo)
 		}
-		if status.IsPermanent(code) {
-			if s.add(g.URL, explored); !g.Trail.Asset {
-				s.noteUnread(to, movedTo)
-			}
-		} else if !s.isSeed(g) {
-			s.noteUnread(g.URL, unread)
-		}
-		s.enter(g)
-	})
+	} else if !s.isSeed(g) {
+		s.noteUnread(g.URL, unread)
+	}
+	s.enter(g)
 }
 
 // noteUnread adds facts that may show url to be the unread new home of a page. A redirect
 // and the failure of its target can come in either order.
 func (s *Survey) noteUnread(url string, f facts) {
-	if s.add(url, f); s.of(url)&(movedTo|unread|gone) == movedTo|unread {
+	s.add(url, f)
+	if s.of(url)&(movedTo|unread|gone) == movedTo|unread {
 		s.unreadMoves[url] = true
 	}
 }
 
 // enter notes that the crawl has come to an origin, and not only for an asset.
 func (s *Survey) enter(g route.Goal) {
+	if g.Path.Asset {
+		return
+	}
 	origin := weburl.Origin(g.URL)
-	if n := len(s.entrances[origin]); !g.Trail.Asset && (n == 0 || s.isSeed(g) && n < maxEntrances) {
+	known := len(s.entrances[origin])
+	isAnotherSeed := s.isSeed(g) && known < maxEntrances
+	if known == 0 || isAnotherSeed {
 		s.entrances[origin] = append(s.entrances[origin], g)
 	}
 }
@@ -268,7 +295,8 @@ func (s *Survey) enter(g route.Goal) {
 func (s *Survey) inScope(url string) bool {
 	for _, g := range s.entrances[weburl.Origin(url)] {
 		// All local files have one origin, so a seed there stands for its own folder.
-		if s.settings.InScope(g, url) && (!weburl.IsFile(url) || strings.HasPrefix(url, weburl.Folder(g.URL))) {
+		isInOtherFolder := weburl.IsFile(url) && !strings.HasPrefix(url, weburl.Folder(g.URL))
+		if !isInOtherFolder && s.settings.InScope(g, url) {
 			return true
 		}
 	}
@@ -277,43 +305,45 @@ func (s *Survey) inScope(url string) bool {
 
 // Skipped notes a URL that the crawl did not read, on purpose.
 func (s *Survey) Skipped(g route.Goal, reason error) {
-	s.locked(func() {
-		switch {
-		case s.isSeed(g):
-			s.cutShort = cmp.Or(s.cutShort, fmt.Sprintf("the seed %s was skipped (%v)", g.LinkedAs(), reason))
-		case g.Action == route.Send: // No store has its answer.
-			s.doubt = cmp.Or(s.doubt, fmt.Sprintf("a request to %s was skipped (%v)", g.URL, reason))
-		case isPage(g):
-			s.noteUnread(g.URL, unread)
-		case !g.Trail.Guessed:
-			s.doubt = cmp.Or(s.doubt, fmt.Sprintf("the sitemap %s was skipped (%v)", g.URL, reason))
-		}
-	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch {
+	case s.isSeed(g):
+		s.stopBecause("the seed %s was skipped (%v)", g.LinkedAs(), reason)
+	case g.Action == route.Send: // No store has its answer.
+		s.doubtBecause("a request to %s was skipped (%v)", g.URL, reason)
+	case isPage(g):
+		s.noteUnread(g.URL, unread)
+	case !g.Path.Guessed:
+		s.doubtBecause("the sitemap %s was skipped (%v)", g.URL, reason)
+	}
 }
 
 // Failed notes a URL that has failed with this status, which is 0 if it had none.
 func (s *Survey) Failed(g route.Goal, code int, cause error) {
-	s.locked(func() {
-		what := fmt.Sprintf("%s failed (%v)", g.URL, cause)
-		switch wasRead := code/100 == 2 && s.of(g.URL)&explored != 0; {
-		case code >= http.StatusInternalServerError: // Even one that is not worth a retry says nothing of the page.
-			s.cutShort = cmp.Or(s.cutShort, what)
-		case !isPage(g):
-			s.doubt = cmp.Or(s.doubt, "the sitemap "+what)
-		case wasRead && s.settings.AddsNoLinks: // A handler has rejected it, and its links were still followed.
-		case wasRead, g.Action == route.Send && !g.IsSeed():
-			s.doubt = cmp.Or(s.doubt, what)
-		case s.isSeed(g):
-			s.cutShort = cmp.Or(s.cutShort, "the seed "+what)
-		case errors.Is(cause, route.ErrRedirects) && status.IsPermanent(code): // The redirect has replaced the page's copy.
-			s.doubt = cmp.Or(s.doubt, what)
-		case code == http.StatusNotFound || code == http.StatusGone:
-			s.add(g.URL, unread|gone)
-		default:
-			s.noteUnread(g.URL, unread)
-			s.failure = cmp.Or(s.failure, what)
-		}
-	})
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	what := fmt.Sprintf("%s failed (%v)", g.URL, cause)
+	wasRejected := code/100 == 2 && s.of(g.URL)&explored != 0 // It was read, and a handler failed it.
+	switch {
+	case code >= http.StatusInternalServerError: // Even one that is not worth a retry says nothing of the page.
+		s.stopBecause("%s", what)
+	case !isPage(g):
+		s.doubtBecause("the sitemap %s", what)
+	case wasRejected && s.settings.AddsNoLinks:
+		// Its own links were still followed, and it has no others.
+	case wasRejected, g.Action == route.Send && !g.IsSeed():
+		s.doubtBecause("%s", what)
+	case s.isSeed(g):
+		s.stopBecause("the seed %s", what)
+	case errors.Is(cause, route.ErrRedirects) && status.IsPermanent(code): // The redirect has replaced the page's copy.
+		s.doubtBecause("%s", what)
+	case status.IsGone(code):
+		s.add(g.URL, unread|gone)
+	default:
+		s.noteUnread(g.URL, unread)
+		s.failure = cmp.Or(s.failure, what)
+	}
 }
 
 // sawAll reports whether this run finished exactly the tasks that it made. If not,

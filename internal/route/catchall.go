@@ -21,20 +21,21 @@ var errCatchAll = fmt.Errorf("%w: the page that links to it is a copy of the pag
 func (r *Router) markCatchAll(g Goal, page Source, edges *Edges) {
 	folder, linksDown := weburl.Folder(g.URL), 0
 	for _, edge := range edges.List {
-		if rest, ok := strings.CutPrefix(edge.URL, folder); ok && edge.Cost == Deeper && strings.Contains(rest, "/") {
+		rest, isBelow := strings.CutPrefix(edge.URL, folder)
+		if isBelow && edge.Cost == Deeper && strings.Contains(rest, "/") {
 			linksDown++
 		}
 	}
 	if linksDown < 2 { // With one such link, the rule on repeated segments soon ends it.
 		return
 	}
-	edges.Trail.ParentSum = checksum(page.Body)
-	if edges.Trail.ParentSum != g.Trail.ParentSum || !linksDownAgain(g, edges.List) {
+	edges.Trail.Path.ParentSum = checksum(page.Body)
+	if edges.Trail.Path.ParentSum != g.Path.ParentSum || !linksDownAgain(g, edges.List) {
 		return
 	}
 	// An absolute link means the same on both pages, so it is not made up.
 	ofParent := map[string]bool{}
-	for _, link := range page.LinksAt(weburl.Folder(g.Trail.Parent)) {
+	for _, link := range page.LinksAt(weburl.Folder(g.Path.Parent)) {
 		ofParent[r.rules.Normalize.Apply(link)] = true
 	}
 	for i, edge := range edges.List {
@@ -47,12 +48,13 @@ func (r *Router) markCatchAll(g Goal, page Source, edges *Edges) {
 // linksDownAgain reports whether the link that led down to g leads further down from
 // g. A real copy, such as /manual/en/ of /manual/, has no link to /manual/en/en/.
 func linksDownAgain(g Goal, edges []Edge) bool {
-	above, folder := weburl.Folder(g.Trail.Parent), weburl.Folder(g.URL)
+	above, folder := weburl.Folder(g.Path.Parent), weburl.Folder(g.URL)
 	step, isBelow := strings.CutPrefix(g.LinkedAs(), above)
 	return isBelow && len(folder) > len(above) && slices.ContainsFunc(edges, func(e Edge) bool { return e.URL == folder+step })
 }
 
 // checksum is stored, so it must be the same in every process and version.
 func checksum(body []byte) string {
-	return string(binary.AppendUvarint(binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body)), uint64(len(body))))
+	sum := binary.BigEndian.AppendUint32(nil, crc32.ChecksumIEEE(body))
+	return string(binary.AppendUvarint(sum, uint64(len(body))))
 }

@@ -1,10 +1,7 @@
 package route
 
 import (
-	"cmp"
-
 	"github.com/crawler/crawler/internal/hook"
-	"github.com/crawler/crawler/internal/weburl"
 )
 
 // An Edge leads from a finished task to a new one.
@@ -38,39 +35,9 @@ const (
 	AssetOfAsset             // It always leads to assetOnly: a style sheet loads it, or an asset moved there.
 )
 
-// FromSeeds returns the edges that start a crawl.
-func (r *Router) FromSeeds(urls []string) Edges {
-	list := make([]Edge, len(urls))
-	for i, url := range urls {
-		list[i] = Edge{Action: Fetch, URL: url}
-	}
-	return r.FromSeedEdges(list...)
-}
-
-// FromSeedEdges is FromSeeds for seeds that may have more than a URL.
-func (r *Router) FromSeedEdges(seeds ...Edge) Edges {
-	edges := Edges{List: seeds}
-	for i, seed := range seeds {
-		if edges.List[i].Cost = SameDepth; r.rules.Sitemaps {
-			edges.List = append(edges.List, Edge{Action: FindSitemaps, URL: weburl.Origin(seed.URL) + "/", Cost: SameDepth})
-		}
-	}
-	return edges
-}
-
-// FromPushed takes a task that a user pushed to the frontier as a plain URL. If
-// the URL is spelled as the crawl spells it, FromPushed returns it as a seed's
-// Goal. If not, it returns the edge to a task for the right spelling.
-func (r *Router) FromPushed(g Goal) (Goal, Edges, error) {
-	url, _, err := weburl.ParseSeed(g.URL)
-	if err != nil {
-		return Goal{URL: weburl.Redact(g.URL)}, Edges{}, err
-	}
-	if url = r.rules.Normalize.Apply(url); url != g.URL {
-		return g, r.FromSeeds([]string{url}), nil
-	}
-	return Goal{Action: Fetch, URL: url, Trail: Trail{CheckStore: true}}, Edges{}, nil
-}
+// needsPage reports whether an edge of this cost is followed only from a URL that is
+// linked, and not from one that is only an asset.
+func (c Cost) needsPage() bool { return c == Deeper || c == AssetOfPage }
 
 // A Source is what the router needs to know of a page beside its links.
 type Source struct {
@@ -84,25 +51,37 @@ type Source struct {
 // link or asset of the page, gives each its cost, and drops links that are out
 // of scope.
 func (r *Router) FromPage(g Goal, page Source, candidates []Edge) Edges {
-	edges := Edges{Trail: Trail{Parent: g.URL, Depth: g.Trail.Depth, MovedSeed: g.Trail.MovedSeed}, List: candidates[:0]}
+	path := Path{Parent: g.URL, Depth: g.Path.Depth, MovedSeed: g.Path.MovedSeed}
+
+	// A URL may be both linked and shown. Whichever edge comes first makes its task, so
+	// both must say that it is an asset.
 	shown := map[string]bool{}
 	for i := range candidates {
 		edge := &candidates[i]
-		if edge.URL = r.rules.Normalize.Apply(edge.URL); edge.Asset {
-			shown[edge.URL], edges.Trail.ReferrerPolicy = true, page.ReferrerPolicy
-		} else if edge.Action == Send {
-			edges.Trail.ReferrerPolicy = page.ReferrerPolicy
+		edge.URL = r.rules.Normalize.Apply(edge.URL)
+		if edge.Asset {
+			shown[edge.URL] = true
+		}
+		if edge.Asset || edge.Action == Send { // Only these have a Referer.
+			path.ReferrerPolicy = page.ReferrerPolicy
 		}
 	}
-	inScope := r.scopeFrom(g.URL, g.Trail)
+
+	inScope := r.scopeFrom(g.URL, g.Path)
 	// An asset is let off the trap rule, but the trap must not go on through its links.
 	inTrap := r.rules.Assets && r.checkTrap(g) != nil
+	loadsAssets := page.IsScript || page.IsStyleSheet
+	nesting := styleSheetNesting
+	if page.IsScript && !inTrap {
+		nesting = scriptNesting
+	}
+
+	kept := candidates[:0]
 	for _, edge := range candidates {
 		switch {
-		case edge.Asset && page.IsScript && !inTrap:
-			edge.Cost, edges.Trail.Nesting = AssetOfAsset, g.Trail.Nesting+scriptNesting
-		case edge.Asset && (page.IsScript || page.IsStyleSheet):
-			edge.Cost, edges.Trail.Nesting = AssetOfAsset, g.Trail.Nesting+styleSheetNesting
+		case edge.Asset && loadsAssets:
+			edge.Cost = AssetOfAsset
+			path.Nesting = g.Path.Nesting + nesting
 		case edge.Asset:
 			edge.Cost = AssetOfPage
 		case inTrap:
@@ -112,28 +91,12 @@ func (r *Router) FromPage(g Goal, page Source, candidates []Edge) Edges {
 			continue
 		}
 		edge.Asset = shown[edge.URL] && edge.Action == Fetch
-		edges.List = append(edges.List, edge)
+		kept = append(kept, edge)
 	}
+
+	edges := Edges{Trail: Trail{Path: path}, List: kept}
 	if r.rules.TrapGuard {
 		r.markCatchAll(g, page, &edges)
 	}
 	return edges
-}
-
-// Covers reports whether url is a part of the site that the crawl entered at g. A scope
-// may allow one step outside the site, so a page at url must also be able to link to itself.
-func (r *Router) Covers(g Goal, url string) bool {
-	return r.scopeFrom(cmp.Or(g.Trail.From, g.Trail.Parent, g.LinkedAs()), g.Trail)(url) && r.scopeFrom(url, g.Trail)(url)
-}
-
-// WhyDropped says why a link from the page of g, at depth, is not followed. It
-// returns "" if the link is followed.
-func (r *Router) WhyDropped(g Goal, depth int, link string) string {
-	switch {
-	case !r.scopeFrom(g.URL, g.Trail)(r.rules.Normalize.Apply(link)):
-		return "it is out of scope"
-	case depth >= r.rules.MaxDepth:
-		return "it is past the depth limit"
-	}
-	return ""
 }

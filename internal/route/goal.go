@@ -1,25 +1,27 @@
-// Package route decides where a crawl goes next. It turns links, redirects and
-// sitemap entries into frontier tasks, under the rules of scope and depth. It
-// also defines how tasks and memos are stored.
+// Package route decides where a crawl goes next.
+//
+// A visit decodes its task into a [Goal]. When it has a page, a redirect or a sitemap, the
+// [Router] turns that into [Edges], under the rules of scope. The visit ends with a [Next],
+// and [Router.Result] turns its edges into new tasks, under the depth limit. That story
+// is in goal.go, edges.go, next.go and tasks.go. Each other file adds one feature to it.
 package route
 
 import (
-	"crypto/rand"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/wire"
 )
 
-// A Goal is what a frontier task asks for: its key and data, decoded.
+// A Goal is a frontier task, decoded. Its key gives the Action and the URL, and its
+// data the Trail.
 type Goal struct {
 	Action Action
 	URL    string
-	Trail  Trail
-
-	logins int64 // How many urgent payloads this run had sent when the visit began.
+	Trail
 }
 
 // An Action is what a task does with its URL. It starts the task's key, so the
@@ -38,37 +40,52 @@ const (
 	AfterSend    Action = "result " // GET the URL that such a request redirected to, even if it was read before.
 	BadSeed      Action = "bad "    // Only report a seed that could not be parsed. See [BadSeedTask].
 
-	// AddSeed is never stored. Its URL is as the user wrote it; see [Router.FromPushed].
-	AddSeed Action = "seed "
+	// These are never stored.
+	AddSeed Action = "seed "  // The URL is as the user wrote it. See [Router.FromPushed].
+	Check   Action = "check " // Ask only whether the URL answers, before pruning deletes it.
 )
 
-// A Trail is how the crawl came to a URL.
+// A Trail is all that the crawl knows of a task beside its URL. Its parts last for
+// different times: a link begins a new Path, and a redirect only new Tries.
 type Trail struct {
-	Parent   string   // The linking page or sitemap.
-	From     string   // The page whose scope applies, if that is not Parent.
-	Depth    int      // The length of this path. The frontier knows the shortest.
+	Path  Path
+	Hops  Hops
+	Tries Tries
+	Send  Payload // What a task with the action Send sends.
+}
+
+// A Path is how the crawl came to a URL. Redirects leave it as it is.
+type Path struct {
+	Parent string // The linking page or sitemap. It is "" for a seed.
+	Depth  int    // The length of this path. The frontier knows the shortest.
+	Data   string // The user's data, from the link.
+	Urgent bool   // The task goes before its host's others.
+
+	From      string // The page whose scope applies, if that is not Parent.
+	MovedSeed string // Where the seed that led here had moved to. It widens the scope.
+
+	Asset          bool   // A page shows the URL, so it may redirect out of scope.
+	ReferrerPolicy string // That of the page that shows this asset, or has this form.
+	Nesting        int    // How many sitemap indexes lead here or, for an asset, see maxNesting.
+	Guessed        bool   // Nothing named this sitemap, so it need not exist.
+	ParentSum      string // A checksum of the linking page. See catchall.go.
+}
+
+// Hops are the redirects between a link and the task's URL.
+type Hops struct {
 	Chain    []string // The URLs that redirected here, from first to last.
 	Returned bool     // Chain has come back to one of its URLs already.
-	Asset    bool     // A page shows the URL, so it may redirect out of scope.
-	Nesting  int      // How many sitemap indexes lead here or, for an asset, see maxNesting.
-	Guessed  bool     // Nothing named this sitemap, so it need not exist.
-	Attempts int      // The requests made for the URL so far.
-	Data     string   // The user's data, from the link.
+	SendID   string   // The id of the Payload whose answer began the redirects, or "".
+}
 
-	// These are the extra fields of the stored form.
-	SavedAttempt   bool   // The task has gone to the back of the queue to save its last attempt.
-	WasParked      bool   // An earlier run gave up on the task.
-	FailedBefore   bool   // The URL has failed in an earlier run, or as a probe of its host.
-	CheckStore     bool   // The store may have a copy, though the task has left the StoreQueue.
-	MovedSeed      string // Where the seed that led here had moved to.
-	ReferrerPolicy string // That of the page that shows this asset.
-	ParentSum      string // A checksum of the linking page, if it links into folders below it.
+// Tries are what has happened to this very URL so far.
+type Tries struct {
+	polite.Tries // The attempts, which package polite counts.
 
-	Payload   Payload   // What a task with the action Send sends.
-	MaybeSent bool      // A run stopped after it had begun to send the Payload.
-	SendID    string    // It names the Payload whose redirects led here.
-	Urgent    bool      // The task goes before its host's others, and so does its redirect.
-	NotBefore time.Time // A handler has rejected the page, and the next attempt waits until then.
+	CheckStore bool      // The store may have a copy, though the task has left the StoreQueue.
+	WasParked  bool      // An earlier run gave up on the task.
+	MaybeSent  bool      // A run stopped after it had begun to send the Payload.
+	NotBefore  time.Time // A handler has rejected the page, and the next attempt waits until then.
 }
 
 // decodeGoal returns the Goal of a task. It refuses a task that a later version wrote
@@ -86,23 +103,16 @@ func decodeGoal(task frontier.Task) (Goal, error) {
 		return Goal{}, fmt.Errorf("task %q: %w", task.Key, err)
 	}
 	if action == Send {
-		trail.Payload.round = roundIn(task.Key)
+		trail.Send.round = roundIn(task.Key)
 	}
 	return Goal{Action: action, URL: url, Trail: trail}, nil
-}
-
-// BadSeedTask returns a task that reports a seed. Its key has a random part, so that
-// each bad seed has an event. The text of the cause goes in the trail's From.
-func BadSeedTask(seed, data string, cause error) frontier.Task {
-	trail := Trail{From: cause.Error(), Data: data}
-	return frontier.Task{Key: string(BadSeed) + rand.Text() + " " + seed, Host: noRequest, Data: trail.encode()}
 }
 
 // splitKey relies on a canonical URL having no space.
 func splitKey(key string) (Action, string, error) {
 	i := strings.IndexByte(key, ' ') + 1
 	switch action := Action(key[:i]); action {
-	case Fetch, FetchAgain, OutOfScope, Trapped, FindSitemaps, ReadSitemap:
+	case Fetch, FetchAgain, OutOfScope, Trapped, FindSitemaps, ReadSitemap, Check:
 		return action, key[i:], nil
 	case BadSeed:
 		_, seed, _ := strings.Cut(key[i:], " ")
@@ -116,17 +126,22 @@ func splitKey(key string) (Action, string, error) {
 
 // LinkedAs returns the URL as the linking page gave it, before any redirect.
 func (g *Goal) LinkedAs() string {
-	if len(g.Trail.Chain) > 0 {
-		return g.Trail.Chain[0]
+	if len(g.Hops.Chain) > 0 {
+		return g.Hops.Chain[0]
 	}
 	return g.URL
 }
 
 // IsSeed reports whether g is a seed, or where a seed redirects to.
-func (g *Goal) IsSeed() bool { return g.Trail.Parent == "" }
+func (g *Goal) IsSeed() bool { return g.Path.Parent == "" }
 
-// IsPoorProbe reports whether another URL would better show if g's host is back. One
-// that has failed may be broken, and a payload could not be sent again.
-func (g *Goal) IsPoorProbe() bool {
-	return g.Trail.Attempts > 0 || g.Trail.FailedBefore || g.Action == Send
+// IsPlainPage reports whether g is a page that can be asked for again at any time, and
+// that stands for its site. An asset may come from a cache, and an urgent link or the
+// result of a form may do something.
+func (g *Goal) IsPlainPage() bool { return g.Action == Fetch && !g.Path.Asset && !g.Path.Urgent }
+
+// CheckTask returns a task with the action Check. It is never given to a stored frontier.
+func CheckTask(url string) frontier.Task {
+	var trail Trail
+	return frontier.Task{Key: string(Check) + url, Host: Host(url), Data: trail.encode()}
 }

@@ -3,6 +3,7 @@ package route
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/crawler/crawler/internal/wire"
@@ -27,9 +28,9 @@ type extra struct {
 // The tags of the extra fields. To add a field, give it a tag here, and a line in
 // extras and in setExtra.
 const (
-	tagSavedAttempt = iota + 1
+	tagWentToBack = iota + 1
 	tagWasParked
-	tagFailedBefore
+	tagHasFailed
 	tagCheckStore
 	tagMovedSeed
 	tagReferrerPolicy
@@ -41,6 +42,8 @@ const (
 	tagSendID
 	tagUrgent
 	tagNotBefore
+	tagRefunds
+	tagOutages
 )
 
 // extras returns those of t's extra fields that are set.
@@ -50,59 +53,65 @@ func (t *Trail) extras() (list []extra) {
 			list = append(list, extra{tag, value})
 		}
 	}
-	add(t.SavedAttempt, tagSavedAttempt, "")
-	add(t.WasParked, tagWasParked, "")
-	add(t.FailedBefore, tagFailedBefore, "")
-	add(t.CheckStore, tagCheckStore, "")
-	add(t.MovedSeed != "", tagMovedSeed, t.MovedSeed)
-	add(t.ReferrerPolicy != "", tagReferrerPolicy, t.ReferrerPolicy)
-	add(t.ParentSum != "", tagParentSum, t.ParentSum)
-	add(t.Payload.Method != "", tagMethod, t.Payload.Method)
-	add(t.Payload.ContentType != "", tagContentType, t.Payload.ContentType)
-	add(t.Payload.Body != "", tagBody, t.Payload.Body)
-	add(t.MaybeSent, tagMaybeSent, "")
-	add(t.SendID != "", tagSendID, t.SendID)
-	add(t.Urgent, tagUrgent, "")
-	if !t.NotBefore.IsZero() {
-		add(true, tagNotBefore, t.NotBefore.UTC().Format(time.RFC3339Nano))
+	add(t.Tries.WentToBack, tagWentToBack, "")
+	add(t.Tries.WasParked, tagWasParked, "")
+	add(t.Tries.HasFailed, tagHasFailed, "")
+	add(t.Tries.CheckStore, tagCheckStore, "")
+	add(t.Path.MovedSeed != "", tagMovedSeed, t.Path.MovedSeed)
+	add(t.Path.ReferrerPolicy != "", tagReferrerPolicy, t.Path.ReferrerPolicy)
+	add(t.Path.ParentSum != "", tagParentSum, t.Path.ParentSum)
+	add(t.Send.Method != "", tagMethod, t.Send.Method)
+	add(t.Send.ContentType != "", tagContentType, t.Send.ContentType)
+	add(t.Send.Body != "", tagBody, t.Send.Body)
+	add(t.Tries.MaybeSent, tagMaybeSent, "")
+	add(t.Hops.SendID != "", tagSendID, t.Hops.SendID)
+	add(t.Path.Urgent, tagUrgent, "")
+	add(t.Tries.Refunds != 0, tagRefunds, strconv.Itoa(t.Tries.Refunds))
+	add(t.Tries.Outages != 0, tagOutages, strconv.Itoa(t.Tries.Outages))
+	if !t.Tries.NotBefore.IsZero() {
+		add(true, tagNotBefore, t.Tries.NotBefore.UTC().Format(time.RFC3339Nano))
 	}
 	return list
 }
 
-func (t *Trail) setExtra(e extra) error {
+func (t *Trail) setExtra(e extra) (err error) {
 	switch e.tag {
-	case tagSavedAttempt:
-		t.SavedAttempt = true
+	case tagWentToBack:
+		t.Tries.WentToBack = true
 	case tagWasParked:
-		t.WasParked = true
-	case tagFailedBefore:
-		t.FailedBefore = true
+		t.Tries.WasParked = true
+	case tagHasFailed:
+		t.Tries.HasFailed = true
 	case tagCheckStore:
-		t.CheckStore = true
+		t.Tries.CheckStore = true
 	case tagMovedSeed:
-		t.MovedSeed = e.value
+		t.Path.MovedSeed = e.value
 	case tagReferrerPolicy:
-		t.ReferrerPolicy = e.value
+		t.Path.ReferrerPolicy = e.value
 	case tagParentSum:
-		t.ParentSum = e.value
+		t.Path.ParentSum = e.value
 	case tagMethod:
-		t.Payload.Method = e.value
+		t.Send.Method = e.value
 	case tagContentType:
-		t.Payload.ContentType = e.value
+		t.Send.ContentType = e.value
 	case tagBody:
-		t.Payload.Body = e.value
+		t.Send.Body = e.value
 	case tagMaybeSent:
-		t.MaybeSent = true
+		t.Tries.MaybeSent = true
 	case tagSendID:
-		t.SendID = e.value
+		t.Hops.SendID = e.value
 	case tagUrgent:
-		t.Urgent = true
+		t.Path.Urgent = true
 	case tagNotBefore:
-		return t.NotBefore.UnmarshalText([]byte(e.value))
+		err = t.Tries.NotBefore.UnmarshalText([]byte(e.value))
+	case tagRefunds:
+		t.Tries.Refunds, err = strconv.Atoi(e.value)
+	case tagOutages:
+		t.Tries.Outages, err = strconv.Atoi(e.value)
 	default:
-		return fmt.Errorf("it has a field (%d) that this version does not know", e.tag)
+		err = fmt.Errorf("it has a field (%d) that this version does not know", e.tag)
 	}
-	return nil
+	return err
 }
 
 func (t *Trail) encode() []byte {
@@ -110,24 +119,25 @@ func (t *Trail) encode() []byte {
 	if len(extras) > 0 {
 		version = extendedVersion
 	}
-	b := wire.AppendInt(make([]byte, 0, len(t.Parent)+len(t.Data)+16), version)
-	b = wire.AppendString(b, t.Parent)
-	b = wire.AppendString(b, t.From)
-	b = wire.AppendInt(b, t.Depth)
-	b = wire.AppendInt(b, len(t.Chain))
-	for _, url := range t.Chain {
+	b := wire.AppendInt(make([]byte, 0, len(t.Path.Parent)+len(t.Path.Data)+16), version)
+	b = wire.AppendString(b, t.Path.Parent)
+	b = wire.AppendString(b, t.Path.From)
+	b = wire.AppendInt(b, t.Path.Depth)
+	b = wire.AppendInt(b, len(t.Hops.Chain))
+	for _, url := range t.Hops.Chain {
 		b = wire.AppendString(b, url)
 	}
-	b = wire.AppendBool(b, t.Returned)
-	b = wire.AppendBool(b, t.Asset)
-	b = wire.AppendInt(b, t.Nesting)
-	b = wire.AppendBool(b, t.Guessed)
-	b = wire.AppendInt(b, t.Attempts)
-	b = wire.AppendString(b, t.Data)
+	b = wire.AppendBool(b, t.Hops.Returned)
+	b = wire.AppendBool(b, t.Path.Asset)
+	b = wire.AppendInt(b, t.Path.Nesting)
+	b = wire.AppendBool(b, t.Path.Guessed)
+	b = wire.AppendInt(b, t.Tries.Attempts)
+	b = wire.AppendString(b, t.Path.Data)
 	if version == extendedVersion {
 		b = wire.AppendInt(b, len(extras))
 		for _, e := range extras {
-			b = wire.AppendString(wire.AppendInt(b, e.tag), e.value)
+			b = wire.AppendInt(b, e.tag)
+			b = wire.AppendString(b, e.value)
 		}
 	}
 	return b
@@ -138,12 +148,19 @@ func readTrail(r *wire.Reader) (Trail, error) {
 	if version != plainVersion && version != extendedVersion {
 		return Trail{}, fmt.Errorf("its state has format %d, and this version reads up to %d", version, extendedVersion)
 	}
-	t := Trail{Parent: r.Text(), From: r.Text(), Depth: r.Int()}
+	var t Trail
+	t.Path.Parent = r.Text()
+	t.Path.From = r.Text()
+	t.Path.Depth = r.Int()
 	for range r.Count() {
-		t.Chain = append(t.Chain, r.Text())
+		t.Hops.Chain = append(t.Hops.Chain, r.Text())
 	}
-	t.Returned, t.Asset = r.Bool(), r.Bool()
-	t.Nesting, t.Guessed, t.Attempts, t.Data = r.Int(), r.Bool(), r.Int(), r.Text()
+	t.Hops.Returned = r.Bool()
+	t.Path.Asset = r.Bool()
+	t.Path.Nesting = r.Int()
+	t.Path.Guessed = r.Bool()
+	t.Tries.Attempts = r.Int()
+	t.Path.Data = r.Text()
 	if version == extendedVersion {
 		for range r.Count() {
 			if err := t.setExtra(extra{r.Int(), r.Text()}); err != nil {
@@ -164,8 +181,10 @@ const (
 )
 
 func (e *Edges) encode() []byte {
-	b := wire.AppendInt(slices.Grow(e.Trail.encode(), 32*len(e.List)), len(e.List))
-	prev := e.Trail.Parent
+	const usualEdgeBytes = 32
+	b := slices.Grow(e.Trail.encode(), usualEdgeBytes*len(e.List))
+	b = wire.AppendInt(b, len(e.List))
+	prev := e.Trail.Path.Parent
 	for _, edge := range e.List {
 		key := string(edge.Action) + edge.URL
 		b = wire.AppendDelta(b, prev, key)
@@ -179,10 +198,13 @@ func (e *Edges) encode() []byte {
 		if edge.Data == "" {
 			b = wire.AppendInt(b, flags)
 		} else {
-			b = wire.AppendString(wire.AppendInt(b, flags|hasData), edge.Data)
+			b = wire.AppendInt(b, flags|hasData)
+			b = wire.AppendString(b, edge.Data)
 		}
-		if p := edge.Payload; edge.Action == Send {
-			b = wire.AppendString(wire.AppendString(wire.AppendString(b, p.Method), p.ContentType), p.Body)
+		if edge.Action == Send {
+			b = wire.AppendString(b, edge.Payload.Method)
+			b = wire.AppendString(b, edge.Payload.ContentType)
+			b = wire.AppendString(b, edge.Payload.Body)
 		}
 		prev = key
 	}
@@ -196,7 +218,7 @@ func decodeEdges(memo []byte) (Edges, error) {
 		return Edges{}, err
 	}
 	e := Edges{Trail: trail, List: make([]Edge, r.Count())}
-	key := trail.Parent
+	key := trail.Path.Parent
 	for i := range e.List {
 		key = r.Delta(key)
 		action, url, err := splitKey(key)

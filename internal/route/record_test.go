@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/polite"
 )
 
 const home, target = "https://a.test/", "https://a.test/b"
@@ -21,26 +22,28 @@ var login = Payload{Method: "POST", ContentType: "text/plain", Body: "name=\x00\
 // storedGoals says what each task of the fixture means. Each flag has a task of its
 // own, so that the test notices if two flags change places.
 var storedGoals = map[string]Goal{
-	"saved-attempt":   {Action: Fetch, URL: target, Trail: Trail{SavedAttempt: true}},
-	"was-parked":      {Action: Fetch, URL: target, Trail: Trail{WasParked: true}},
-	"failed-before":   {Action: Fetch, URL: target, Trail: Trail{FailedBefore: true}},
-	"check-store":     {Action: Fetch, URL: target, Trail: Trail{CheckStore: true}},
-	"urgent":          {Action: Fetch, URL: target, Trail: Trail{Urgent: true}},
-	"not-before":      {Action: Fetch, URL: target, Trail: Trail{NotBefore: time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC)}},
-	"referrer-policy": {Action: Fetch, URL: target, Trail: Trail{Parent: home, Asset: true, ReferrerPolicy: "origin"}},
-	"trapped":         {Action: Trapped, URL: target, Trail: Trail{Parent: home, ParentSum: "\x01\x02\x03\xff"}},
-	"send":            {Action: Send, URL: target, Trail: Trail{Parent: home, Payload: login}},
-	"send-again":      {Action: Send, URL: target, Trail: Trail{Parent: home, Payload: Payload{login.Method, login.ContentType, login.Body, "+RUN.2"}}},
-	"maybe-sent":      {Action: Send, URL: target, Trail: Trail{Payload: Payload{Method: "DELETE"}, MaybeSent: true}},
-	"result":          {Action: AfterSend, URL: target, Trail: Trail{Chain: []string{home}, SendID: "0123456789abcdef0123456789abcdef"}},
-	"moved-seed": {Action: ReadSitemap, URL: target, Trail: Trail{
-		Parent: home, From: home + "from", Depth: 3, Chain: []string{home + "1", home + "2"}, Returned: true,
-		Nesting: 2, Guessed: true, Attempts: 1, Data: "mine", MovedSeed: "https://www.a.test/",
+	"saved-attempt":   {Fetch, target, Trail{Tries: Tries{Tries: polite.Tries{WentToBack: true}}}},
+	"failed-before":   {Fetch, target, Trail{Tries: Tries{Tries: polite.Tries{HasFailed: true}}}},
+	"refunded":        {Fetch, target, Trail{Tries: Tries{Tries: polite.Tries{Refunds: 2, Outages: 11}}}},
+	"was-parked":      {Fetch, target, Trail{Tries: Tries{WasParked: true}}},
+	"check-store":     {Fetch, target, Trail{Tries: Tries{CheckStore: true}}},
+	"not-before":      {Fetch, target, Trail{Tries: Tries{NotBefore: time.Date(2001, 2, 3, 4, 5, 6, 7, time.UTC)}}},
+	"urgent":          {Fetch, target, Trail{Path: Path{Urgent: true}}},
+	"referrer-policy": {Fetch, target, Trail{Path: Path{Parent: home, Asset: true, ReferrerPolicy: "origin"}}},
+	"trapped":         {Trapped, target, Trail{Path: Path{Parent: home, ParentSum: "\x01\x02\x03\xff"}}},
+	"send":            {Send, target, Trail{Path: Path{Parent: home}, Send: login}},
+	"send-again":      {Send, target, Trail{Path: Path{Parent: home}, Send: Payload{login.Method, login.ContentType, login.Body, "+RUN.2"}}},
+	"maybe-sent":      {Send, target, Trail{Send: Payload{Method: "DELETE"}, Tries: Tries{MaybeSent: true}}},
+	"result":          {AfterSend, target, Trail{Hops: Hops{Chain: []string{home}, SendID: "0123456789abcdef0123456789abcdef"}}},
+	"moved-seed": {ReadSitemap, target, Trail{
+		Path:  Path{Parent: home, From: home + "from", Depth: 3, Nesting: 2, Guessed: true, Data: "mine", MovedSeed: "https://www.a.test/"},
+		Hops:  Hops{Chain: []string{home + "1", home + "2"}, Returned: true},
+		Tries: Tries{Tries: polite.Tries{Attempts: 1}},
 	}},
 }
 
 var storedMemo = Edges{
-	Trail: Trail{Parent: home, Depth: 2, ReferrerPolicy: "origin"},
+	Trail: Trail{Path: Path{Parent: home, Depth: 2, ReferrerPolicy: "origin"}},
 	List: []Edge{
 		{Action: Fetch, URL: target, Urgent: true},
 		{Action: Send, URL: target, Payload: &login, Data: "mine", Urgent: true},
@@ -74,8 +77,10 @@ func TestTasksOfVersion2Open(t *testing.T) {
 		require.NoError(t, err, name)
 		assert.Equal(t, want, got, name)
 
+		assert.Equal(t, records[name].Data, want.encode(), name)
+
 		// If the key changed, a resumed crawl would send the same form again.
-		edge := Edge{Action: want.Action, URL: want.URL, Payload: &want.Trail.Payload}
+		edge := Edge{Action: want.Action, URL: want.URL, Payload: &want.Send}
 		assert.Equal(t, records[name].Key, edge.key(&want.Trail), name)
 	}
 }
@@ -83,7 +88,7 @@ func TestTasksOfVersion2Open(t *testing.T) {
 func TestABadSeedOpens(t *testing.T) {
 	got, err := decodeGoal(readRecords(t)["bad"])
 	require.NoError(t, err)
-	assert.Equal(t, Goal{Action: BadSeed, URL: "not a URL", Trail: Trail{From: "no scheme", Data: "mine"}}, got)
+	assert.Equal(t, Goal{Action: BadSeed, URL: "not a URL", Trail: Trail{Path: Path{From: "no scheme", Data: "mine"}}}, got)
 }
 
 func TestMemoOfVersion2Opens(t *testing.T) {
@@ -93,11 +98,13 @@ func TestMemoOfVersion2Opens(t *testing.T) {
 }
 
 func TestEveryFieldOfATrailIsInTheFixture(t *testing.T) {
-	for field := range reflect.TypeFor[Trail]().Fields() {
-		isSet := false
-		for _, goal := range storedGoals {
-			isSet = isSet || !reflect.ValueOf(goal.Trail).FieldByIndex(field.Index).IsZero()
+	for part := range reflect.TypeFor[Trail]().Fields() {
+		for _, field := range reflect.VisibleFields(part.Type) {
+			isSet := false
+			for _, goal := range storedGoals {
+				isSet = isSet || !reflect.ValueOf(goal.Trail).FieldByIndex(part.Index).FieldByIndex(field.Index).IsZero()
+			}
+			assert.True(t, isSet, "add a task that has %s.%s", part.Name, field.Name)
 		}
-		assert.True(t, isSet, "add a task that has %s", field.Name)
 	}
 }

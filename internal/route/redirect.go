@@ -1,11 +1,9 @@
 package route
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -15,8 +13,8 @@ const maxRedirects = 10
 // ErrRedirects reports a chain of redirects that loops or is too long.
 var ErrRedirects = errors.New("too many redirects")
 
-// FromRedirect returns the URL that g redirects to, and the one edge there. A
-// chain may come back to one of its URLs once, because sites set a cookie that way.
+// FromRedirect returns the URL that g redirects to, and the one edge there. A redirect
+// is a link that costs no depth, so all the rules for links apply to each hop.
 func (r *Router) FromRedirect(g Goal, code int, location string) (to string, _ Edges, err error) {
 	to, err = weburl.NewBase(g.URL, nil).Resolve(location)
 	notWeb := errors.Is(err, weburl.ErrScheme) && g.Action != ReadSitemap
@@ -27,49 +25,51 @@ func (r *Router) FromRedirect(g Goal, code int, location string) (to string, _ E
 	}
 
 	trail := g.Trail
-	trail.Chain = append(slices.Clip(trail.Chain), g.URL)
-	trail.Attempts, trail.SavedAttempt, trail.WasParked, trail.FailedBefore, trail.CheckStore = 0, false, false, false, false
-	trail.NotBefore = time.Time{}
-	if len(trail.Chain) > maxRedirects {
-		return "", Edges{}, fmt.Errorf("%w: more than %d from %s", ErrRedirects, maxRedirects, trail.Chain[0])
+	trail.Tries = Tries{}
+	chain := append(slices.Clip(g.Hops.Chain), g.URL)
+	trail.Hops.Chain = chain
+	if len(chain) > maxRedirects {
+		return "", Edges{}, fmt.Errorf("%w: more than %d from %s", ErrRedirects, maxRedirects, chain[0])
 	}
 	// A site may insist on the very spelling that the user's normalizer removes.
-	if normal := r.rules.Normalize.Apply(to); !notWeb && !slices.Contains(trail.Chain, normal) {
+	if normal := r.rules.Normalize.Apply(to); !notWeb && !slices.Contains(chain, normal) {
 		to = normal
 	}
-	followsSend := g.FollowsSend()
-	loops, isShown := !followsSend && slices.Contains(trail.Chain, to), false
-	if !notWeb && g.Action != ReadSitemap && !followsSend {
-		var loopsThroughOthers bool
-		loopsThroughOthers, isShown = r.history.noteRedirect(g.URL, to)
+	edge := Edge{Action: Fetch, URL: to, Cost: SameDepth, Data: g.Path.Data, Asset: g.Path.Asset, Urgent: g.Path.Urgent}
+
+	// A chain may come back to one of its URLs once, because sites set a cookie that way.
+	loops := !g.FollowsSend() && slices.Contains(chain, to)
+	if isPlain := !notWeb && g.Action != ReadSitemap && !g.FollowsSend(); isPlain {
+		loopsThroughOthers, isShown := r.history.noteRedirect(g.URL, to)
 		loops = loops || loopsThroughOthers
+		edge.Asset = edge.Asset || isShown
 	}
-	edge := Edge{Action: Fetch, URL: to, Data: trail.Data, Cost: SameDepth, Asset: trail.Asset || isShown, Urgent: trail.Urgent}
 	if loops {
-		if trail.Returned || g.Action == ReadSitemap {
+		if g.Hops.Returned || g.Action == ReadSitemap {
 			return "", Edges{}, fmt.Errorf("%w: they loop back to %s", ErrRedirects, to)
 		}
-		trail.Returned, edge.Action = true, FetchAgain
-	}
-	if g.IsSeed() && r.rules.Hooks.MovedSeedScope != nil && Scope(nil).from(g.URL)(to) {
-		trail.MovedSeed = to
+		trail.Hops.Returned = true
+		edge.Action = FetchAgain
 	}
 
-	// The scope judges from the linking page or, for a seed, from the seed.
-	inScope := r.scopeFrom(cmp.Or(trail.From, trail.Parent, g.LinkedAs()), trail)
+	if g.IsSeed() && r.rules.Hooks.MovedSeedScope != nil && Scope(nil).from(g.URL)(to) {
+		trail.Path.MovedSeed = to
+	}
 	switch {
-	case g.Action == ReadSitemap:
+	case g.Action == ReadSitemap: // A sitemap may be anywhere. The scope applies to its entries.
 		edge.Action = ReadSitemap
 	case notWeb:
 		edge.Action = OutOfScope
-	case to == g.URL || inScope(to) || r.inSeedScope(to):
-	case edge.Asset && r.scopeFrom(g.URL, trail)(to): // If g turns up as a seed later, that shorter path goes on from here.
-	case edge.Asset:
-		edge.Cost = AssetOfAsset
-	default:
+	case to == g.URL || r.scopeFrom(g.scopePage(), trail.Path)(to) || r.inSeedScope(to):
+		// It is in scope, so the edge stands.
+	case !edge.Asset:
 		edge.Action = OutOfScope
+	case !r.scopeFrom(g.URL, trail.Path)(to):
+		// Even if g turns up as a seed later, that shorter path must not go on from here.
+		edge.Cost = AssetOfAsset
 	}
-	if followsSend {
+
+	if g.FollowsSend() {
 		edges, err := afterSend(g, code, edge, trail)
 		return to, edges, err
 	}

@@ -12,7 +12,8 @@ import (
 func ReferrerPolicy(header []string, meta string) (policy string) {
 	for _, value := range append(slices.Clip(header), meta) {
 		for word := range strings.SplitSeq(strings.ToLower(value), ",") {
-			switch word = strings.TrimSpace(word); word {
+			word = strings.TrimSpace(word)
+			switch word {
 			case "strict-origin-when-cross-origin":
 				policy = ""
 			case "no-referrer", "no-referrer-when-downgrade", "origin", "origin-when-cross-origin",
@@ -26,16 +27,20 @@ func ReferrerPolicy(header []string, meta string) (policy string) {
 
 // referer returns the Referer header that a browser would send for an asset or a form, or "".
 func (g *Goal) referer() string {
-	page := g.Trail.Parent
-	if !g.Trail.Asset && g.Action != Send || page == "" || weburl.IsFile(page) {
+	page := g.Path.Parent
+	hasReferer := g.Path.Asset || g.Action == Send
+	if !hasReferer || page == "" || weburl.IsFile(page) {
 		return ""
 	}
 	origin := weburl.Origin(page) + "/"
-	sameOrigin, downgrade := weburl.Origin(page) == weburl.Origin(g.URL), weburl.IsSecure(page) && !weburl.IsSecure(g.URL)
-	switch policy := g.Trail.ReferrerPolicy; {
+	policy := g.Path.ReferrerPolicy
+	sameOrigin := weburl.Origin(page) == weburl.Origin(g.URL)
+	downgrade := weburl.IsSecure(page) && !weburl.IsSecure(g.URL)
+	mindsDowngrade := policy == "" || policy == "strict-origin" || policy == "no-referrer-when-downgrade"
+	switch {
 	case policy == "no-referrer", policy == "same-origin" && !sameOrigin:
 		return ""
-	case downgrade && (policy == "" || policy == "strict-origin" || policy == "no-referrer-when-downgrade"):
+	case downgrade && mindsDowngrade:
 		return ""
 	case policy == "origin", policy == "strict-origin":
 		return origin

@@ -30,13 +30,14 @@ func (r *Router) Refusal(g Goal) error {
 		return errCatchAll
 	case weburl.TooLong(g.URL):
 		return weburl.ErrTooLong
-	case g.Trail.Nesting > maxNesting && r.rules.TrapGuard:
+	case g.Path.Nesting > maxNesting && r.rules.TrapGuard:
 		return fmt.Errorf("%w: assets import each other without end", weburl.ErrTrap)
-	case g.Trail.Asset: // Real image URLs often repeat a segment, or differ only in their query.
+	case g.Path.Asset: // Real image URLs often repeat a segment, or differ only in their query.
 		return nil
 	}
 	err := r.checkTrap(g)
-	if err == nil && g.Action == Fetch && !r.variants.admit(g.URL) && !r.isGiven(g) {
+	countsAsVariant := r.variants != nil && g.Action == Fetch
+	if err == nil && countsAsVariant && !r.variants.admit(g.URL) && !r.isGiven(g) {
 		err = fmt.Errorf("%w: more than %d URLs differ from it only in their query", weburl.ErrTrap, r.rules.MaxVariants)
 	}
 	if err != nil && r.history.refuseUnlessShown(g.URL) {
@@ -57,11 +58,12 @@ func (r *Router) checkTrap(g Goal) error {
 
 // isGiven reports whether the user gave this very URL.
 func (r *Router) isGiven(g Goal) bool {
-	return g.IsSeed() && len(g.Trail.Chain) == 0 || r.rules.Seeds.Has(g.URL)
+	isUnmovedSeed := g.IsSeed() && len(g.Hops.Chain) == 0
+	return isUnmovedSeed || r.rules.Seeds.Has(g.URL)
 }
 
 // variants limits how many URLs may differ only in their query. It holds two
-// hashes, at most, for each URL that this run has read. A nil *variants admits all.
+// hashes, at most, for each URL that this run has read.
 type variants struct {
 	limit int
 	seed  maphash.Seed
@@ -77,9 +79,6 @@ func newVariants(limit int) *variants {
 
 // admit gives the same answer each time it is asked about one URL.
 func (v *variants) admit(url string) bool {
-	if v == nil {
-		return true
-	}
 	path, _, hasQuery := strings.Cut(url, "?")
 	urlHash, pathHash := maphash.String(v.seed, url), maphash.String(v.seed, path)
 	v.mu.Lock()

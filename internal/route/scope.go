@@ -1,6 +1,7 @@
 package route
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 
@@ -25,13 +26,13 @@ func (s Scope) from(page string) func(to string) bool {
 	}
 }
 
-// scopeFrom is the crawl's scope from page, for a task with this trail.
-func (r *Router) scopeFrom(page string, trail Trail) func(to string) bool {
+// scopeFrom is the crawl's scope from page, for a task with this path.
+func (r *Router) scopeFrom(page string, path Path) func(to string) bool {
 	inScope := r.rules.Scope.from(page)
-	if trail.MovedSeed == "" || r.rules.Hooks.MovedSeedScope == nil {
+	if path.MovedSeed == "" || r.rules.Hooks.MovedSeedScope == nil {
 		return inScope
 	}
-	nearSeed := Scope(r.rules.Hooks.MovedSeedScope).from(trail.MovedSeed)
+	nearSeed := Scope(r.rules.Hooks.MovedSeedScope).from(path.MovedSeed)
 	return func(to string) bool { return inScope(to) || nearSeed(to) }
 }
 
@@ -46,3 +47,25 @@ func (r *Router) anyMayLink(pages []string, to string) bool {
 
 // IsSeed is [Goal.IsSeed], and is also true of a given seed that a link reached first.
 func (r *Router) IsSeed(g Goal) bool { return g.IsSeed() || r.rules.Seeds.Has(g.LinkedAs()) }
+
+// WhyDropped says why a link from the page of g, at depth, is not followed. It
+// returns "" if the link is followed.
+func (r *Router) WhyDropped(g Goal, depth int, link string) string {
+	switch {
+	case !r.scopeFrom(g.URL, g.Path)(r.rules.Normalize.Apply(link)):
+		return "it is out of scope"
+	case depth >= r.rules.MaxDepth:
+		return "it is past the depth limit"
+	}
+	return ""
+}
+
+// scopePage returns the page from which the scope judges where g leads: the linking
+// page or, for a seed, the seed.
+func (g *Goal) scopePage() string { return cmp.Or(g.Path.From, g.Path.Parent, g.LinkedAs()) }
+
+// Covers reports whether url is a part of the site that the crawl entered at g. A scope
+// may allow one step outside the site, so a page at url must also be able to link to itself.
+func (r *Router) Covers(g Goal, url string) bool {
+	return r.scopeFrom(g.scopePage(), g.Path)(url) && r.scopeFrom(url, g.Path)(url)
+}

@@ -20,12 +20,13 @@ import (
 type Payload struct {
 	Method, ContentType, Body string
 
-	round string // It lets a login be sent again. See withLogins. Only the key stores it.
+	round string // It lets a login be sent again. See Round. Only the key stores it.
 }
 
 // NewEdge returns the edge for a link that may have a payload.
 func NewEdge(url string, p Payload) Edge {
-	if p.Body == "" && (p.Method == "" || strings.EqualFold(p.Method, http.MethodGet)) {
+	isGet := p.Method == "" || strings.EqualFold(p.Method, http.MethodGet)
+	if isGet && p.Body == "" {
 		return Edge{Action: Fetch, URL: url}
 	}
 	method := strings.ToUpper(cmp.Or(p.Method, http.MethodGet))
@@ -40,10 +41,15 @@ func (p *Payload) id() string {
 
 const idBytes = 16
 
-// roundIn returns the round in a payload's id, or in a key that ends with one.
+// roundIn returns the round in a payload's id, or in a key that ends with one. It returns
+// "" if there is none. In the key of a redirect from the payload, the hop comes with it.
 func roundIn(key string) string {
 	id := key[strings.LastIndexByte(key, ' ')+1:]
-	return id[min(len(id), hex.EncodedLen(idBytes)):]
+	round := id[min(len(id), hex.EncodedLen(idBytes)):]
+	if isURL := strings.Contains(id, "/"); isURL || !strings.HasPrefix(round, "+") {
+		return ""
+	}
+	return round
 }
 
 // key returns the key of the task that e leads to, given that task's trail.
@@ -52,7 +58,7 @@ func (e *Edge) key(trail *Trail) string {
 	case Send:
 		return string(Send) + e.URL + " " + e.Payload.id()
 	case AfterSend: // Each hop is a new task, so a loop runs into the limit on redirects.
-		return string(AfterSend) + e.URL + " " + trail.SendID + "." + strconv.Itoa(len(trail.Chain))
+		return string(AfterSend) + e.URL + " " + trail.Hops.SendID + "." + strconv.Itoa(len(trail.Hops.Chain))
 	}
 	return string(e.Action) + e.URL
 }
@@ -67,7 +73,7 @@ var errMaybeSent = errors.New("an earlier run stopped while it worked on this re
 // CheckPayload says why the payload of g must not be sent. lost is the lease's
 // count of processes that died while they had the task.
 func (g *Goal) CheckPayload(lost int) error {
-	switch p := g.Trail.Payload; {
+	switch p := g.Send; {
 	case g.Action != Send:
 		return nil
 	case p.Method == http.MethodGet:
@@ -76,7 +82,7 @@ func (g *Goal) CheckPayload(lost int) error {
 		return fmt.Errorf("%.40q is not a method that can be sent", p.Method)
 	case !httpguts.ValidHeaderFieldValue(p.ContentType):
 		return errors.New("the link's ContentType holds a control character")
-	case g.Trail.MaybeSent || lost > 0:
+	case g.Tries.MaybeSent || lost > 0:
 		return errMaybeSent
 	}
 	return nil
@@ -94,13 +100,13 @@ func (g *Goal) AddBrowserHeaders(header http.Header) {
 	if g.Action != Send {
 		return
 	}
-	if p := g.Trail.Payload; p.ContentType != "" {
+	if p := g.Send; p.ContentType != "" {
 		header.Set("Content-Type", p.ContentType)
 	} else if p.Body != "" {
 		add("Content-Type", FormType)
 	}
 	// Sites check Origin to tell their own forms from those of others.
-	if page := g.Trail.Parent; page != "" && !weburl.IsFile(page) {
+	if page := g.Path.Parent; page != "" && !weburl.IsFile(page) {
 		add("Origin", weburl.Origin(page))
 	}
 }
@@ -128,20 +134,21 @@ func keepsMethod(method string, code int) bool {
 // /account should not read it again, so a plain task for /account is added too. That
 // one makes no request, and only marks the URL as seen.
 func afterSend(g Goal, code int, edge Edge, trail Trail) (Edges, error) {
-	payload := g.Trail.Payload
-	trail.Payload = Payload{}
+	payload := g.Send
+	trail.Send = Payload{}
 	switch {
 	case edge.Action == OutOfScope:
 		return Edges{Trail: trail, List: []Edge{edge}}, nil
 	case g.Action == Send && keepsMethod(payload.Method, code):
-		if slices.Contains(trail.Chain, edge.URL) {
+		if slices.Contains(trail.Hops.Chain, edge.URL) {
 			return Edges{}, fmt.Errorf("%w: they loop back to %s", ErrRedirects, edge.URL)
 		}
-		edge.Action, edge.Payload = Send, &payload
+		edge.Action = Send
+		edge.Payload = &payload
 		return Edges{Trail: trail, List: []Edge{edge}}, nil
 	case g.Action == Send:
 		origin := Payload{Method: payload.Method + " " + g.URL, Body: payload.Body, round: payload.round}
-		trail.SendID = origin.id()
+		trail.Hops.SendID = origin.id()
 	}
 	standIn := edge
 	edge.Action = AfterSend
@@ -151,9 +158,9 @@ func afterSend(g Goal, code int, edge Edge, trail Trail) (Edges, error) {
 // StandsIn reports whether g is the plain task that afterSend adds. Its one edge leads
 // to the task that reads the page, so that a shorter path to the URL reaches that too.
 func (g *Goal) StandsIn() (_ Edges, ok bool) {
-	if g.Action != Fetch || g.Trail.SendID == "" {
+	if g.Action != Fetch || g.Hops.SendID == "" {
 		return Edges{}, false
 	}
-	edge := Edge{Action: AfterSend, URL: g.URL, Cost: SameDepth, Data: g.Trail.Data, Urgent: g.Trail.Urgent}
+	edge := Edge{Action: AfterSend, URL: g.URL, Cost: SameDepth, Data: g.Path.Data, Urgent: g.Path.Urgent}
 	return Edges{Trail: g.Trail, List: []Edge{edge}}, true
 }

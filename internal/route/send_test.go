@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -165,7 +166,7 @@ func TestAFailedPostIsNeitherRetriedNorParked(t *testing.T) {
 				var log bytes.Buffer
 				s := &server{routes: map[string]http.HandlerFunc{"/buy": route}}
 				r := s.crawl(t, strategy, adding(posts...), crawler.WithLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))))
-				assert.Len(t, s.requests, 9)
+				assert.Len(t, slices.DeleteFunc(s.requests, func(r string) bool { return r == "GET /" }), 8) // The home page is also the probe.
 				assert.Equal(t, 8, r.Stats.Failed)
 				asJSON, err := json.Marshal(r.Events)
 				require.NoError(t, err)

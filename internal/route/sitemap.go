@@ -12,15 +12,21 @@ import (
 	"github.com/crawler/crawler/internal/weburl"
 )
 
+// findSitemapsOf returns the edge that looks for the sitemaps of a seed's origin.
+func findSitemapsOf(seed string) Edge {
+	return Edge{Action: FindSitemaps, URL: weburl.Origin(seed) + "/", Cost: SameDepth}
+}
+
 // ToSitemaps returns the edges from the root of a seed's origin to the sitemaps
 // that its robots.txt lists or, if it lists none, to /sitemap.xml.
 func ToSitemaps(root string, listed []string) (Edges, error) {
-	trail := Trail{Parent: root + "robots.txt", From: root}
+	path := Path{Parent: root + "robots.txt", From: root}
 	if len(listed) == 0 {
-		trail.Parent, trail.Guessed, listed = root, true, []string{"/sitemap.xml"}
+		path = Path{Parent: root, From: root, Guessed: true}
+		listed = []string{"/sitemap.xml"}
 	}
 	list, err := resolveEntries(root, ReadSitemap, listed)
-	return Edges{Trail: trail, List: list}, err
+	return Edges{Trail: Trail{Path: path}, List: list}, err
 }
 
 // FromSitemap returns the edges to the entries of the sitemap of g. With an
@@ -31,17 +37,17 @@ func (r *Router) FromSitemap(g Goal, body []byte) (Edges, error) {
 		parse = sitemap.ParseDated
 	}
 	s, err := parse(body)
-	edges := Edges{Trail: Trail{Parent: g.URL, From: g.Trail.From}}
+	edges := Edges{Trail: Trail{Path: Path{Parent: g.URL, From: g.Path.From}}}
 	var badEntries error
 	switch {
 	case !s.IsIndex:
 		edges.List, badEntries = resolveEntries(g.URL, Fetch, s.Refs)
-		edges.List = r.inSeedsScope(g.Trail.From, edges.List)
+		edges.List = r.inSeedsScope(g.Path.From, edges.List)
 		r.noteDates(g, edges.List, s.Dates)
-	case g.Trail.Nesting == sitemap.MaxNesting:
+	case g.Path.Nesting == sitemap.MaxNesting:
 		err = sitemap.ErrTooDeep
 	default:
-		edges.Trail.Nesting = g.Trail.Nesting + 1
+		edges.Trail.Path.Nesting = g.Path.Nesting + 1
 		edges.List, badEntries = resolveEntries(g.URL, ReadSitemap, s.Refs)
 	}
 	return edges, cmp.Or(err, badEntries)
@@ -52,9 +58,9 @@ func (r *Router) noteDates(g Goal, entries []Edge, dates []sitemap.Dated) {
 	if r.rules.Dates == nil {
 		return
 	}
-	site := weburl.Site(weburl.Host(g.Trail.From))
+	site := weburl.Site(weburl.Host(g.Path.From))
 	isOwn := func(url string) bool {
-		return weburl.Site(weburl.Host(url)) == site || r.rules.Scope != nil && r.rules.Scope.from(g.Trail.From)(url)
+		return weburl.Site(weburl.Host(url)) == site || r.rules.Scope.from(g.Path.From)(url)
 	}
 	for _, entry := range entries {
 		if isOwn(entry.URL) {
@@ -77,10 +83,11 @@ func (r *Router) SitemapSeeds() (tasks []frontier.Task) {
 		root := weburl.Origin(seed) + "/"
 		if !origins[root] {
 			origins[root] = true
-			tasks = append(tasks, r.Tasks(Edges{List: []Edge{{Action: FindSitemaps, URL: root, Cost: SameDepth}}}, 0)...)
+			tasks = append(tasks, r.Tasks(Edges{List: []Edge{findSitemapsOf(seed)}}, 0)...)
 		}
 		if name := strings.ToLower(seed); strings.HasSuffix(name, ".xml") || strings.HasSuffix(name, ".xml.gz") {
-			guess := Edges{Trail: Trail{Parent: root, From: seed, Guessed: true}, List: []Edge{{Action: ReadSitemap, URL: seed, Cost: SameDepth}}}
+			path := Path{Parent: root, From: seed, Guessed: true}
+			guess := Edges{Trail: Trail{Path: path}, List: []Edge{{Action: ReadSitemap, URL: seed, Cost: SameDepth}}}
 			tasks = append(tasks, r.Tasks(guess, 0)...)
 		}
 	}
@@ -93,7 +100,7 @@ func IsSitemap(task frontier.Task) bool { return strings.HasPrefix(task.Key, str
 // FromSeedSitemap is FromSitemap for a seed that turns out to be a sitemap. It keeps
 // the edges that the seed has as a page.
 func (r *Router) FromSeedSitemap(g Goal, body []byte, asPage Edges) (Edges, error) {
-	g.Trail.From = g.LinkedAs()
+	g.Path.From = g.LinkedAs()
 	edges, err := r.FromSitemap(g, body)
 	edges.List = append(edges.List, asPage.List...)
 	return edges, err

@@ -12,7 +12,6 @@ const maxTracked = 100_000
 
 // unfollowed counts the URLs that the depth limit kept out. A link from the last
 // level often points back at a page that the crawl has anyway, and does not count.
-// A nil *unfollowed counts nothing.
 type unfollowed struct {
 	mu             sync.Mutex
 	seed           maphash.Seed
@@ -24,9 +23,6 @@ func newUnfollowed() *unfollowed {
 }
 
 func (u *unfollowed) note(taken []frontier.Task, tooDeep []string) {
-	if u == nil {
-		return
-	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	for _, t := range taken {
@@ -45,9 +41,6 @@ func (u *unfollowed) note(taken []frontier.Task, tooDeep []string) {
 }
 
 func (u *unfollowed) count() int {
-	if u == nil {
-		return 0
-	}
 	u.mu.Lock()
 	defer u.mu.Unlock()
 	return len(u.tooDeep)

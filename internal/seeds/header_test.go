@@ -35,6 +35,7 @@ func TestEachRequestToASeedsOriginGetsAFreshToken(t *testing.T) {
 		})
 		var made atomic.Int64
 		crawlertest.Crawl(t.Context(), []string{"https://a.test"}, strategy, crawler.WithFetcher(site), crawler.WithAssets(true),
+			crawler.WithMaxOutage(0), // A probe would take a token that the Recorder does not see.
 			token(func(string) (string, error) { return fmt.Sprint(made.Add(1)), nil }))
 		var tokens []string
 		for _, req := range site.Requests() {

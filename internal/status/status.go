@@ -17,6 +17,9 @@ func IsPermanent(code int) bool {
 	return code == http.StatusMovedPermanently || code == http.StatusPermanentRedirect
 }
 
+// IsGone reports whether a response with this status says that there is no such page.
+func IsGone(code int) bool { return code == http.StatusNotFound || code == http.StatusGone }
+
 // Error describes a status that is a failure.
 func Error(code int) error {
 	if code == http.StatusPartialContent {

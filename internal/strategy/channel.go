@@ -1,20 +1,12 @@
 package strategy
 
 import (
-	"cmp"
 	"context"
+	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/crawler/crawler/frontier"
 )
-
-// A Pool runs the workers. The root package's TaskQueue is one.
-type Pool interface {
-	Push(func(context.Context) error)
-	Run(context.Context) error
-}
 
 // A report is what a worker sends back for one job.
 type report struct {
@@ -23,46 +15,47 @@ type report struct {
 }
 
 // Channel runs one master and a fixed number of workers. Jobs go out on one channel
-// and reports come back on another. Only the master touches the frontier, so the
-// seen set needs no lock. The crawl is over when no task is unfinished.
-func Channel(ctx context.Context, ledger *Ledger, pool Pool, workers int, step Step) error {
+// and reports come back on another. Only the master touches the queue, so the seen
+// set in it needs no lock. The crawl is over when no task is unfinished.
+func Channel(ctx context.Context, queue *Queue, workers int, step Step) error {
 	// No more jobs are out than there are workers, so neither send can block.
 	jobs := make(chan frontier.Lease, workers)
 	reports := make(chan report, workers)
 
-	for range workers {
-		pool.Push(func(ctx context.Context) error {
-			for job := range jobs {
-				result, err := ledger.visit(ctx, step, job)
-				reports <- report{result, err} // Send one even on error, or the master waits for ever.
-			}
-			return nil
-		})
-	}
 	workCtx, stopWork := context.WithCancel(ctx)
 	defer stopWork()
-	var g errgroup.Group
-	g.Go(func() error { return pool.Run(workCtx) })
-
-	err := master(ctx, ledger, workers, jobs, reports)
-	if err != nil {
-		stopWork()
+	var wg sync.WaitGroup
+	for range workers {
+		wg.Go(func() {
+			for job := range jobs {
+				result, err := queue.visit(workCtx, step, job)
+				reports <- report{result, err} // Send one even on error, or the master waits for ever.
+			}
+		})
 	}
+
+	err := master(ctx, queue, workers, jobs, reports)
+
+	// After an error some jobs are still out. Keep their results, so that no work is done twice.
+	stopWork()
 	close(jobs)
-	err = cmp.Or(err, g.Wait())
-
+	wg.Wait()
 	close(reports)
-	for r := range reports { // Record what finished during the stop, so it is not done twice.
-		ledger.record(r.result)
+	for r := range reports {
+		queue.finish(r.result)
 	}
-	return ledger.close(ctx, err)
+	return queue.close(ctx, err)
 }
 
-func master(ctx context.Context, ledger *Ledger, workers int, jobs chan<- frontier.Lease, reports <-chan report) error {
+// master gives each idle worker a job, and then waits until something has changed.
+func master(ctx context.Context, queue *Queue, workers int, jobs chan<- frontier.Lease, reports <-chan report) error {
 	for {
-		batch, err := ledger.lease(ctx, workers-ledger.inFlight())
-		if err != nil || batch.Unfinished == 0 {
+		batch, err := queue.take(ctx, workers-queue.inFlight())
+		if err != nil {
 			return err
+		}
+		if batch.Unfinished == 0 { // An empty queue is not enough: a job that is out may bring more.
+			return nil
 		}
 		for _, job := range batch.Leases {
 			jobs <- job
@@ -70,18 +63,25 @@ func master(ctx context.Context, ledger *Ledger, workers int, jobs chan<- fronti
 
 		select {
 		case r := <-reports:
-			ledger.record(r.result)
-			for r.err == nil && len(reports) > 0 { // Take all that have arrived, as one batch.
-				r = <-reports
-				ledger.record(r.result)
+			if err := finishAll(queue, r, reports); err != nil {
+				return err
 			}
-			if r.err != nil {
-				return r.err
-			}
-		case <-ledger.news: // Seeds have arrived, or a slow handler has freed its host.
+		case <-queue.news: // Seeds have arrived, or a slow handler has freed its host.
 		case <-time.After(batch.Wait): // A host's delay is over, or a retry is due.
 		case <-ctx.Done():
 			return ctx.Err()
 		}
+	}
+}
+
+// finishAll takes r and all other reports that have arrived, since a stored frontier
+// saves many results as quickly as one.
+func finishAll(queue *Queue, r report, reports <-chan report) error {
+	for {
+		queue.finish(r.result)
+		if r.err != nil || len(reports) == 0 {
+			return r.err
+		}
+		r = <-reports
 	}
 }

@@ -20,7 +20,8 @@ func releaserOf(f frontier.Frontier) frontier.Releaser {
 		want := reflect.TypeFor[frontier.Releaser]()
 		for field := range value.Type().Fields() {
 			t := field.Type
-			if field.Anonymous && t.Kind() != reflect.Interface && (t.Implements(want) || reflect.PointerTo(t).Implements(want)) {
+			releases := t.Implements(want) || reflect.PointerTo(t).Implements(want)
+			if field.Anonymous && t.Kind() != reflect.Interface && releases {
 				return nil
 			}
 		}
@@ -32,8 +33,8 @@ func releaserOf(f frontier.Frontier) frontier.Releaser {
 // visit runs step on a worker's goroutine. If the step's handlers are slow, it
 // tells the master that the host is free. That never blocks: the channel has room
 // for each worker, and the master empties it before any worker gets a new job.
-func (l *Ledger) visit(ctx context.Context, step Step, job frontier.Lease) (frontier.Result, error) {
-	if l.releaser == nil {
+func (q *Queue) visit(ctx context.Context, step Step, job frontier.Lease) (frontier.Result, error) {
+	if q.releaser == nil {
 		return step(ctx, job, noHostToFree)
 	}
 	var (
@@ -48,33 +49,36 @@ func (l *Ledger) visit(ctx context.Context, step Step, job frontier.Lease) (fron
 	return step(ctx, job, func(r frontier.Result) {
 		// The host's other slots must hear of a pause at once. New data must not wait
 		// either, or it would replace what they write meanwhile.
-		if job.HostLimit > 1 && (r.HostDelay > 0 || len(r.HostData) > 0) {
-			l.free(r)
+		isNews := r.HostDelay > 0 || len(r.HostData) > 0
+		if isNews && job.HostLimit > 1 {
+			q.free(r)
 			return
 		}
 		sent = make(chan struct{})
 		timer = time.AfterFunc(slowHandlers, func() {
 			defer close(sent)
 			r.HostDelay = max(r.HostDelay-slowHandlers, 0)
-			l.free(r)
+			q.free(r)
 		})
 	})
 }
 
-func (l *Ledger) free(r frontier.Result) {
-	l.freed <- r
-	signal(l.news)
+func (q *Queue) free(r frontier.Result) {
+	q.freed <- r
+	signal(q.news)
 }
 
-func (l *Ledger) release(ctx context.Context) error {
+// release tells the frontier of the hosts that have been freed.
+func (q *Queue) release(ctx context.Context) error {
 	var releases []frontier.Result
-	for len(l.freed) > 0 {
-		if r := <-l.freed; l.held[r.ID] { // If its result has arrived too, it is about to be settled anyway.
+	for len(q.freed) > 0 {
+		r := <-q.freed
+		if q.held[r.ID] { // If its result has arrived too, it is about to be settled anyway.
 			releases = append(releases, r)
 		}
 	}
 	if len(releases) > 0 {
-		if err := l.releaser.Release(ctx, releases); err != nil {
+		if err := q.releaser.Release(ctx, releases); err != nil {
 			return frontierError(ctx, err)
 		}
 	}

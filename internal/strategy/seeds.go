@@ -64,27 +64,22 @@ func (s *Seeds) Take() (tasks []Task, expectMore bool) {
 	return tasks, s.late != nil
 }
 
-// each calls start with each batch of seeds as it arrives, until there are no more.
-// If ctx ends first, start gets its error.
-func (s *Seeds) each(ctx context.Context, start func([]Task, error)) {
+// each calls start with each batch of seeds as it arrives, until there are no more or ctx ends.
+func (s *Seeds) each(ctx context.Context, start func([]Task)) error {
 	for batch := range s.given {
-		start(batch, nil)
+		start(batch)
 	}
-	for expectMore := s.late != nil; expectMore; {
+	if s.late == nil {
+		return nil
+	}
+	for {
 		if err := wait(ctx, nil, s.news); err != nil {
-			start(nil, err)
-			return
+			return err
 		}
-		var batch []Task
-		batch, expectMore = s.Take()
-		start(batch, nil)
-	}
-}
-
-// signal wakes the goroutine that waits on c, now or when it next does.
-func signal(c chan<- struct{}) {
-	select {
-	case c <- struct{}{}:
-	default: // A wake-up is waiting already.
+		batch, expectMore := s.Take()
+		start(batch)
+		if !expectMore {
+			return nil
+		}
 	}
 }

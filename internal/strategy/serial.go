@@ -10,47 +10,37 @@ import (
 const maxRecursion = 250_000
 
 // Serial crawls depth-first, one request at a time. Nothing is shared, so the
-// seen set is a plain map, and the crawl is over when the recursion returns.
-func Serial(ctx context.Context, v *Pacer, seeds *Seeds) error {
-	seen := map[string]entry{}
-	isOld := func(task Task) bool {
-		p, known := seen[task.Key]
-		return known && p.depth <= task.Depth
-	}
+// seen set needs no lock, and the crawl is over when the recursion returns.
+func Serial(ctx context.Context, pacer *Pacer, seeds *Seeds) error {
+	seen := seenSet{}
+	visitor := newSerialVisitor(pacer)
 
 	var crawl func(tasks []Task, level int) error
-	crawl = func(tasks []Task, level int) (err error) {
+	crawl = func(tasks []Task, level int) error {
 		if level > maxRecursion && len(tasks) > 0 {
 			return fmt.Errorf("the serial strategy cannot go more than %d links deep: use the channel strategy", maxRecursion)
 		}
 		for _, task := range tasks {
-			if isOld(task) {
+			claim := seen.claim(task)
+			if claim == duplicate {
 				continue
 			}
-			var links []Task
-			p, known := seen[task.Key]
-			if known { // A shorter path brings more of its links within reach.
-				links, err = v.Expand(ctx, p.memo, task.Depth)
-			} else {
-				links, p.memo, err = v.CompleteOrPutOff(ctx, task)
-			}
+			links, err := visitor.visit(ctx, task, claim)
 			if err != nil {
 				return err
 			}
-			seen[task.Key] = entry{task.Depth, p.memo}
-			// Every level above holds its links, so keep only those that are left to do.
-			if err := crawl(append([]Task(nil), slices.DeleteFunc(links, isOld)...), level+1); err != nil {
+			if err := crawl(unseen(links, seen), level+1); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
 
-	return v.EachStart(ctx, seeds, func(task Task, wasPutOff bool) error {
-		if wasPutOff { // It was not finished, perhaps because its host was down.
-			task.Depth = seen[task.Key].depth
-			delete(seen, task.Key)
-		}
-		return crawl([]Task{task}, 0)
-	})
+	return visitor.eachStart(ctx, seeds, func(tasks []Task) error { return crawl(tasks, 0) })
+}
+
+// unseen returns a new list of the links that are left to do. Every level of the
+// recursion holds on to its list, and most of a page's links have been seen.
+func unseen(links []Task, seen seenSet) []Task {
+	return append([]Task(nil), slices.DeleteFunc(links, seen.covers)...)
 }

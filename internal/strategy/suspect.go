@@ -1,6 +1,7 @@
 package strategy
 
 import (
+	"context"
 	"slices"
 
 	"github.com/crawler/crawler/frontier"
@@ -20,16 +21,27 @@ const (
 
 // findSuspect reports whether one of the new leases must run alone. If so, it
 // gives the others back.
-func (l *Ledger) findSuspect(leases []frontier.Lease) bool {
+func (q *Queue) findSuspect(leases []frontier.Lease) bool {
 	i := slices.IndexFunc(leases, func(lease frontier.Lease) bool { return AloneAfter <= lease.Lost && lease.Lost < GiveUpAfter })
 	if i < 0 {
 		return false
 	}
-	l.suspect = &leases[i]
+	q.suspect = &leases[i]
 	for _, other := range leases {
-		if other.ID != l.suspect.ID {
-			l.record(frontier.Result{ID: other.ID, Retry: true})
+		if other.ID != q.suspect.ID {
+			q.finish(frontier.Result{ID: other.ID, Retry: true})
 		}
 	}
 	return true
+}
+
+// takeSuspect is take while there is a suspect. It hands out nothing but that task, and
+// only once all other jobs are back.
+func (q *Queue) takeSuspect(ctx context.Context) (frontier.Batch, error) {
+	batch, err := q.exchange(ctx, 0)
+	if err == nil && len(q.held) == 1 && !q.suspectStarted {
+		batch.Leases = []frontier.Lease{*q.suspect}
+		q.suspectStarted = true
+	}
+	return batch, err
 }

@@ -32,13 +32,13 @@ func TestStallIsAnnouncedLessAndLessOften(t *testing.T) {
 		return at
 	}
 	unexplained := []time.Duration{10 * time.Second, time.Minute, 6 * time.Minute}
-	down := warning{host: "a.test", wait: time.Hour}
+	down := warning{kind: hook.HostDown, host: "a.test", wait: time.Hour}
 	assert.Equal(t, unexplained, announcements())
 	assert.Empty(t, announcements(down))
-	assert.Equal(t, unexplained, announcements(down, warning{host: "a.test"}))
+	assert.Equal(t, unexplained, announcements(down, warning{kind: hook.HostBack, host: "a.test"}))
 
 	slow := stallWatch{patience: firstStall}
-	slow.hear(warning{host: "a.test", message: "a pause (Crawl-delay)", wait: 30 * time.Second})
+	slow.hear(warning{kind: hook.CrawlDelay, host: "a.test", wait: 30 * time.Second})
 	for second := range 600 {
 		assert.Empty(t, slow.check(crawler.Stats{Read: second / 31}))
 	}

@@ -159,7 +159,7 @@ func (s *settings) checkCombination() error {
 	for _, pair := range [][2]string{
 		{"max-age", "out"}, {"markdown-select", "markdown"}, {"markdown-content", "markdown"}, {"markdown-remove", "markdown"},
 		{"markdown-no-links", "markdown"}, {"markdown-skip", "markdown"},
-		{"restart", "state"}, {"name", "state"},
+		{"max-prune", "prune"}, {"restart", "state"}, {"name", "state"},
 		{"render-wait", "render"}, {"browser", "render"},
 		{"external", "check"}, {"accept", "check"}, {"junit", "check"}, {"github", "check"},
 	} {

@@ -79,6 +79,7 @@ type (
 		Queued     int   `json:"queued"`
 		Unfollowed int   `json:"unfollowed"`
 		Parked     int   `json:"parked,omitempty"`
+		Removed    int   `json:"removed,omitempty"`
 	}
 )
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/hook"
 	"github.com/crawler/crawler/internal/text"
 )
 
@@ -22,6 +23,8 @@ type printer struct {
 	progress *progress
 	repeats  repeats
 	stalls   stallWatch
+	changes  changes
+	pruning  pruneStatus
 
 	// If the only seed is skipped, the final error is likely to say so. The
 	// warning is kept until then, so that the user does not read it twice.
@@ -56,7 +59,7 @@ func subscribe[E crawler.Event](p *printer) func(ctx context.Context) error {
 			case w := <-p.warnings.queue:
 				err = p.warn(w)
 			case <-checks:
-				err = p.say(p.stalls.check(p.crawler.Stats()))
+				err = p.say(p.status())
 			case <-redraws:
 				err = p.progress.show()
 			case <-ctx.Done():
@@ -64,6 +67,18 @@ func subscribe[E crawler.Event](p *printer) func(ctx context.Context) error {
 		}
 		return err
 	}
+}
+
+// status returns a line that explains a long silence, or "". It is called once a second.
+func (p *printer) status() string {
+	pruning := p.pruning.text()
+	switch {
+	case pruning == "":
+		return p.stalls.check(p.crawler.Stats())
+	case p.progress != nil || p.settings.quiet:
+		return ""
+	}
+	return p.stalls.checkPruning(pruning)
 }
 
 // print writes each line at once, with no buffer.
@@ -75,6 +90,7 @@ func (p *printer) print(e crawler.Event) error {
 		}
 	}
 	p.leftOut.hear(e)
+	p.changes.hear(e)
 	failure, failed := e.(*crawler.Error)
 	if failed {
 		e = p.settings.explain(p.local.advise(failure))
@@ -101,7 +117,7 @@ func (p *printer) print(e crawler.Event) error {
 
 func (p *printer) warn(w warning) error {
 	p.stalls.hear(w)
-	switch isSkippedSeed := w.message == "a seed is skipped"; {
+	switch isSkippedSeed := w.kind == hook.SeedSkipped; {
 	case isSkippedSeed && p.settings.check: // The check's own error says so.
 		return nil
 	case isSkippedSeed && p.loneSeed && p.skippedSeed == nil:

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"time"
@@ -14,6 +15,7 @@ import (
 // progress is the live line on a terminal. A nil progress shows nothing.
 type progress struct {
 	crawler          *crawler.Crawler
+	pruning          *pruneStatus
 	stderr           *stream
 	bar              *progressbar.ProgressBar
 	start            time.Time
@@ -21,7 +23,7 @@ type progress struct {
 	stdoutIsTerminal bool
 }
 
-func newProgress(c *crawler.Crawler, con *console) *progress {
+func newProgress(c *crawler.Crawler, pruning *pruneStatus, con *console) *progress {
 	// What is at the other end of a pipe may write to the terminal too.
 	stdout, err := os.Stdout.Stat()
 	if err != nil || stdout.Mode()&os.ModeNamedPipe != 0 || !term.IsTerminal(int(os.Stderr.Fd())) {
@@ -33,7 +35,7 @@ func newProgress(c *crawler.Crawler, con *console) *progress {
 		progressbar.OptionSpinnerType(9),
 		progressbar.OptionSetSpinnerChangeInterval(0), // Otherwise the bar starts a goroutine.
 	)
-	return &progress{crawler: c, stderr: con.stderr, bar: bar, start: time.Now(), stdoutIsTerminal: term.IsTerminal(int(os.Stdout.Fd()))}
+	return &progress{crawler: c, pruning: pruning, stderr: con.stderr, bar: bar, start: time.Now(), stdoutIsTerminal: term.IsTerminal(int(os.Stdout.Fd()))}
 }
 
 func (p *progress) ticks() <-chan time.Time {
@@ -47,6 +49,7 @@ func (p *progress) show() error {
 	s := p.crawler.Stats()
 	line := fmt.Sprintf("%d read, %d queued, %d failed, %.1f pages/s, %s",
 		s.Read, s.Queued, s.Failed, float64(s.Read)/time.Since(p.start).Seconds(), byteCount(s.Bytes))
+	line = cmp.Or(p.pruning.text(), line)
 	const decoration = len("|  [99h59m59s] ") // The bar adds a spinner and a clock.
 	if width, _, err := term.GetSize(int(os.Stderr.Fd())); err == nil && width > 0 {
 		line = line[:max(min(len(line), width-decoration), 0)] // A line that wraps cannot be erased.

@@ -78,6 +78,7 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 		*h = t.local.hooks()
 		h.RepeatUnannounced = true
 		h.AddsNoLinks = true
+		h.Pruning = p.pruning.set
 		h.MovedSeedScope = reach.movedSeedScope()
 		h.Dropped = func(why hook.Reason, link string) {
 			p.leftOut.add(why, link)
@@ -125,7 +126,7 @@ func crawl(ctx context.Context, p *printer, run func(ctx context.Context, watch 
 	var interrupted bool
 	runErr := run(crawlCtx, func(c *crawler.Crawler) {
 		if p.crawler = c; !p.settings.quiet && !p.settings.verbose {
-			p.progress = newProgress(c, p.console)
+			p.progress = newProgress(c, &p.pruning, p.console)
 		}
 		printAll := follow(p)
 		printing.Go(func() error {
@@ -158,7 +159,7 @@ func conclude(p *printer, took time.Duration, err error) (failed bool, _ error) 
 	}
 	stats := p.crawler.Stats()
 	if !p.settings.quiet {
-		p.console.say(p.settings.summary(stats, p.leftOut.summary(stats.Read), took, err))
+		p.console.say(p.settings.summary(stats, p.changes, p.leftOut.summary(stats.Read), took, err))
 	}
 	if stats.Parked > 0 {
 		p.console.say(fmt.Sprintf("crawl: %s failed for a reason that may pass; the same command tries again", plural(stats.Parked, "URL")))

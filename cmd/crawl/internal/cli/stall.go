@@ -2,10 +2,10 @@ package cli
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/hook"
 )
 
 const (
@@ -23,17 +23,18 @@ type stallWatch struct {
 	idle      time.Duration
 	ended     int
 	bytes     int64
+	pruning   time.Duration // How long pruning has taken so far.
 }
 
 // hear takes note of the wait that a warning announces.
 func (s *stallWatch) hear(w warning) {
-	switch {
-	case strings.Contains(w.message, "Crawl-delay"):
+	switch w.kind {
+	case hook.CrawlDelay:
 		s.delay = max(s.delay, w.wait)
-	case w.wait > 0:
-		s.announced = max(s.announced, w.wait)
-	case w.host != "": // The host is back.
+	case hook.HostBack:
 		s.announced = 0
+	default:
+		s.announced = max(s.announced, w.wait)
 	}
 }
 
@@ -49,4 +50,14 @@ func (s *stallWatch) check(n crawler.Stats) string {
 	s.patience *= 6 // The line comes after 10 seconds, a minute, 6 minutes and so on.
 	return fmt.Sprintf("crawl: still waiting after %v with no progress, and %s to go: a host is slow, "+
 		"or asked for a pause earlier, or another process has the work (--verbose shows each request)", s.idle, plural(n.Queued, "URL"))
+}
+
+// checkPruning is check while the crawl prunes. No URL ends then, so the status is
+// the only sign of life. It comes after 10 seconds, and then each minute.
+func (s *stallWatch) checkPruning(status string) string {
+	s.pruning += stallCheck
+	if s.pruning == firstStall || s.pruning%time.Minute == 0 {
+		return "crawl: " + status
+	}
+	return ""
 }

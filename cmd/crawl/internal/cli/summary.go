@@ -9,7 +9,7 @@ import (
 )
 
 // summary is the one line that ends a crawl.
-func (s *settings) summary(n crawler.Stats, leftOut string, took time.Duration, err error) string {
+func (s *settings) summary(n crawler.Stats, changed changes, leftOut string, took time.Duration, err error) string {
 	if err == nil && s.state != "" && n == (crawler.Stats{Unfollowed: n.Unfollowed, Bytes: n.Bytes}) {
 		return "this crawl is already finished, and no URL is left to try again; --restart begins it afresh"
 	}
@@ -17,6 +17,7 @@ func (s *settings) summary(n crawler.Stats, leftOut string, took time.Duration, 
 	if n.FromStore > 0 {
 		line += fmt.Sprintf(" (%d from the store)", n.FromStore)
 	}
+	line += s.describeChanges(changed, n.Removed)
 	line += fmt.Sprintf(", %d failed, %d skipped, %s in %v", n.Failed, n.Skipped, byteCount(n.Bytes), took.Round(time.Millisecond))
 	if n.Unfollowed > 0 {
 		links := plural(n.Unfollowed, "link")

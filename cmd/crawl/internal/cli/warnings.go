@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"log/slog"
 	"time"
+
+	"github.com/crawler/crawler/internal/hook"
 )
 
 // A warning is something that the user must hear at once, even under --quiet.
 type warning struct {
+	kind          hook.Warning // It is "" for the command's own warnings.
 	host, message string
 	wait          time.Duration // It is how long the crawl may have to wait for host.
 	cause         error
@@ -73,9 +76,12 @@ func (h logHandler) Handle(ctx context.Context, record slog.Record) error {
 		case error:
 			w.cause = value
 		default:
-			if attr.Key == "host" {
+			switch attr.Key {
+			case hook.KindKey:
+				w.kind = hook.Warning(attr.Value.String())
+			case "host":
 				w.host = attr.Value.String()
-			} else {
+			default:
 				w.message += " (" + attr.String() + ")"
 			}
 		}

@@ -1,0 +1,366 @@
+package polite
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/crawler/crawler/internal/hook"
+	"github.com/crawler/crawler/internal/weburl"
+)
+
+// This file holds the rule for faults: a URL is blamed only when its host is shown to be
+// working. A failure alone cannot tell a broken page from a broken host, so the crawl
+// asks. A probe is a request for a page that has worked before.
+//
+//  1. A failure that may pass is retried. See Answer.mayPass.
+//  2. The host is probed after five failures in a row, and before a URL's last attempt
+//     if its latest answer was a failure. If the probe is answered, the attempt counts.
+//  3. If the probe fails, the host is down. It gets one request at a time, with growing
+//     pauses, and those cost no attempt. When it is back, URLs get their attempts back.
+//  4. A cache may answer the probe while the rest of the host is down. So while new URLs
+//     are failing, last attempts let the other URLs go first, and after five they wait.
+//  5. Only point 1 holds for a host that is not worth waiting for. See waitsForFaults.
+//
+// docs/limits.md says what the rule cannot see.
+
+const (
+	// longStreak is how many failures in a row cast doubt on the host.
+	longStreak = 5
+
+	// maxRefunds is how often a URL gets its attempts back. Without a bound, a URL that
+	// crashes its host would be tried for ever.
+	maxRefunds = 3
+
+	// givenUpFor is how long a host's URLs fail with no request once the crawl has
+	// stopped waiting for it. Then it gets one more request.
+	givenUpFor = time.Minute
+
+	// announcedOutages is how many of a host's short outages get a warning each.
+	announcedOutages = 3
+)
+
+// ErrHostDown reports a host that stopped answering and did not come back in time.
+var ErrHostDown = errors.New("the host is down")
+
+// Tries count the requests for one URL. They are stored with its task.
+type Tries struct {
+	Attempts   int  // The requests that count against the URL.
+	Refunds    int  // How often Attempts has gone back to zero.
+	Outages    int  // The host's count of outages at the latest attempt.
+	HasFailed  bool // The URL has failed, though Attempts no longer shows that.
+	WentToBack bool // It has let the other URLs go before its last attempt.
+}
+
+// isNew reports whether the URL has never failed, in any run.
+func (t *Tries) isNew() bool { return t.Attempts == 0 && !t.HasFailed }
+
+// health is what a run has seen of a host's failures.
+type health struct {
+	goodPage string // The latest plain page that worked, or "".
+
+	failures    int       // The failures in a row, since the latest answer of another kind.
+	failingFrom time.Time // When the first of those requests was sent.
+
+	// newFailures counts the first attempts among the failures in a row. A probe that
+	// is answered does not end this count.
+	newFailures  int
+	newFailure   error // The cause of the latest.
+	hold         hold
+	warnedOfHold bool
+
+	outages     int  // The outages that have ended.
+	wasDown     bool // The latest visit found the host down.
+	announced   bool // The present outage has had its warning.
+	probeIsNext bool // It is the probe's turn, and not that of a waiting URL.
+}
+
+// A hold is a time in which last attempts wait, because new URLs keep failing. After
+// each pause one of them is tried for free.
+type hold struct {
+	until     time.Time // It is zero if no last attempt has had to wait.
+	trials    int       // The free requests that have failed in it.
+	nextTrial time.Time
+}
+
+// An outage is a time in which a host is down. It is part of the host's stored
+// state, so every process of a shared crawl sees it.
+type outage struct {
+	since        time.Time // When the first probe failed. It is zero if the host is up.
+	givenUpUntil time.Time
+	failures     int    // The requests that have failed in it.
+	probeURL     string // The page that is probed, or "" if an earlier run found the outage.
+	status       int    // The status of the latest failure, or 0.
+	cause        string // The text of the latest failure.
+}
+
+func (o outage) isOn() bool      { return !o.since.IsZero() }
+func (o outage) isGivenUp() bool { return time.Now().Before(o.givenUpUntil) }
+
+// waitsForFaults is point 5. A host that never gave a page has nothing to probe, and
+// one whose delay outlasts the wait would have no time to come back.
+func (h *Host) waitsForFaults() bool {
+	maxOutage := h.policy.settings.MaxOutage
+	return h.state.gavePage && !h.isLocal && maxOutage > 0 && h.delay() <= maxOutage
+}
+
+func (h *Host) isDown() bool {
+	return h.waitsForFaults() && h.state.outage.isOn() && !h.state.outage.isGivenUp()
+}
+
+// mayPass is point 1. A name that does not resolve, or a bad certificate, is most
+// likely for good, unless the same host has given a page.
+func (h *Host) mayPass(a Answer) bool {
+	if a.Network && h.state.gavePage {
+		return true
+	}
+	return a.mayPass()
+}
+
+// maxAttempts returns how many attempts a URL gets that fails with a.
+func (h *Host) maxAttempts(a Answer) int {
+	attempts := h.policy.settings.Retries + 1
+	if h.waitsForFaults() && a.suggestsOutage() {
+		// Without a second attempt, the URLs that an outage meets first would be lost.
+		return max(attempts, 2)
+	}
+	return attempts
+}
+
+// planForFaults is points 2 to 4, as they apply before a request.
+func (h *Host) planForFaults() Verdict {
+	health, tries := &h.shared.health, h.request.Tries
+	h.refundAfterOutage()
+
+	// Point 3. The probe and the waiting URLs take turns, since either may be broken for
+	// good. A URL that has met an outage before may be its cause, and takes no turn.
+	if h.isDown() {
+		if health.probeIsNext || h.request.OnlyOnce || tries.Refunds > 0 {
+			return h.probe()
+		}
+		h.isFree = true
+		return Verdict{}
+	}
+
+	// Point 2, for the host.
+	if health.failures >= longStreak {
+		return h.probe()
+	}
+
+	// The rest is for last attempts, and so never holds back a URL that has not been tried.
+	if h.request.OnlyOnce || tries.Attempts < max(h.policy.settings.Retries, 1) {
+		return Verdict{}
+	}
+
+	// Point 4.
+	if health.newFailures > 0 && !tries.WentToBack {
+		tries.WentToBack = true
+		return Verdict{Do: GoToBack}
+	}
+	if h.holdsLastAttempts() {
+		wait := min(time.Until(health.hold.nextTrial), time.Until(health.hold.until))
+		if wait > 0 {
+			return Verdict{Do: ComeBack, After: wait}
+		}
+		h.isFree = true
+		return Verdict{}
+	}
+
+	// Point 2, for the URL.
+	if health.failures > 0 {
+		return h.probe()
+	}
+	return Verdict{}
+}
+
+// refundAfterOutage gives the URL its attempts back if the host has come back since
+// the latest of them.
+func (h *Host) refundAfterOutage() {
+	health, tries := &h.shared.health, h.request.Tries
+
+	// The stored state tells, because another process may have seen the outage end.
+	if health.wasDown && !h.state.outage.isOn() {
+		health.outages++
+		health.failures = 0
+	}
+	health.wasDown = h.state.outage.isOn()
+
+	if tries.Attempts > 0 && tries.Outages != health.outages && tries.Refunds < maxRefunds {
+		tries.Attempts = 0
+		tries.Refunds++
+		tries.HasFailed = true
+	}
+}
+
+func (h *Host) countAttempt() {
+	h.request.Tries.Attempts++
+	h.request.Tries.Outages = h.shared.health.outages
+}
+
+// holdsLastAttempts reports whether last attempts have to wait. The time that they
+// may wait begins when the first of them asks.
+func (h *Host) holdsLastAttempts() bool {
+	health, now := &h.shared.health, time.Now()
+	if health.newFailures < longStreak {
+		return false
+	}
+	if health.hold.until.IsZero() {
+		health.hold = hold{until: now.Add(h.policy.settings.MaxOutage), nextTrial: now.Add(backoff(1))}
+	}
+	if !health.warnedOfHold {
+		health.warnedOfHold = true
+		h.warn(hook.NewURLsFail, "new URLs keep failing though the host answers, so the crawl waits for them", h.policy.settings.MaxOutage, health.newFailure)
+	}
+	return now.Before(health.hold.until)
+}
+
+// probe returns the verdict that asks for a probe.
+func (h *Host) probe() Verdict {
+	for _, url := range []string{h.state.outage.probeURL, h.shared.health.goodPage, h.request.Parent} {
+		if url != "" && weburl.Host(url) == h.name && h.isKnownToPermit(url) {
+			return Verdict{Do: Probe, URL: url}
+		}
+	}
+	return Verdict{Do: Probe, URL: weburl.Origin(h.request.URL) + "/robots.txt"}
+}
+
+// LearnProbe takes the answer to the probe of url, which Plan asked for. It says when
+// the visit's own URL is to come back.
+func (h *Host) LearnProbe(url string, a Answer) Verdict {
+	defer h.EndTurn()
+	h.shared.mu.Lock()
+	defer h.shared.mu.Unlock()
+
+	if err := h.pauseFor(a, 1); err != nil {
+		return Verdict{Do: Refuse, Err: err, Status: a.Status}
+	}
+	// A probe that was not sent can neither begin an outage nor end one.
+	failed := h.mayPass(a)
+	if a.NotSent {
+		failed = h.isDown()
+	}
+	if !failed {
+		h.shared.health.failures = 0
+		h.endOutage()
+		h.limit = h.wantedLimit()
+		return Verdict{Do: ComeBack}
+	}
+
+	if !h.state.outage.isOn() {
+		h.state.outage = outage{since: time.Now()}
+	}
+	h.state.outage.probeURL = url
+	h.prolongOutage(a)
+	h.shared.health.probeIsNext = false
+	return Verdict{Do: GoToBack}
+}
+
+// noteAnswer counts the answer to a URL's own request.
+func (h *Host) noteAnswer(a Answer) {
+	health := &h.shared.health
+	if h.mayPass(a) {
+		h.noteFailure(a)
+		if h.request.Tries.isNew() && a.suggestsOutage() {
+			health.newFailures++
+			health.newFailure = a.cause()
+		}
+		return
+	}
+
+	if a.isPage() && !h.state.gavePage {
+		h.state.gavePage = true
+		h.changed = true
+	}
+	if a.isPage() && h.request.IsPlainPage {
+		health.goodPage = h.request.URL
+	}
+	// A slow answer to a request from before the failures does not show that the host is still up.
+	if health.failures > 0 && a.sentAt().Before(health.failingFrom) {
+		return
+	}
+	health.failures = 0
+	health.newFailures = 0
+	health.hold = hold{}
+	h.endOutage()
+}
+
+func (h *Host) noteFailure(a Answer) {
+	health := &h.shared.health
+	if health.failures == 0 {
+		health.failingFrom = a.sentAt()
+	}
+	health.failures++
+}
+
+// judgeFreeFailure takes a failure that costs its URL no attempt. The URL goes to
+// the back, so that the next such request is for another.
+func (h *Host) judgeFreeFailure(a Answer) Verdict {
+	health := &h.shared.health
+	h.request.Tries.HasFailed = true
+	if h.isDown() {
+		h.prolongOutage(a)
+		health.probeIsNext = true
+		return Verdict{Do: GoToBack}
+	}
+
+	health.hold.trials++
+	health.hold.nextTrial = time.Now().Add(backoff(health.hold.trials + 1))
+	return Verdict{Do: GoToBack}
+}
+
+// prolongOutage takes a failed request to a host that is down. It pauses the host, or
+// gives it up if the time is over.
+func (h *Host) prolongOutage(a Answer) {
+	o := &h.state.outage
+	o.failures++
+	o.status = a.Status
+	o.cause = a.cause().Error()
+	h.changed = true
+	h.shared.health.wasDown = true
+	h.announceOutage(a)
+
+	left := h.policy.settings.MaxOutage - time.Since(o.since)
+	if left <= 0 {
+		// This must outlast the pause, or the next visit would only ask again, for ever.
+		o.givenUpUntil = time.Now().Add(h.pause + givenUpFor)
+		return
+	}
+	h.pause = max(h.pause, min(backoff(o.failures), left))
+}
+
+// announceOutage warns once of an outage. A rate limiter can cause hundreds of short
+// ones, so after the first few only those that last are worth a line.
+func (h *Host) announceOutage(a Answer) {
+	health, o := &h.shared.health, h.state.outage
+	isRoutine := health.outages >= announcedOutages && time.Since(o.since) < longWait
+	if health.announced || isRoutine {
+		return
+	}
+	health.announced = true
+	message := "the host has stopped answering, so the crawl waits for it"
+	if o.probeURL == "" {
+		message = "the host still does not answer, so the crawl waits for it"
+	}
+	h.warn(hook.HostDown, message, h.policy.settings.MaxOutage, a.cause())
+}
+
+func (h *Host) endOutage() {
+	if !h.state.outage.isOn() {
+		return
+	}
+	h.state.outage = outage{}
+	h.changed = true
+
+	health := &h.shared.health
+	if health.announced {
+		health.announced = false
+		h.warn(hook.HostBack, "the host answers again", 0, nil)
+	}
+	if health.outages+1 == announcedOutages {
+		h.warn(hook.HostFlapping, "the host keeps failing and coming back, as one with a rate limit does", 0, nil)
+	}
+}
+
+func (h *Host) downError(cause error) error {
+	return fmt.Errorf("%w: %w (waited %v for it)", ErrHostDown, cause, h.policy.settings.MaxOutage)
+}

@@ -1,0 +1,139 @@
+package route
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/recent"
+)
+
+// A handler that finds itself signed out rejects the page, and adds a login: an urgent link
+// with a payload. This file sees to two things. The login is sent once for each time that the
+// session expires. And the page's next attempt waits until the login is done.
+
+const (
+	loginPoll = 100 * time.Millisecond // How often a rejected page looks whether it may go.
+
+	// These bound a rejected page's wait. In a shared crawl another process may take the
+	// login, and this one never hears of it. Other urgent links may come in a steady stream.
+	maxLoginWait  = 10 * time.Minute
+	maxUrgentWait = time.Minute
+
+	recentLogins = 10_000 // How many finished logins are sure to be remembered.
+)
+
+// Logins keeps track of a run's urgent tasks. It is safe for concurrent use.
+type Logins struct {
+	run string // It names this run, since a login does not outlast its cookies.
+
+	mu   sync.Mutex
+	sent int // The urgent payloads that have been sent.
+
+	// These hold the keys of unfinished tasks. A login is known from when it is queued. Any
+	// other urgent link is known only from its first visit, because the frontier may drop it.
+	logins, urgent map[string]bool
+	finished       *recent.Map[string, struct{}]
+}
+
+// NewLogins returns the Logins of a run that begins now.
+func NewLogins() *Logins {
+	return &Logins{run: rand.Text(), logins: map[string]bool{}, urgent: map[string]bool{}, finished: recent.New[string, struct{}](recentLogins)}
+}
+
+// A Round says how many logins came before a page was requested. It is part of a login's
+// key. So pages that were rejected together share one login, and a later page gets a
+// new one, even if the form is the same each time.
+type Round int
+
+// WasRejected reports whether a handler has asked for g again.
+func (g *Goal) WasRejected() bool { return !g.Tries.NotBefore.IsZero() }
+
+// Begin is called as a visit to the task with this key begins. It returns the round, and
+// how long the task must stay away because a handler has rejected it.
+func (l *Logins) Begin(key string, g Goal) (_ Round, wait time.Duration) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	round := Round(l.sent)
+	if !g.WasRejected() {
+		if g.Path.Urgent {
+			l.urgent[key] = true
+		}
+		return round, 0
+	}
+
+	overdue := time.Since(g.Tries.NotBefore)
+	switch {
+	case overdue < 0:
+		return round, -overdue
+	case len(l.logins) > 0 && overdue < maxLoginWait, len(l.urgent) > 0 && overdue < maxUrgentWait:
+		return round, loginPoll
+	}
+	return round, 0
+}
+
+// End is called as that visit ends, before the frontier has its result. sent says that the
+// visit sent a payload, and isOver that there is no more use in waiting for the task.
+func (l *Logins) End(key string, g Goal, children []frontier.Task, sent, isOver bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if g.Path.Urgent && sent {
+		l.sent++
+	}
+	// A task that is rejected waits itself, so no other may wait for it.
+	if g.Path.Urgent && (isOver || g.WasRejected()) {
+		delete(l.logins, key)
+		delete(l.urgent, key)
+		l.finished.Put(key, struct{}{})
+	}
+	for _, child := range children { // A login is not done until its redirects are.
+		if child.Urgent && roundIn(child.Key) != "" && !l.finished.Has(child.Key) {
+			l.logins[child.Key] = true
+		}
+	}
+}
+
+// Ready prepares the edges from the page of g, which a handler has rejected in this round.
+// The answer to a login leads to no other login. With a wrong password that would never end.
+func (l *Logins) Ready(g Goal, round Round, edges Edges) Edges {
+	if g.FollowsLogin() {
+		return withoutLogins(edges)
+	}
+	for _, edge := range edges.List {
+		if isLogin(edge) {
+			edge.Payload.round = fmt.Sprintf("+%s.%d", l.run, round)
+		}
+	}
+	return edges
+}
+
+// AtNoDepth makes the urgent edges cost no depth, so that a page at the limit can log in.
+func AtNoDepth(edges Edges) Edges {
+	for i, edge := range edges.List {
+		if edge.Urgent && edge.Cost == Deeper {
+			edges.List[i].Cost = SameDepth
+		}
+	}
+	return edges
+}
+
+func isLogin(e Edge) bool { return e.Urgent && e.Action == Send }
+
+func withoutLogins(edges Edges) Edges {
+	edges.List = slices.DeleteFunc(slices.Clone(edges.List), isLogin)
+	return edges
+}
+
+// FollowsLogin reports whether g is a login, or is where one redirected to.
+func (g *Goal) FollowsLogin() bool {
+	switch g.Action {
+	case Send:
+		return g.Send.round != ""
+	case AfterSend:
+		return roundIn(g.Hops.SendID) != ""
+	}
+	return false
+}
