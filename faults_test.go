@@ -181,6 +181,26 @@ func TestARateLimiterLosesNoPage(t *testing.T) {
 	})
 }
 
+// This is how nginx's limit_req works: it allows a request every so often, and a few more in a burst.
+func TestALeakyBucketLosesNoPage(t *testing.T) {
+	for _, c := range []struct {
+		every         time.Duration
+		burst, status int
+	}{{20 * time.Millisecond, 0, 503}, {time.Second / 4, 0, 429}, {time.Second / 4, 5, 503}, {time.Second, 5, 503}, {time.Second, 0, 429}} {
+		inBubble(t, func(r rig) {
+			var emptyAt time.Duration
+			bucket := func(_ string, now time.Duration) *page {
+				if emptyAt-now > time.Duration(c.burst)*c.every {
+					return &page{Status: c.status}
+				}
+				emptyAt = max(emptyAt, now) + c.every
+				return nil
+			}
+			r.readsAll(&shaky{site: fan(100, page{}), fault: bucket})
+		})
+	}
+}
+
 func TestAFlappingHostLosesNoPage(t *testing.T) {
 	flap := func(_ string, now time.Duration) *page {
 		if now/(5*time.Second)%2 == 1 {

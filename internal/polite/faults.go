@@ -16,6 +16,7 @@ import (
 //  1. A failure that may pass is retried. See Answer.mayPass.
 //  2. The host is probed after five failures in a row, and before a URL's last attempt
 //     if its latest answer was a failure. If the probe is answered, the attempt counts.
+//     On a host that may limit our rate, that attempt goes alone, after a rest.
 //  3. If the probe fails, the host is down. It gets one request at a time, with growing
 //     pauses, and those cost no attempt. When it is back, URLs get their attempts back.
 //  4. A cache may answer the probe while the rest of the host is down. So while new URLs
@@ -35,6 +36,9 @@ const (
 	// givenUpFor is how long a host's URLs fail with no request once the crawl has
 	// stopped waiting for it. Then it gets one more request.
 	givenUpFor = time.Minute
+
+	// limiterRest is how long a host that may limit our rate is left alone before a last attempt.
+	limiterRest = time.Second
 
 	// announcedOutages is how many of a host's short outages get a warning each.
 	announcedOutages = 3
@@ -59,8 +63,12 @@ func (t *Tries) isNew() bool { return t.Attempts == 0 && !t.HasFailed }
 type health struct {
 	goodPage string // The latest plain page that worked, or "".
 
-	failures    int       // The failures in a row, since the latest answer of another kind.
-	failingFrom time.Time // When the first of those requests was sent.
+	failures int // The failures in a row.
+
+	// inDoubt says that the latest answer was a failure. That goes by when the requests were
+	// sent: a slow page from before an outage does not show that the host is still up.
+	inDoubt      bool
+	failedSentAt time.Time
 
 	// newFailures counts the first attempts among the failures in a row. A probe that
 	// is answered does not end this count.
@@ -68,6 +76,12 @@ type health struct {
 	newFailure   error // The cause of the latest.
 	hold         hold
 	warnedOfHold bool
+
+	// mayLimitRate says that the host has answered 429. Or it has answered 503, as nginx's
+	// limiter does, and a URL that failed has then worked.
+	mayLimitRate  bool
+	wasOverloaded bool      // It has answered 429 or 503.
+	answeredAt    time.Time // When its latest answer of any kind came.
 
 	outages     int  // The outages that have ended.
 	wasDown     bool // The latest visit found the host down.
@@ -139,6 +153,7 @@ func (h *Host) planForFaults() Verdict {
 			return h.probe()
 		}
 		h.isFree = true
+		h.goesAlone = true
 		return Verdict{}
 	}
 
@@ -163,12 +178,21 @@ func (h *Host) planForFaults() Verdict {
 			return Verdict{Do: ComeBack, After: wait}
 		}
 		h.isFree = true
+		h.goesAlone = true
 		return Verdict{}
 	}
 
 	// Point 2, for the URL.
-	if health.failures > 0 {
+	if health.inDoubt {
 		return h.probe()
+	}
+	// A rate limiter answers the probe, and for that very reason refuses the next request.
+	if health.mayLimitRate {
+		h.goesAlone = true
+		if rest := time.Until(health.answeredAt.Add(limiterRest)); rest > 0 {
+			h.pause = rest
+			return Verdict{Do: ComeBack}
+		}
 	}
 	return Verdict{}
 }
@@ -182,6 +206,7 @@ func (h *Host) refundAfterOutage() {
 	if health.wasDown && !h.state.outage.isOn() {
 		health.outages++
 		health.failures = 0
+		health.inDoubt = false
 	}
 	health.wasDown = h.state.outage.isOn()
 
@@ -234,13 +259,16 @@ func (h *Host) LearnProbe(url string, a Answer) Verdict {
 	if err := h.pauseFor(a, 1); err != nil {
 		return Verdict{Do: Refuse, Err: err, Status: a.Status}
 	}
+	health := &h.shared.health
+
 	// A probe that was not sent can neither begin an outage nor end one.
 	failed := h.mayPass(a)
 	if a.NotSent {
 		failed = h.isDown()
 	}
 	if !failed {
-		h.shared.health.failures = 0
+		health.failures = 0
+		health.inDoubt = false
 		h.endOutage()
 		h.limit = h.wantedLimit()
 		return Verdict{Do: ComeBack}
@@ -251,7 +279,7 @@ func (h *Host) LearnProbe(url string, a Answer) Verdict {
 	}
 	h.state.outage.probeURL = url
 	h.prolongOutage(a)
-	h.shared.health.probeIsNext = false
+	health.probeIsNext = false
 	return Verdict{Do: GoToBack}
 }
 
@@ -274,22 +302,28 @@ func (h *Host) noteAnswer(a Answer) {
 	if a.isPage() && h.request.IsPlainPage {
 		health.goodPage = h.request.URL
 	}
-	// A slow answer to a request from before the failures does not show that the host is still up.
-	if health.failures > 0 && a.sentAt().Before(health.failingFrom) {
-		return
+	if health.wasOverloaded && !h.request.Tries.isNew() {
+		health.mayLimitRate = true
+	}
+	if !a.sentAt().Before(health.failedSentAt) {
+		health.inDoubt = false
 	}
 	health.failures = 0
 	health.newFailures = 0
 	health.hold = hold{}
-	h.endOutage()
+	if h.state.outage.isOn() {
+		h.endOutage()
+		h.refundAfterOutage() // A handler may yet reject this very page.
+	}
 }
 
 func (h *Host) noteFailure(a Answer) {
 	health := &h.shared.health
-	if health.failures == 0 {
-		health.failingFrom = a.sentAt()
-	}
 	health.failures++
+	health.wasOverloaded = health.wasOverloaded || a.overloaded()
+	health.mayLimitRate = health.mayLimitRate || a.tooManyRequests()
+	health.inDoubt = true
+	health.failedSentAt = later(health.failedSentAt, a.sentAt())
 }
 
 // judgeFreeFailure takes a failure that costs its URL no attempt. The URL goes to

@@ -96,6 +96,7 @@ type Host struct {
 	request       Request
 	isLocal       bool  // The URL is a file, or is exempt.
 	isFree        bool  // A failure costs the URL no attempt. See faults.go.
+	goesAlone     bool  // No other request to the host may be under way.
 	turn          *turn // The visit's turn in the group, while it has one.
 	robotsRequest RobotsRequest
 }
@@ -173,7 +174,7 @@ func (h *Host) Plan(req Request) Verdict {
 	// asked for once, however many workers and processes there are, with no lock.
 	verdict := h.choose()
 	switch {
-	case verdict.Do == FetchRobots, verdict.Do == Probe, h.isFree:
+	case verdict.Do == FetchRobots, verdict.Do == Probe, h.goesAlone:
 		h.limit = 1
 	case verdict.Do == GoAhead:
 		h.limit = h.wantedLimit()
@@ -291,6 +292,7 @@ func (p *Policy) JudgeRejection(attempts int) (retry bool, after time.Duration) 
 // attempt. It returns an error if the host asks for more than the crawl will wait.
 func (h *Host) pauseFor(a Answer, nth int) error {
 	h.ended = time.Now()
+	h.shared.health.answeredAt = h.ended
 	adaptive := h.policy.settings.Adaptive
 	if adaptive && h.name != "" {
 		h.shared.climber.end(h.leasedLimit, h.policy.settings.Workers, a)

@@ -127,7 +127,7 @@ func (n *network) answerForm(req *crawler.Request) *crawler.Response {
 
 // checkForms checks that each form within the depth limit was sent, or has failed aloud.
 func (s *simulation) checkForms() {
-	for n, distance := range distances(s.site, s.plan) {
+	for n, distance := range meet(s.site, s.plan, false, nil) {
 		url := n.url + formPath
 		if s.plan.forms && n.kind == htmlPage && s.handled[n.url] && !n.disallowed && distance < s.plan.maxDepth && !s.network.sent[url+" a=1"] && !s.failed[url] {
 			s.journal.fault("the form %s was neither sent nor reported", url)

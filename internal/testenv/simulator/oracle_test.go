@@ -21,44 +21,48 @@ type oracle struct {
 	// which is both linked and shown may redirect out of scope.
 	forgetful bool
 	linked    map[*node]int
+
+	// blocked holds the URLs that lead nowhere, because they have failed.
+	blocked map[string]bool
+}
+
+// meet returns the URLs that a crawl comes to, and how many links lead to each. It gets
+// no further from those that are blocked.
+func meet(s *site, p plan, forgetful bool, blocked map[string]bool) map[*node]int {
+	o := oracle{site: s, plan: p, distance: map[*node]int{}, shown: map[*node]bool{}, blocked: blocked}
+	o.explore()
+	if forgetful {
+		o.forgetful, o.linked = true, o.distance
+		o.distance, o.shown = map[*node]int{}, map[*node]bool{}
+		o.explore()
+	}
+	return o.distance
 }
 
 // reachable returns the URLs of the pages that a crawl reads.
-func reachable(s *site, p plan, forgetful bool) map[string]bool {
-	o := oracle{site: s, plan: p, distance: map[*node]int{}, shown: map[*node]bool{}}
-	o.explore()
-	if forgetful {
-		o = oracle{site: s, plan: p, distance: map[*node]int{}, shown: map[*node]bool{}, forgetful: true, linked: o.distance}
-		o.explore()
-	}
+func reachable(s *site, p plan, forgetful bool, blocked map[string]bool) map[string]bool {
 	urls := map[string]bool{}
-	for n := range o.distance {
-		if n.kind != redirect && n.kind != broken && o.mayRequest(n) && !p.declines(n) {
+	for n := range meet(s, p, forgetful, blocked) {
+		isPage := n.kind != redirect && n.kind != broken
+		if isPage && p.mayRequest(n) && !p.declines(n) && !blocked[n.url] {
 			urls[n.url] = true
 		}
 	}
 	return urls
 }
 
-// distances returns how many links lead to each URL that a crawl meets.
-func distances(s *site, p plan) map[*node]int {
-	o := oracle{site: s, plan: p, distance: map[*node]int{}, shown: map[*node]bool{}}
-	o.explore()
-	return o.distance
-}
-
 func (o *oracle) explore() {
 	for _, n := range o.site.seeds {
 		o.reach(n, 0, false)
 	}
-	if o.plan.sitemaps {
+	if o.plan.sitemaps && !o.blocked[o.site.sitemapURL()] {
 		for _, n := range o.site.sitemap {
 			o.reach(n, 0, false)
 		}
 	}
 }
 
-func (o *oracle) mayRequest(n *node) bool { return !n.disallowed || o.plan.ignoreRobots }
+func (p plan) mayRequest(n *node) bool { return !n.disallowed || p.ignoreRobots }
 
 func (o *oracle) reach(n *node, distance int, shown bool) {
 	if o.forgetful && o.linked[n] != onlyShown {
@@ -72,7 +76,7 @@ func (o *oracle) reach(n *node, distance int, shown bool) {
 		distance = min(distance, old)
 	}
 	o.distance[n], o.shown[n] = distance, shown || o.shown[n]
-	if !o.mayRequest(n) {
+	if !o.plan.mayRequest(n) || o.blocked[n.url] {
 		return
 	}
 	if to := n.target; to != nil {

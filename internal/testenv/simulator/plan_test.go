@@ -83,20 +83,34 @@ type faults struct {
 	cancelAfter, crashAfter  time.Duration
 }
 
+func newOutage(d dice, hosts int) outage {
+	o := outage{
+		host:        pick(d, 0, d.IntN(hosts)),
+		afterPages:  pick(d, 0, 1, 1, 2, 5),
+		length:      pick(d, time.Second, 3*time.Second, 8*time.Second, 40*time.Second, time.Hour),
+		status:      pick(d, 0, 0, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusInternalServerError, 522),
+		hangs:       d.oneIn(6),
+		keepsRobots: d.oneIn(2),
+	}
+	switch d.IntN(6) {
+	case 0:
+		o.length = time.Hour
+		o.flapsEvery = pick(d, 2*time.Second, 5*time.Second)
+	case 1:
+		o = outage{host: o.host, length: time.Hour, status: http.StatusTooManyRequests, perWindow: pick(d, 4, 10)}
+	case 2:
+		o.hasCache = true
+	}
+	return o
+}
+
 func newFaults(d dice, hosts int) (f faults) {
-	if d.oneIn(2) {
-		f.outage = outage{
-			host:        d.IntN(hosts),
-			afterPages:  pick(d, 0, 1, 1, 2, 5),
-			length:      pick(d, time.Second, 3*time.Second, 8*time.Second, 40*time.Second, time.Hour),
-			status:      pick(d, 0, 0, http.StatusBadGateway, http.StatusServiceUnavailable),
-			hangs:       d.oneIn(6),
-			keepsRobots: d.oneIn(2),
-		}
+	if !d.oneIn(3) {
+		f.outage = newOutage(d, hosts)
 	}
 	f.flakyOneIn = pick(d, 0, 0, 3, 10)
 	moment := time.Duration(1 + d.Int64N(int64(pick(d, 300*time.Millisecond, 3*time.Second, time.Minute))))
-	switch d.IntN(8) {
+	switch d.IntN(12) { // Half of the runs are not stopped, and so can be judged whole.
 	case 0:
 		f.storeFails = 1 + d.IntN(20)
 	case 1:

@@ -4,11 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -16,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/frontier/diskfrontier"
 )
@@ -49,16 +48,25 @@ func newSimulation(t *testing.T, seed uint64, f features) *simulation {
 	s.plan.features = f
 	s.network = &network{
 		seed: seed, site: s.site, plan: s.plan, journal: s.journal,
-		requests: map[string]int{}, hosts: make([]hostWatch, len(s.site.hosts)),
+		requests: map[string]int{}, earlier: map[string]int{}, hosts: make([]hostWatch, len(s.site.hosts)),
 	}
 	return s
 }
 
 func (s *simulation) play() {
 	s.crawl()
-	if s.plan.store == "" || s.dice.oneIn(2) {
+	if s.plan.store == "" {
 		return
 	}
+	if s.dice.oneIn(2) {
+		s.crawlForChanges()
+	}
+	if s.plan.store == "memory" {
+		s.crawlToPrune()
+	}
+}
+
+func (s *simulation) crawlForChanges() {
 	for _, n := range s.site.nodes {
 		n.version += s.dice.IntN(2)
 	}
@@ -92,16 +100,16 @@ func (s *simulation) crawl(opts ...crawler.Option) {
 		s.rejected = map[string]bool{}
 		s.journal.note("run", fmt.Sprintf("%+v", f))
 		s.network.beginRun(f, resumes, crashed)
-		crashed = s.run(f, state, resumes, opts)
+		r := s.run(f, state, resumes, opts)
+		crashed = r.crashed
+		s.judge(r)
+		if i == runs-1 && !r.drained() {
+			s.journal.fault("a run with no faults did not finish: %v", r.err)
+		}
 	}
 
 	s.checkForms()
-	all := reachable(s.site, s.plan, false)
-	for url := range reachable(s.site, s.plan, runs > 1 && s.plan.frontier != "") {
-		if !s.handled[url] {
-			s.journal.fault("%s is reachable and was never handled", url)
-		}
-	}
+	all := reachable(s.site, s.plan, false, nil)
 	for url := range s.handled {
 		if !all[url] {
 			s.journal.fault("%s was handled and is not reachable", url)
@@ -137,10 +145,28 @@ func (s *simulation) newState() (open func() (fullFrontier, func())) {
 	return func() (fullFrontier, func()) { return nil, func() {} }
 }
 
+// A run is all that one run has done.
+type run struct {
+	faults  faults
+	resumes bool
+	events  []crawler.Event
+	err     error
+	crashed bool
+}
+
+// drained reports whether the run went on until no URL was left.
+func (r run) drained() bool {
+	return len(crawlertest.Events[*crawler.Empty](crawlertest.Result{Events: r.events})) > 0
+}
+
+func (r run) failures() []*crawler.Error {
+	return crawlertest.Events[*crawler.Error](crawlertest.Result{Events: r.events})
+}
+
 // tooLong is far more virtual time than any run needs.
 const tooLong = 20 * time.Hour
 
-func (s *simulation) run(f faults, open func() (fullFrontier, func()), resumes bool, extra []crawler.Option) (crashed bool) {
+func (s *simulation) run(f faults, open func() (fullFrontier, func()), resumes bool, extra []crawler.Option) run {
 	ctx, cancel := context.WithTimeout(s.t.Context(), tooLong)
 	defer cancel()
 	state, closeState := open()
@@ -181,8 +207,7 @@ func (s *simulation) run(f faults, open func() (fullFrontier, func()), resumes b
 	reader.Wait()
 	s.journal.note("end", fmt.Sprint(err))
 	s.checkResult(err, f)
-	s.checkEvents(received, f, resumes)
-	return mortal.dead.Load()
+	return run{faults: f, resumes: resumes, events: received, err: err, crashed: mortal.dead.Load()}
 }
 
 func (s *simulation) seams(f faults, state *mortalFrontier) (opts []crawler.Option) {
@@ -227,7 +252,7 @@ func (s *simulation) drive(ctx context.Context, c *crawler.Crawler, seeds []stri
 func (s *simulation) handler(f faults) handler {
 	calls := 0
 	return func(ctx context.Context, page *crawler.Page) error {
-		if s.site.byURL[page.URL] == nil { // It is a form or its result.
+		if s.site.byURL[page.URL] == nil || page.Header.Get("Etag") == "" { // It is a form, its result or a maintenance page.
 			return nil
 		}
 		select {
@@ -258,49 +283,12 @@ func (s *simulation) handler(f faults) handler {
 func (s *simulation) checkResult(err error, f faults) {
 	switch {
 	case err == nil, errors.Is(err, crawler.ErrNoPages):
+	case errors.Is(err, crawler.ErrNotPruned) && !errors.Is(err, context.DeadlineExceeded):
 	case errors.Is(err, crawler.ErrMaxPages) && f.maxPages > 0:
 	case errors.Is(err, errInjected) && (f.storeFails > 0 || f.handlerFails > 0 || f.crashAfter > 0):
 	case errors.Is(err, context.Canceled) && (f.cancelAfter > 0 && !s.plan.shutsDown || f.crashAfter > 0):
 	case errors.Is(err, crawler.ErrShutdown) && f.cancelAfter > 0 && s.plan.shutsDown:
 	default:
 		s.journal.fault("the run ended with: %v", err)
-	}
-}
-
-func (s *simulation) checkEvents(events []crawler.Event, f faults, resumes bool) {
-	endings, lostToOutage := map[string]int{}, 0
-	for _, e := range events {
-		switch e := e.(type) {
-		case *crawler.FileRead:
-			endings[e.Page.URL]++
-		case *crawler.Redirected:
-			endings[e.URL]++
-		case *crawler.Skipped:
-			// A redirect may be refused before the seed arrives that brings its target within scope.
-			if !s.plan.lateSeed || !errors.Is(e.Reason, crawler.ErrOutOfScope) {
-				endings[e.URL]++
-			}
-		case *crawler.Error:
-			endings[e.URL]++
-			s.failed[e.URL] = true
-			if n := s.site.byURL[e.URL]; n != nil && n.kind != broken && !n.loops() {
-				lostToOutage++
-				if f == (faults{}) && !errors.Is(e, crawler.ErrWaitTooLong) { // That pause is from an earlier run.
-					s.journal.fault("a healthy URL failed in a run with no faults: %v", e)
-				}
-			}
-		}
-	}
-	for url, count := range endings {
-		if n := s.site.byURL[url]; count > 1 && !strings.Contains(url, "/login") && (count > 2 || n == nil || !n.loops()) {
-			s.journal.fault("%s has %d final events in one run", url, count)
-		}
-	}
-	// It takes five URLs to show that a host is down, so a short outage costs at most four.
-	isShort := f.outage.afterPages > 0 && f.outage.length < s.plan.maxOutage && !s.plan.rival // Those pages may be the rival's.
-	// A probe for a page that always answers 503 looks like more of the outage.
-	misleads := slices.ContainsFunc(s.site.nodes, func(n *node) bool { return n.status == http.StatusServiceUnavailable })
-	if isShort && (!misleads || f.outage.length < 10*time.Second) && !resumes && f.flakyOneIn == 0 && !s.plan.forms && lostToOutage > 4 {
-		s.journal.fault("an outage of %v cost %d URLs", f.outage.length, lostToOutage)
 	}
 }

@@ -7,17 +7,19 @@
 //	go test ./internal/testenv/simulator -seeds 100000
 //	go test ./internal/testenv/simulator -seed 1234 -v
 //
-// The sites have cycles, redirects, assets, robots.txt, sitemaps, forms and up to
-// three hosts. The faults are outages, slow and cut answers, 429s, failing stores and
-// handlers, cancels, crashes and shutdowns. The test checks these things:
+// The sites are tangles, chains and paged lists, with cycles, redirects, assets, robots.txt,
+// sitemaps, forms and up to three hosts. The faults are outages, with and without a cache in
+// front, flapping hosts, rate limiters, slow and cut answers, 429s, failing stores and
+// handlers, cancels, crashes and shutdowns. A re-crawl that prunes may also meet wrong
+// 200s and spells of 404. The test checks these things, in the very run that had the faults:
 //
-//   - Once the faults end, exactly the reachable pages have been handled.
-//   - None is handled twice except across a crash, and each URL has one final event
-//     in a run.
-//   - No change goes unreported, no form is sent twice, and no rejected copy comes
-//     back.
-//   - No host's limit, delay, Retry-After or robots.txt is broken, and no goroutine
-//     is left.
+//   - Every URL that the run came to has one final event, and every page was handled
+//     unless an Error stands in its way.
+//   - An Error for a healthy URL has one of the stated limits as its excuse (blame_test.go).
+//   - No page is handled twice except across a crash, no change goes unreported, no
+//     form is sent twice, and no rejected copy comes back.
+//   - No host's limit, delay, pause or robots.txt is broken, and no goroutine is left.
+//   - Pruning deletes what has left the site, and nothing else (prune_test.go).
 //
 // The seed fixes every choice and every time. Goroutines that wake at the same
 // instant may still run in any order, so -seed runs its seed 200 times.

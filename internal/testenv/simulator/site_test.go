@@ -20,6 +20,15 @@ const (
 	broken
 )
 
+// A shape says how a site's pages link to each other.
+type shape int
+
+const (
+	tangle    shape = iota // At random.
+	chain                  // Each only to the next.
+	pagedList              // Every eighth is a list, which links to the next list and to the pages between.
+)
+
 // A node is one URL of a site.
 type node struct {
 	url        string
@@ -31,6 +40,10 @@ type node struct {
 	links      []*node
 	assets     []*node
 	version    int
+
+	// These are for a re-crawl that prunes.
+	forbidden           bool    // It now answers 403.
+	oldLinks, oldAssets []*node // What it led to before.
 }
 
 type hostRules struct {
@@ -50,6 +63,7 @@ type site struct {
 
 func newSite(d dice) *site {
 	s := &site{byURL: map[string]*node{}}
+	shape := pick(d, tangle, tangle, chain, pagedList)
 	for range pick(d, 1, 1, 2, 3) {
 		rules := hostRules{hasRobots: !d.oneIn(4)}
 		if rules.hasRobots {
@@ -57,9 +71,13 @@ func newSite(d dice) *site {
 		}
 		s.hosts = append(s.hosts, rules)
 	}
-	s.addNodes(d)
-	for _, n := range s.nodes {
-		s.connect(d, n)
+	if shape == tangle {
+		s.addNodes(d)
+		for _, n := range s.nodes {
+			s.connect(d, n)
+		}
+	} else {
+		s.addSeries(d, shape)
 	}
 	s.seeds = s.nodes[:1:1]
 	if d.oneIn(3) {
@@ -82,9 +100,8 @@ func (s *site) addNodes(d dice) {
 			n.kind = pick(d, htmlPage, htmlPage, htmlPage, htmlPage, htmlPage, image, image, styleSheet, redirect, redirect, broken)
 			n.disallowed = s.hosts[n.host].hasRobots && d.oneIn(12)
 		}
-		// Longer chains pass the limit on redirects, and five URLs that all answer
-		// 503 cannot be told from an outage.
-		if count[n.kind]++; n.kind == redirect && count[redirect] > 5 || n.kind == broken && count[broken] > 3 {
+		count[n.kind]++
+		if n.kind == redirect && count[redirect] > 5 { // Longer chains pass the limit on redirects.
 			n.kind = htmlPage
 		}
 		n.url = fmt.Sprintf("%s/%d", hostName(n.host), i)
@@ -92,6 +109,29 @@ func (s *site) addNodes(d dice) {
 			n.url = fmt.Sprintf("%s/private/%d", hostName(n.host), i)
 		}
 		s.nodes, s.byURL[n.url] = append(s.nodes, n), n
+	}
+}
+
+// addSeries makes a chain or a paged list on host 0. Some of a list's items may be broken.
+func (s *site) addSeries(d dice, shape shape) {
+	perList, brokenOneIn := 1, 0
+	if shape == pagedList {
+		perList, brokenOneIn = 8, pick(d, 0, 2, 6)
+	}
+	var list *node
+	for i := range 6 + d.IntN(20) {
+		n := &node{url: fmt.Sprintf("%s/%d", hostName(0), i)}
+		s.nodes = append(s.nodes, n)
+		s.byURL[n.url] = n
+		if list != nil {
+			list.links = append(list.links, n)
+		}
+		if i%perList == 0 {
+			list = n
+		} else if brokenOneIn > 0 && d.oneIn(brokenOneIn) {
+			n.kind = broken
+			s.connect(d, n)
+		}
 	}
 }
 
@@ -110,7 +150,7 @@ func (s *site) connect(d dice, n *node) {
 		near := slices.DeleteFunc(slices.Clone(s.nodes), func(to *node) bool { return to.host != n.host && to.kind != image })
 		n.status, n.target = pick(d, http.StatusMovedPermanently, http.StatusFound), pick(d, near...)
 	case broken:
-		n.status = pick(d, http.StatusNotFound, http.StatusInternalServerError, http.StatusServiceUnavailable)
+		n.status = pick(d, http.StatusNotFound, http.StatusInternalServerError, http.StatusServiceUnavailable, 522)
 	}
 }
 
@@ -137,15 +177,24 @@ func (s *site) answer(req *crawler.Request, host int, session string) *crawler.R
 			body += "Sitemap: " + hostName(0) + "/map.xml\n"
 		}
 		return &crawler.Response{Body: []byte(body)}
-	case host == 0 && path == map[bool]string{true: "/map.xml", false: "/sitemap.xml"}[rules.namesSitemap]:
+	case req.URL == s.sitemapURL():
 		return &crawler.Response{Body: []byte("<urlset>" + list("<url><loc>%s</loc></url>", s.sitemap, session) + "</urlset>")}
 	}
 	return &crawler.Response{Status: http.StatusNotFound}
 }
 
+func (s *site) sitemapURL() string {
+	if s.hosts[0].namesSitemap {
+		return hostName(0) + "/map.xml"
+	}
+	return hostName(0) + "/sitemap.xml"
+}
+
 func (n *node) answer(req *crawler.Request, session string) *crawler.Response {
 	etag, contentType, body := fmt.Sprint(n.version), "image/png", ""
 	switch {
+	case n.forbidden:
+		return &crawler.Response{Status: http.StatusForbidden}
 	case n.kind == broken:
 		return &crawler.Response{Status: n.status}
 	case n.kind == redirect:
