@@ -8,11 +8,15 @@
 // front matter, images and link targets. A page loses over half if its recall is
 // below 0.5.
 //
-// The manual's figures are for 530 pages of the dev split of WCXB, with scripts and
-// styles removed. The rules of Clean were chosen on 356 of them, where it scores
-// 0.835. Over all 530, Main scores 0.787, Clean 0.831 and Article 0.762. Clean does
-// worst on products (0.61), collections (0.71) and forums (0.74). CPU time includes
+// The manual's figures are for 530 pages of the dev split of WCXB, with scripts, styles
+// and metadata removed. The rules of Clean were chosen on 356 of them, where it scores
+// 0.841. Over all 530, Main scores 0.789, Clean 0.835 and Article 0.766. Clean does
+// worst on products (0.63), collections (0.71) and forums (0.74). CPU time includes
 // parsing, which is about half of it under Clean. It is from one run on a quiet machine.
+//
+// A new rule that only raises the score must gain 0.01 on the held-out pages. That is
+// why Clean judges each block alone: judging those with the same tag path together
+// gains 0.004 at best.
 package main
 
 import (
@@ -95,7 +99,9 @@ func run(path string, opts markdown.Options, part string, each bool) error {
 		}
 		for _, group := range []string{"all", "part " + s.part(), "type " + s.Type} {
 			t := tallies[group]
-			t.pages, t.f1, t.cpu = t.pages+1, t.f1+f1, t.cpu+cpu
+			t.pages++
+			t.f1 += f1
+			t.cpu += cpu
 			if recall < 0.5 {
 				t.lostHalf++
 			}
@@ -146,7 +152,11 @@ func convert(s sample, opts markdown.Options) (string, time.Duration, error) {
 	}
 	text, err := markdown.Convert(context.Background(), page, opts)
 	err = errors.Join(err, syscall.Getrusage(syscall.RUSAGE_SELF, &after))
-	return string(text), time.Duration(after.Utime.Nano() + after.Stime.Nano() - before.Utime.Nano() - before.Stime.Nano()), err
+	return string(text), cpuTime(after) - cpuTime(before), err
+}
+
+func cpuTime(usage syscall.Rusage) time.Duration {
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 }
 
 var (
@@ -158,12 +168,15 @@ var (
 
 // plain leaves out the front matter, the images and the targets of links.
 func plain(text string) string {
-	return linkTarget.ReplaceAllString(image.ReplaceAllString(frontMatter.ReplaceAllString(text, ""), " "), "]")
+	text = frontMatter.ReplaceAllString(text, "")
+	text = image.ReplaceAllString(text, " ")
+	return linkTarget.ReplaceAllString(text, "]")
 }
 
 // score compares the words of two texts, counted with repeats.
 func score(got, want string) (f1, recall float64) {
-	gotWords, wantWords := word.FindAllString(strings.ToLower(got), -1), word.FindAllString(strings.ToLower(want), -1)
+	gotWords := word.FindAllString(strings.ToLower(got), -1)
+	wantWords := word.FindAllString(strings.ToLower(want), -1)
 	left := map[string]int{}
 	for _, w := range wantWords {
 		left[w]++
