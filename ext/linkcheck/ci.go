@@ -16,7 +16,7 @@ func (r Report) WriteGitHub(w io.Writer) error {
 	message := strings.NewReplacer("%", "%25", "\r", "%0D", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 	var b strings.Builder
-	for _, f := range r.faults() {
+	for _, f := range faultsOf(r.Broken) {
 		place := ""
 		if f.File != "" {
 			place = "file=" + property.Replace(text.Inert(filepath.ToSlash(f.File))) + ","
@@ -61,44 +61,56 @@ type (
 	}
 	junitResult struct {
 		Message string `xml:"message,attr"`
-		Places  string `xml:",chardata"`
+		Text    string `xml:",chardata"`
 	}
 )
 
 // WriteJUnit writes the report as JUnit XML. A broken URL is a failed test, and an
 // unchecked one is skipped. One more test passes if the check was complete.
 func (r Report) WriteJUnit(w io.Writer) error {
-	const name = "linkcheck"
-	suite := junitSuite{Name: name, Failures: len(r.Broken), Skipped: len(r.Unchecked)}
-	suite.Cases = []junitCase{{Name: "the check is complete", Class: name}}
+	suite := junitSuite{Name: junitName, Failures: len(r.Broken), Skipped: len(r.Unchecked)}
+	complete := junitCase{Name: "the check is complete", Class: junitName}
 	if r.stopped != nil {
-		suite.Errors, suite.Cases[0].Error = 1, &junitResult{Message: text.Inert(r.stopped.Error())}
+		suite.Errors = 1
+		complete.Error = junitResultOf(Problem{Err: r.stopped})
 	}
-	describe := func(p Problem) (junitCase, *junitResult) {
-		c, result := junitCase{Name: text.Inert(p.URL), Class: name}, &junitResult{Message: text.Inert(fmt.Sprint(p.Err))}
-		var places []string
-		for _, referrer := range p.Referrers {
-			places = append(places, text.Inert(referrer.String()))
-		}
-		if result.Places = strings.Join(places, "\n"); places != nil && p.Referrers[0].File != "" {
-			c.File, c.Line = text.Inert(filepath.ToSlash(p.Referrers[0].File)), p.Referrers[0].Line
-		}
-		return c, result
-	}
+	suite.Cases = append(suite.Cases, complete)
 	for _, p := range r.Broken {
-		c, result := describe(p)
-		c.Failure = result
+		c := junitCaseOf(p)
+		c.Failure = junitResultOf(p)
 		suite.Cases = append(suite.Cases, c)
 	}
 	for _, p := range r.Unchecked {
-		c, result := describe(p)
-		c.Skipped = result
+		c := junitCaseOf(p)
+		c.Skipped = junitResultOf(p)
 		suite.Cases = append(suite.Cases, c)
 	}
 	suite.Tests = len(suite.Cases)
 	data, err := xml.MarshalIndent(junitFile{Suite: suite}, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
+	if err != nil {
+		return err
 	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
 	return err
+}
+
+const junitName = "linkcheck"
+
+func junitCaseOf(p Problem) junitCase {
+	c := junitCase{Name: text.Inert(p.URL), Class: junitName}
+	if len(p.Referrers) > 0 && p.Referrers[0].File != "" {
+		c.File = text.Inert(filepath.ToSlash(p.Referrers[0].File))
+		c.Line = p.Referrers[0].Line
+	}
+	return c
+}
+
+// junitResultOf gives the reason twice, because GitLab shows only the text.
+func junitResultOf(p Problem) *junitResult {
+	reason := text.Inert(fmt.Sprint(p.Err))
+	lines := []string{reason}
+	for _, referrer := range p.Referrers {
+		lines = append(lines, text.Inert(referrer.String()))
+	}
+	return &junitResult{Message: reason, Text: strings.Join(lines, "\n")}
 }

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -31,6 +32,8 @@ func TestEveryKindOfReferenceIsChecked(t *testing.T) {
 		`<meta http-equiv=Refresh content="0; URL='gone'">`, `<meta property=og:image content=gone>`, `<meta name=citation_pdf_url content=gone>`,
 		`<p style="color: rgb(0,0,0); background: URL(gone)">`, `<style>@import "gone";</style>`,
 		`<script type=module>import "./gone"</script>`, `<div><template shadowrootmode=open><a href=gone></template>`,
+		`<script type=importmap>{"imports": {"a": "./gone", "b/": "/no/"}}</script>`, `<iframe srcdoc="<img src=gone>"></iframe>`,
+		`<script type=importmap>{"scopes": {"/no/": {"a": "/gone"}}}</script>`,
 		`<a href="&#103;one#any">`, `<template></template><a href=gone href=ok.png>`,
 	} {
 		report := checkFolder(t, linkcheck.Folder{FS: files{"index.html": "\n" + markup, "ok.png": ""}.fs()})
@@ -48,7 +51,7 @@ func TestNoFalseAlarm(t *testing.T) {
 		`<a href=#>`, `<a href="">`, `<a href=#top>`, `<a href=a.html#TOP>`, `<a href=#own><p id=own>`, `<a href="?q=1#own"><p id=own>`,
 		`<a href=a.html#café>`, `<a href=a.html#caf%C3%A9>`, `<a href=a.html#caf%c3%a9>`, `<a href=a.html#old>`, `<a href=a.html#50%>`,
 		`<a href=a.html#50%25>`, `<a href=a.html#a%20b>`, `<a href="a.html#x y">`, `<a href=a.html#drawn>`, `<a href=a.html#t>`, `<a href=dir#in>`,
-		`<a href="a.html#:~:text=hello">`, `<a href="a.html#old:~:text=hello">`, `<a href=#/route>`, `<a href=#!route>`,
+		`<a href="a.html#:~:text=hello">`, `<a href="a.html#old:~:text=hello">`, `<a href=#!>`, `<a href=#/slide><p id=/slide>`,
 		`<a href=doc.pdf#page=2>`, `<a href=pic.svg#layer>`, `<a href=notes.txt#L1>`, `<img src=pic.svg#x>`, `<svg><use href=#sprite /></svg>`,
 		`<a href="a b%231%25.html">`, `<a href=é.html>`, "<a href=\"a.ht\nml\">", `<a href="dir\index.html">`,
 		`<a href=mailto:a@b.test>`, `<a href=tel:+1>`, `<a href=sms:1>`, `<a href=vscode://file/a>`, `<a href=ftp://a.test/>`, `<a href=sftp://a.test/>`,
@@ -310,4 +313,57 @@ func TestALinkThatLacksTheBasePathIsPointedOut(t *testing.T) {
 	assert.Contains(t, why["https://a.test/guide/"], "the folder has that path")
 	assert.Contains(t, why["https://a.test/other"], "outside its base URL")
 	assert.Contains(t, why["https://a.test/"], "outside its base URL")
+}
+
+func TestTheRestOfAFoldersHostGetsItsDelayAndItsRetries(t *testing.T) {
+	eachStrategy(t, func(t *testing.T, opts linkcheck.Options) {
+		var asked []time.Time
+		timed := crawlertest.PageFunc(func(*crawler.Request) crawlertest.Page {
+			asked = append(asked, time.Now())
+			return page("")
+		})
+		opts.Fetcher = crawlertest.Site{
+			"/robots.txt": crawlertest.Sequence(
+				crawlertest.Page{Status: 503},
+				crawlertest.Page{Body: "User-agent: *\nCrawl-delay: 7\nDisallow: /blog/"},
+			),
+			"/a": timed,
+			"/b": timed,
+		}
+		site := files{"index.html": "<a href=/blog/1><a href=/a><a href=/b>"}
+		opts.Folders = []linkcheck.Folder{{FS: site.fs(), BaseURL: "https://a.test/docs/"}}
+		opts.External = true
+		report, err := linkcheck.Check(t.Context(), opts)
+		require.NoError(t, err)
+		assert.Empty(t, report.Broken)
+		assert.Equal(t, []string{"/blog/1 <- /docs/:1"}, places(report.Unchecked))
+		require.Len(t, asked, 2)
+		assert.GreaterOrEqual(t, asked[1].Sub(asked[0]), 7*time.Second)
+	})
+}
+
+func TestAFolderIsCheckedWhileItsHostIsDown(t *testing.T) {
+	eachStrategy(t, func(t *testing.T, opts linkcheck.Options) {
+		opts.Fetcher = crawlertest.Site{"/robots.txt": {Status: 503}}
+		site := files{"index.html": "<a href=/blog/><link rel=stylesheet href=a.css>", "a.css": "@import 'gone.css';"}
+		opts.Folders = []linkcheck.Folder{{FS: site.fs(), BaseURL: "https://a.test/docs/"}}
+		opts.External = true
+		report, err := linkcheck.Check(t.Context(), opts)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"/docs/gone.css <- /docs/a.css:1"}, places(report.Broken))
+		assert.Equal(t, []string{"/blog/ <- /docs/:1"}, places(report.Unchecked))
+	})
+}
+
+func TestAFoldersSitemapNeedsNoNetwork(t *testing.T) {
+	site := files{"index.html": "", "sitemap.xml": "<urlset><url><loc>https://a.test/listed</loc></url></urlset>"}
+	for base, want := range map[string][]string{home: {"/listed <- /sitemap.xml:0"}, home + "docs/": nil} {
+		report, err := linkcheck.Check(t.Context(), linkcheck.Options{
+			Folders: []linkcheck.Folder{{FS: site.fs(), BaseURL: base}},
+			Fetcher: offline(t),
+			Crawl:   []crawler.Option{crawler.WithSitemaps(true)},
+		})
+		require.NoError(t, err)
+		assert.Equal(t, want, places(report.Broken))
+	}
 }

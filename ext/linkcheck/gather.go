@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"unique"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/internal/fsget"
@@ -18,17 +17,17 @@ type reporter struct {
 	*survey
 	finished bool
 	result   Report
-	gap      error
+	gap      error            // The first reason why a part of the site went unread.
 	files    map[int32]string // The files of the pages that the report names.
-	outside  []string
+	outside  []string         // The URLs that were not asked for, because they are outside the site.
 }
 
 // report also returns the first reason, if any, why a part of the site went unread.
 // The crawl has ended, so no lock is needed.
 func (s *survey) report(finished bool) (_ Report, gap error) {
-	r := &reporter{survey: s, finished: finished, result: Report{Pages: s.html}, files: map[int32]string{}}
+	r := &reporter{survey: s, finished: finished, result: Report{Pages: s.htmlPages}, files: map[int32]string{}}
 	for _, key := range slices.Sorted(maps.Keys(s.targets)) {
-		if t := s.targets[key]; t.named && t.reach != excluded {
+		if t := s.targets[key]; t.namedBy != byRedirect && t.reach != excluded {
 			r.addTarget(t)
 		}
 	}
@@ -46,67 +45,71 @@ func (r *reporter) addTarget(t *target) {
 			whole.err = f.Advise(t.url, whole.err, func(string) bool { return t.isRooted })
 		}
 	}
-	if t.isSeed {
-		r.noteSeed(t, whole)
+	if r.gap == nil {
+		r.gap = r.gapAt(t, whole)
 	}
-	if _, isGap := errors.AsType[gapError](whole.err); isGap && r.gap == nil {
-		r.gap = &crawler.Error{URL: t.url, Err: whole.err}
-	}
-	switch _, unchecked := errors.AsType[uncheckedError](whole.err); {
-	case whole.end.reach == notAsked && !unchecked:
+	switch {
+	case isUnchecked(whole.err), whole.end.reach == excluded:
+	case whole.end.reach == notAsked:
 		r.outside = append(r.outside, whole.end.url)
-	case whole.end.reach != excluded && !unchecked:
+	default:
 		r.result.Checked++
 	}
 
-	// Mentions with different fragments are one problem if the URL itself is at fault.
-	problems, verdicts := map[string]*Problem{}, map[unique.Handle[string]]verdict{}
-	if whole.err != nil && t.isGiven {
-		problems[t.url] = &Problem{URL: t.url, Err: whole.err}
+	if whole.err == nil {
+		r.addFragments(t)
+	} else if t.namedBy >= byCrawl || len(t.mentions) > 0 {
+		// The URL itself is at fault, so its mentions are one problem whatever their fragments.
+		r.addProblem(t.url, whole.err, t.mentions)
 	}
+}
+
+// addFragments judges each fragment with which a good URL is named.
+func (r *reporter) addFragments(t *target) {
+	byFragment := map[string][]mention{}
 	for _, m := range t.mentions {
-		v, known := verdicts[m.fragment]
-		if whole.err != nil {
-			v = whole
-		} else if !known {
-			v = r.judge(t, m.fragment.Value(), r.finished)
-			verdicts[m.fragment] = v
-		}
-		if v.err == nil {
-			continue
-		}
-		u := t.url
-		if v.ofFragment {
-			u += "#" + m.fragment.Value()
-		}
-		if problems[u] == nil {
-			problems[u] = &Problem{URL: u, Err: v.err}
-		}
-		problems[u].Referrers = append(problems[u].Referrers, r.referrer(m))
+		byFragment[m.fragment.Value()] = append(byFragment[m.fragment.Value()], m)
 	}
-	for _, p := range problems {
-		slices.SortFunc(p.Referrers, compareReferrers)
-		p.Referrers = slices.Compact(p.Referrers)
-		if _, unchecked := errors.AsType[uncheckedError](p.Err); unchecked {
-			r.result.Unchecked = append(r.result.Unchecked, *p)
-		} else {
-			r.result.Broken = append(r.result.Broken, *p)
+	for fragment, mentions := range byFragment {
+		if v := r.judge(t, fragment, r.finished); v.err != nil {
+			r.addProblem(t.url+"#"+fragment, v.err, mentions)
 		}
 	}
 }
 
-// noteSeed records a gap if a seed that is not broken gave the check nothing to read.
-func (r *reporter) noteSeed(t *target, v verdict) {
-	_, unchecked := errors.AsType[uncheckedError](v.err)
-	switch {
-	case r.gap != nil:
-	case unchecked, v.err != nil && r.html == 0:
-		r.gap = &crawler.Error{URL: t.url, Err: v.err}
-	case v.end.reach != inside:
-		r.gap = fmt.Errorf("%s redirects to %s: %w", t.url, v.end.url, crawler.ErrOutOfScope)
-	case !v.end.isHTML && r.html == 0:
-		r.gap = fmt.Errorf("%s is not an HTML page", t.url)
+func (r *reporter) addProblem(url string, err error, mentions []mention) {
+	p := Problem{URL: url, Err: err}
+	for _, m := range mentions {
+		p.Referrers = append(p.Referrers, r.referrer(m))
 	}
+	slices.SortFunc(p.Referrers, compareReferrers)
+	p.Referrers = slices.Compact(p.Referrers)
+	if isUnchecked(err) {
+		r.result.Unchecked = append(r.result.Unchecked, p)
+	} else {
+		r.result.Broken = append(r.result.Broken, p)
+	}
+}
+
+// gapAt returns why a part of the site went unread at t, or nil. A seed that is not
+// broken must give the check something to read.
+func (r *reporter) gapAt(t *target, v verdict) error {
+	_, isGap := errors.AsType[gapError](v.err)
+	readNothing := r.htmlPages == 0
+	if t.namedBy == asSeed {
+		switch {
+		case isUnchecked(v.err), v.err != nil && readNothing:
+			isGap = true
+		case v.end.reach != inside:
+			return fmt.Errorf("%s redirects to %s: %w", t.url, v.end.url, crawler.ErrOutOfScope)
+		case v.end.answer != gaveHTML && readNothing:
+			return fmt.Errorf("%s is not an HTML page", t.url)
+		}
+	}
+	if isGap {
+		return &crawler.Error{URL: t.url, Err: v.err}
+	}
+	return nil
 }
 
 func (r *reporter) referrer(m mention) Referrer {
@@ -132,19 +135,23 @@ func (r *reporter) adviseOnOutside() {
 		guessed = r.site.folders[0].Folder
 		guessed.Base = guessed.GuessBase(r.namedOutside())
 	}
+	if guessed.Base == "" {
+		r.result.Outside = len(r.outside)
+		return
+	}
 	for _, u := range r.outside {
-		if guessed.Base != "" && guessed.Holds(u) {
-			r.result.Unchecked = append(r.result.Unchecked, Problem{URL: u, Err: &fsget.Advice{Err: errOutside, BaseURL: guessed.Base}})
+		if guessed.Holds(u) {
+			r.addProblem(u, uncheckedError{&fsget.Advice{Err: errOutside, BaseURL: guessed.Base}}, nil)
 		} else {
 			r.result.Outside++
 		}
 	}
 	for i, p := range r.result.Broken {
-		if page, _, _ := strings.Cut(p.URL, "#"); guessed.Base != "" && isWeb(page) && guessed.File(page) != "" {
+		if page, _, _ := strings.Cut(p.URL, "#"); isWeb(page) && guessed.File(page) != "" {
 			r.result.Broken[i].Err = &fsget.Advice{Err: p.Err, BaseURL: guessed.Base}
 		}
 		// The path alone would leave the links that have a host unchecked.
-		if advice, ok := errors.AsType[*fsget.Advice](p.Err); ok && guessed.Base != "" && advice.BaseURL == weburl.PathAndQuery(guessed.Base) {
+		if advice, ok := errors.AsType[*fsget.Advice](p.Err); ok && advice.BaseURL == weburl.PathAndQuery(guessed.Base) {
 			advice.BaseURL = guessed.Base
 		}
 	}
@@ -152,7 +159,8 @@ func (r *reporter) adviseOnOutside() {
 
 func (r *reporter) namedOutside() (urls []string) {
 	for _, t := range r.targets {
-		if t.named && (t.reach == outside || t.reach == notAsked) {
+		isOutside := t.reach == outside || t.reach == notAsked || t.reach == besideBase
+		if isOutside && t.namedBy != byRedirect {
 			urls = append(urls, t.url)
 		}
 	}

@@ -12,7 +12,8 @@
 // # What is checked
 //
 //   - In HTML: links, nofollow ones too; frames, cite, longdesc and refreshes; all
-//     assets; and link elements such as canonical, alternate and manifest.
+//     assets, those of a srcdoc and an import map too; and link elements such as canonical,
+//     alternate and manifest.
 //   - In meta elements: og:url, the images and media of Open Graph and Twitter, and
 //     the URLs of citations.
 //   - In CSS, url(), @import and image-set(); in a module script, static imports; and
@@ -25,15 +26,14 @@
 //
 // A URL is unchecked if robots.txt forbids it or cannot be read, it answers 429, its
 // address is private, it looks like a trap, or it is past the depth limit. So is one
-// that holds a placeholder such as {{id}}, or is on the host of a [Folder.BaseURL]
-// and outside its path.
+// that holds a placeholder such as {{id}}, that has a route such as #/a or #!a in place
+// of an anchor, or that is on the host of a [Folder.BaseURL] and outside its path.
 //
-// These are passed over: #top, text fragments, routes such as #/a and #!a, and the
-// fragments of assets and of files that are not HTML; mailto:, tel:, data: and the
-// schemes of apps; form actions, templates and comments; and a link element that
-// names a host or a service, such as preconnect. The content of srcdoc, SVG files and
-// PDFs is not read. A folder's file names match in letter case as its file system
-// does.
+// These are passed over: #top, text fragments, and the fragments of assets and of files
+// that are not HTML; mailto:, tel:, data: and the schemes of apps; form actions,
+// templates and comments; and a link element that names a host or a service, such as
+// preconnect. The links of a srcdoc, and the content of SVG files and PDFs, are not
+// read. A folder's file names match in letter case as its file system does.
 //
 // A check keeps no body. Its memory grows with the distinct URLs, the anchors (8
 // bytes each), and the mentions of URLs that are not yet known to be good (16 bytes
@@ -46,7 +46,6 @@ import (
 	"fmt"
 	"io/fs"
 	"net/url"
-	"slices"
 	"sync"
 
 	"github.com/crawler/crawler"
@@ -62,7 +61,8 @@ type Options struct {
 	External bool
 
 	// Exclude, if set, leaves out each URL for which it returns true. It is asked about
-	// a URL without its fragment, and again with it. It is called concurrently.
+	// a URL without its fragment, and again with it. If it returns true only for the
+	// second, the URL is checked and its fragment is not. It is called concurrently.
 	Exclude func(url string) bool
 
 	// Accept lists the statuses that do not make a URL broken, such as 403.
@@ -85,7 +85,8 @@ type Options struct {
 	Watch func(c *crawler.Crawler)
 }
 
-// A Folder is a static site. Its robots.txt does not apply.
+// A Folder is a static site. No robots.txt applies to its files. That of the real host
+// applies to the rest of that host.
 type Folder struct {
 	// Dir is the folder's path, which starts each [Referrer.File]. If FS is nil,
 	// the files are read from Dir.
@@ -117,10 +118,7 @@ func Check(ctx context.Context, opts Options, seeds ...string) (Report, error) {
 }
 
 func check(ctx context.Context, opts Options, seeds []string) (Report, error) {
-	if i := slices.IndexFunc(opts.Accept, func(status int) bool { return status < 100 || status > 999 }); i >= 0 {
-		return Report{}, fmt.Errorf("cannot accept %d, which is not an HTTP status", opts.Accept[i])
-	}
-	if err := refuseOptions(opts.Crawl); err != nil {
+	if err := opts.validate(); err != nil {
 		return Report{}, err
 	}
 	site, err := newSite(opts, seeds)

@@ -8,6 +8,7 @@ import (
 	"unique"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -19,101 +20,112 @@ const maxURLBytes = 128 << 20
 type finding struct {
 	reference
 	target   *target
-	fragment string
+	fragment string // It is "" unless it needs an anchor.
 }
 
 // handlePage records a page, and gives the crawl that page's links.
 func (s *survey) handlePage(ctx context.Context, page *crawler.Page) error {
-	t, was := s.target(page.URL), s.snapshot(page.URL)
-	doc := readDocument(page, was.use, s.seed)
-	page.Links = nil
+	t := s.target(page.URL)
+	before := s.snapshot(page.URL)
+	doc := readDocument(page, before.loadedAs, s.seed)
+	usual := s.usualURL(doc)
+	isInside := before.reach == inside
 
+	// Resolving calls the user's functions, so it comes before the lock.
 	var found []finding
-	usual := s.usualURL(page.URL, doc)
-	isRead := was.reach == inside && usual == page.URL
-	if isRead {
+	if isInside && usual == page.URL {
 		var err error
-		if found, err = s.resolveAll(ctx, doc); err != nil {
+		found, err = s.resolveAll(ctx, doc)
+		if err != nil {
 			return err
 		}
-	} else if was.reach == inside {
-		page.Links = []crawler.Link{{URL: usual}}
 	}
-	anchors := doc.sortedAnchors()
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	t.isHTML, t.anchors = doc.format.Kind.IsHTML(), anchors
-	s.settle(t)
-	if isRead {
+	t.anchors = doc.anchors
+	if doc.format.Kind.IsHTML() {
+		s.settle(t, gaveHTML)
+	} else {
+		s.settle(t, gaveOther)
+	}
+	switch {
+	case !isInside:
+		page.Links = nil
+	case usual == page.URL:
 		page.Links = s.record(t, found)
-	} else if t.reach == inside {
+	default:
 		t.usual = s.targets[usual]
+		page.Links = []crawler.Link{{URL: usual}}
 	}
 	return nil
 }
 
 // usualURL returns the one URL under which a page's references are recorded. A file
 // has several, such as / and /index.html, and must not be reported once for each.
-func (s *survey) usualURL(u string, doc *document) string {
-	if f := s.site.folderOf(u); f != nil && len(doc.references) > 0 {
-		if name := f.File(u); name != "" {
-			if usual := f.URL(name); s.snapshot(usual).reach == inside {
-				return usual
-			}
-		}
+func (s *survey) usualURL(doc *document) string {
+	f := s.site.folderOf(doc.url)
+	if f == nil || len(doc.references) == 0 {
+		return doc.url
 	}
-	return u
+	name := f.File(doc.url)
+	if name == "" {
+		return doc.url
+	}
+	if usual := f.URL(name); s.snapshot(usual).reach == inside {
+		return usual
+	}
+	return doc.url
 }
 
+// resolveAll finds the target of each reference that needs a check.
 func (s *survey) resolveAll(ctx context.Context, doc *document) ([]finding, error) {
-	base, found, size := doc.resolver(), make([]finding, 0, len(doc.references)), 0
+	base := doc.resolver()
+	found := make([]finding, 0, len(doc.references))
 	known := map[string]*target{} // Most references differ only in their fragment, or not at all.
+	urlBytes := 0
 	for _, ref := range doc.references {
-		path, _, _ := strings.Cut(ref.text, "#")
-		t, seen := known[path]
-		if !seen {
-			t, size = s.targetOf(ref, base, doc.url), size+base.Len()+len(path)
-			known[path] = t
-		}
-		if size > maxURLBytes {
-			doc.err = fmt.Errorf("it has more than %d MiB of links", maxURLBytes>>20)
-			break
-		}
 		if err := ctx.Err(); err != nil {
 			return nil, err
+		}
+		path, _, _ := strings.Cut(ref.text, "#")
+		t, isKnown := known[path]
+		if !isKnown {
+			t = s.targetOf(ref.text, base, doc.url)
+			known[path] = t
+			urlBytes += base.Len() + len(path)
+		}
+		if urlBytes > maxURLBytes {
+			return nil, &crawler.Error{Err: fmt.Errorf("%w: it has more than %d MiB of links", crawler.ErrTooLarge, maxURLBytes>>20)}
 		}
 		if t == nil {
 			continue
 		}
 		f := finding{reference: ref, target: t}
-		if ref.use == asLink || ref.use == asRefresh {
+		if ref.kind.HasAnchor() {
 			f.fragment = fragmentOf(ref.text)
 		}
-		if f.fragment == "" || s.opts.Exclude == nil || !s.opts.Exclude(t.url+"#"+f.fragment) {
-			found = append(found, f)
+		// Whether the URL itself is left out was settled without the fragment.
+		if f.fragment != "" && s.opts.Exclude != nil && s.opts.Exclude(t.url+"#"+f.fragment) {
+			f.fragment = ""
 		}
-	}
-	if doc.err != nil {
-		return nil, &crawler.Error{Err: fmt.Errorf("%w: %w", crawler.ErrTooLarge, doc.err)}
+		found = append(found, f)
 	}
 	return found, nil
 }
 
 // targetOf returns nil for a reference that needs no check.
-func (s *survey) targetOf(ref reference, base weburl.Base, page string) *target {
-	u, err := ref.text, error(nil)
-	if !ref.resolved {
-		u, err = resolve(ref.text, base, page)
-	}
+func (s *survey) targetOf(ref string, base weburl.Base, page string) *target {
+	u, err := resolve(ref, base, page)
 	if errors.Is(err, errLocalFile) && weburl.IsFile(page) {
-		if u = s.site.fromDisk(ref.text); u != "" {
+		u = s.site.fromDisk(ref)
+		if u != "" {
 			err = nil
 		}
 	}
 	switch {
 	case err != nil:
-		written, _, _ := strings.Cut(ref.text, "#")
+		written, _, _ := strings.Cut(ref, "#")
 		return s.nonURL(written, err)
 	case u == "":
 		return nil
@@ -124,31 +136,34 @@ func (s *survey) targetOf(ref reference, base weburl.Base, page string) *target 
 // record notes what a page names, and returns the links to follow. The caller holds the lock.
 func (s *survey) record(page *target, found []finding) (follow []crawler.Link) {
 	index := s.addPage(page)
-	if page.isHTML && !page.isRead {
-		s.html++
+	if page.answer == gaveHTML && !page.isRead {
+		s.htmlPages++
 	}
 	page.isRead = true
 	listed := map[crawler.Link]bool{}
 	for _, f := range found {
 		t := f.target
-		if t.named = true; f.use == asModule || f.use == asManifest {
-			t.use = f.use
-		}
+		t.namedBy = max(t.namedBy, byPage)
 		t.isRooted = t.isRooted || strings.HasPrefix(f.text, "/")
-		if f.use == asRefresh && page.next == nil {
+		if f.kind == links.Module || f.kind == links.Manifest {
+			t.loadedAs = f.kind
+		}
+		if f.kind == links.Refresh && page.next == nil {
 			page.next = &hop{to: t}
 		}
 		// The report only counts the URLs on other hosts, so it needs none of their mentions.
-		if t.reach == excluded || t.reach == notAsked && !t.isNear {
+		if t.reach == excluded || t.reach == notAsked {
 			continue
 		}
 		if !s.isGood(t, f.fragment) {
 			t.mentions = append(t.mentions, mention{index, int32(f.line), unique.Make(f.fragment)})
 		}
+		// The other assets lead on to more URLs, so they are links.
+		link := crawler.Link{URL: t.url, Asset: f.kind == links.Asset || f.kind == links.Module}
 		// A seed is in the crawl already, and no path to it can be shorter.
-		link := crawler.Link{URL: t.url, Asset: f.use == asAsset || f.use == asModule}
-		if t.reach <= outside && !t.isSeed && !listed[link] {
-			follow, listed[link] = append(follow, link), true
+		if t.reach.isAsked() && t.namedBy != asSeed && !listed[link] {
+			listed[link] = true
+			follow = append(follow, link)
 		}
 	}
 	return follow

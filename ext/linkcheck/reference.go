@@ -32,14 +32,15 @@ func resolve(ref string, base weburl.Base, page string) (string, error) {
 	if strings.Contains(ref, ":") {
 		scheme = strings.ToLower(strings.TrimSuffix(schemePrefix.FindString(ref), ":"))
 	}
-	switch isWeb := scheme == "http" || scheme == "https"; {
-	case scheme != "" && !isWeb:
+	isHTTP := scheme == "http" || scheme == "https"
+	switch {
+	case scheme != "" && !isHTTP:
 		return "", checkScheme(scheme, ref)
-	case strings.ContainsAny(ref, "{<") && placeholder.MatchString(ref):
+	case hasPlaceholder(ref):
 		return "", errPlaceholder
 	case strings.Contains(ref, "//") && badWebPrefix.MatchString(ref):
 		return "", errSlashes
-	case isWeb && !strings.HasPrefix(ref[len(scheme):], "://") && !strings.HasPrefix(page, scheme+":"):
+	case isHTTP && !strings.HasPrefix(ref[len(scheme):], "://") && !strings.HasPrefix(page, scheme+":"):
 		// With the page's own scheme this is a relative link, and is checked as one.
 		return "", errSlashes
 	}
@@ -48,6 +49,10 @@ func resolve(ref string, base weburl.Base, page string) (string, error) {
 		return "", nil
 	}
 	return u, err
+}
+
+func hasPlaceholder(s string) bool {
+	return strings.ContainsAny(s, "{<") && placeholder.MatchString(s) // The first test only saves time.
 }
 
 // withScheme makes "//host/a" an https URL if page is a local file, because it
@@ -62,6 +67,7 @@ func withScheme(ref, page string) string {
 // checkScheme judges a reference whose scheme is not http or https. Any program
 // may have a scheme of its own, so only those that look like mistakes are errors.
 func checkScheme(scheme, ref string) error {
+	isJumbledHTTP := strings.Trim(scheme, "htps") == "" && strings.Contains(scheme, "h") && strings.Contains(scheme, "t")
 	switch {
 	case scheme == "file", len(scheme) == 1: // One letter is a Windows drive.
 		return errLocalFile
@@ -71,8 +77,7 @@ func checkScheme(scheme, ref string) error {
 		return nil
 	case isOneSlipFrom(scheme, "mailto"):
 		return fmt.Errorf("mistyped scheme %q: it should be mailto", scheme)
-	case isOneSlipFrom(scheme, "http"), isOneSlipFrom(scheme, "https"),
-		strings.Trim(scheme, "htps") == "" && strings.Contains(scheme, "h") && strings.Contains(scheme, "t"):
+	case isOneSlipFrom(scheme, "http"), isOneSlipFrom(scheme, "https"), isJumbledHTTP:
 		return fmt.Errorf("mistyped scheme %q: it should be http or https", scheme)
 	}
 	return nil
@@ -82,12 +87,18 @@ func checkScheme(scheme, ref string) error {
 // changed, or with two neighbours swapped.
 func isOneSlipFrom(typed, word string) bool {
 	for typed != "" && word != "" && typed[0] == word[0] {
-		typed, word = typed[1:], word[1:]
+		typed = typed[1:]
+		word = word[1:]
 	}
 	for typed != "" && word != "" && typed[len(typed)-1] == word[len(word)-1] {
-		typed, word = typed[:len(typed)-1], word[:len(word)-1]
+		typed = typed[:len(typed)-1]
+		word = word[:len(word)-1]
 	}
-	return len(typed) <= 1 && len(word) <= 1 || len(typed) == 2 && len(word) == 2 && typed[0] == word[1] && typed[1] == word[0]
+	// What is left is where they differ.
+	if len(typed) == 2 && len(word) == 2 {
+		return typed[0] == word[1] && typed[1] == word[0]
+	}
+	return len(typed) <= 1 && len(word) <= 1
 }
 
 // fragmentOf returns the fragment of a reference as the URL standard spells it. It
@@ -95,9 +106,8 @@ func isOneSlipFrom(typed, word string) bool {
 func fragmentOf(ref string) string {
 	_, written, _ := strings.Cut(ref, "#")
 	written, _, _ = strings.Cut(written, ":~:") // What follows is text for the browser to search for.
-	// A route such as #/users or #!users is for the page's script.
-	if strings.HasPrefix(written, "/") || strings.HasPrefix(written, "!") ||
-		strings.ContainsAny(written, "{<") && placeholder.MatchString(written) {
+	goesNowhere := written == "" || written == "!"
+	if goesNowhere || hasPlaceholder(written) {
 		return ""
 	}
 	fragment := make([]byte, 0, len(written))
@@ -126,7 +136,8 @@ func unescape(s string) string {
 		c := s[i]
 		if c == '%' && i+2 < len(s) {
 			if code, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
-				c, i = byte(code), i+2
+				c = byte(code)
+				i += 2
 			}
 		}
 		out = append(out, c)

@@ -3,7 +3,6 @@ package linkcheck
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -33,6 +32,8 @@ type Problem struct {
 	// Referrers are all the places that name the URL, in order. A seed may have none.
 	Referrers []Referrer
 }
+
+func (p Problem) line() string { return text.Inert(fmt.Sprintf("%s: %v", p.URL, p.Err)) }
 
 // A Referrer is a place that names a URL.
 type Referrer struct {
@@ -64,11 +65,11 @@ type fault struct {
 	text string
 }
 
-// faults returns every place of every broken URL, in the order of pages and lines.
+// faultsOf returns every place of every broken URL, in the order of pages and lines.
 // A seed that no page names is its own place.
-func (r Report) faults() (faults []fault) {
-	for _, p := range r.Broken {
-		line := text.Inert(fmt.Sprintf("%s: %v", p.URL, p.Err))
+func faultsOf(broken []Problem) (faults []fault) {
+	for _, p := range broken {
+		line := p.line()
 		for _, referrer := range p.Referrers {
 			faults = append(faults, fault{referrer, line})
 		}
@@ -78,66 +79,4 @@ func (r Report) faults() (faults []fault) {
 	}
 	slices.SortStableFunc(faults, func(a, b fault) int { return compareReferrers(a.Referrer, b.Referrer) })
 	return faults
-}
-
-// shownUnchecked is how many URLs are listed for each reason why some went unchecked.
-const shownUnchecked = 5
-
-// warnings returns a paragraph for each reason why URLs went unchecked.
-func (r Report) warnings() (paragraphs []string) {
-	var reasons []string
-	byReason := map[string][]Problem{}
-	for _, p := range r.Unchecked {
-		reason := fmt.Sprint(p.Err)
-		if byReason[reason] == nil {
-			reasons = append(reasons, reason)
-		}
-		byReason[reason] = append(byReason[reason], p)
-	}
-	for _, reason := range reasons {
-		problems := byReason[reason]
-		lines := []string{text.Inert(fmt.Sprintf("%d unchecked: %s", len(problems), reason))}
-		for _, p := range problems[:min(len(problems), shownUnchecked)] {
-			line := "  " + p.URL
-			if len(p.Referrers) > 0 {
-				line += fmt.Sprintf(" (%v)", p.Referrers[0])
-			}
-			lines = append(lines, text.Inert(line))
-		}
-		if more := len(problems) - shownUnchecked; more > 0 {
-			lines = append(lines, fmt.Sprintf("  and %d more", more))
-		}
-		paragraphs = append(paragraphs, strings.Join(lines, "\n"))
-	}
-	return paragraphs
-}
-
-// WriteText writes the report for people: the broken URLs of each page, and then
-// why some URLs went unchecked. In a folder each line starts with "file:line:", so
-// that an editor can open it. It writes nothing if both lists are empty.
-func (r Report) WriteText(w io.Writer) error {
-	var b strings.Builder
-	page := ""
-	for _, f := range r.faults() {
-		if f.page() != page {
-			page = f.page()
-			b.WriteString("\n")
-			if f.File == "" {
-				b.WriteString(text.Inert(page) + "\n")
-			}
-		}
-		switch {
-		case f.File != "":
-			fmt.Fprintf(&b, "%s: %s\n", text.Inert(f.String()), f.text)
-		case f.Line > 0:
-			fmt.Fprintf(&b, "  line %d: %s\n", f.Line, f.text)
-		default:
-			fmt.Fprintf(&b, "  %s\n", f.text)
-		}
-	}
-	for _, paragraph := range r.warnings() {
-		b.WriteString("\n" + paragraph + "\n")
-	}
-	_, err := io.WriteString(w, strings.TrimPrefix(b.String(), "\n"))
-	return err
 }

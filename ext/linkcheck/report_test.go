@@ -59,6 +59,40 @@ https://b.test/
 	assert.Empty(t, written(t, linkcheck.Report{}.WriteText))
 }
 
+func TestABriefReportListsAURLOfManyPagesOnce(t *testing.T) {
+	site := files{}
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		site[name+".html"] = "<a href=footer>\n<a href=footer>"
+	}
+	site["a.html"] += "<a href=rare>\n<a href=rare>\n<a href=rare>\n<a href=rare>"
+	report := checkFolder(t, linkcheck.Folder{FS: site.fs()})
+	assert.Equal(t, `a.html:2: file:///rare: status 404 Not Found
+a.html:3: file:///rare: status 404 Not Found
+a.html:4: file:///rare: status 404 Not Found
+a.html:5: file:///rare: status 404 Not Found
+
+file:///footer: status 404 Not Found
+  a.html:1
+  b.html:1
+  c.html:1
+  and 7 more, on 5 pages in all
+`, written(t, report.WriteBrief))
+	for _, write := range []func(io.Writer) error{report.WriteText, report.WriteGitHub, report.WriteJUnit} {
+		assert.Contains(t, written(t, write), "e.html:2")
+	}
+}
+
+func TestJUnitHasTheReasonInItsText(t *testing.T) {
+	site := files{"index.html": "<a href=gone><a href=#/route>"}
+	junit := written(t, checkFolder(t, linkcheck.Folder{FS: site.fs()}).WriteJUnit)
+	assert.Contains(t, junit, `">status 404 Not Found&#xA;index.html:1</failure>`)
+	assert.Regexp(t, `">its fragment is a route.*&#xA;index.html:1</skipped>`, junit)
+
+	report, err := linkcheck.Check(t.Context(), linkcheck.Options{})
+	require.Error(t, err)
+	assert.Contains(t, written(t, report.WriteJUnit), `">`+err.Error()+"</error>")
+}
+
 func TestASitesTextStaysText(t *testing.T) {
 	report := checkFolder(t, linkcheck.Folder{FS: files{
 		"::a,b\n%0A.html": "<meta charset=utf-8><a href='htps://x\n::warning::y\x1b[2J\u202e]]></failure>&amp;\"%0A'><a href='##[error]z'>",

@@ -19,7 +19,8 @@ import (
 // A site says where a check starts, and which URLs are inside it. The links of
 // those pages are checked. It is safe for concurrent use.
 type site struct {
-	folders []folder
+	server  fsget.Server
+	folders []folder // They are the server's, in the same order.
 	seeds   []string // They are spelled as the user gave them, so they may hold credentials.
 	urls    []string // These are the seeds as the crawl spells them.
 	scope   func(seed, to *url.URL) bool
@@ -39,6 +40,7 @@ type folder struct {
 
 func newSite(opts Options, seeds []string) (*site, error) {
 	s := &site{scope: opts.Scope, hosts: map[string]bool{}}
+	s.server.AsksHost = func(u string) bool { return opts.External || s.isSeedHost(u) }
 	for _, f := range opts.Folders {
 		if err := s.addFolder(f); err != nil {
 			return nil, err
@@ -81,8 +83,7 @@ func (s *site) addFolder(f Folder) error {
 		added.onDisk = "file://" + (&url.URL{Path: path.Join("/", filepath.ToSlash(abs))}).EscapedPath() + "/"
 	}
 	s.folders = append(s.folders, added)
-	// One folder may be published inside another, so the longest base must come first.
-	slices.SortStableFunc(s.folders, func(a, b folder) int { return len(b.Base) - len(a.Base) })
+	s.server.Folders = append(s.server.Folders, added.Folder)
 	return nil
 }
 
@@ -92,27 +93,31 @@ func (s *site) addSeed(seed string, opts Options) error {
 		return err
 	}
 	u = weburl.Normalizer(opts.Normalize).Apply(u)
-	switch f := s.folderOf(u); {
+	f := s.folderOf(u)
+	switch {
 	case f == nil && weburl.IsFile(u):
 		return fmt.Errorf("seed %q: a local file needs a Folder", u)
 	case f == nil:
 		s.addHome(u)
 	case f.Base == strings.TrimSuffix(u, "/")+"/":
 		pages, err := f.pages(opts.Exclude)
-		s.seeds, s.urls = append(s.seeds, pages...), append(s.urls, pages...)
+		s.seeds = append(s.seeds, pages...)
+		s.urls = append(s.urls, pages...)
 		return err
 	case f.File(u) != "":
 		u = f.URL(f.File(u))
 		seed = u
 	}
-	s.seeds, s.urls = append(s.seeds, seed), append(s.urls, u)
+	s.seeds = append(s.seeds, seed)
+	s.urls = append(s.urls, u)
 	return nil
 }
 
 // pages returns the URL of each HTML file that is not excluded.
 func (f *folder) pages(exclude func(string) bool) (urls []string, _ error) {
 	err := fs.WalkDir(f.FS, ".", func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || !slices.Contains([]string{".html", ".htm", ".xhtml"}, strings.ToLower(path.Ext(name))) {
+		isPage := slices.Contains([]string{".html", ".htm", ".xhtml"}, strings.ToLower(path.Ext(name)))
+		if err != nil || entry.IsDir() || !isPage {
 			return err
 		}
 		if u := f.URL(name); exclude == nil || !exclude(u) {
@@ -129,6 +134,9 @@ func (f *folder) pages(exclude func(string) bool) (urls []string, _ error) {
 	return urls, nil
 }
 
+// has reports whether u leads to a file, perhaps after a redirect that adds a slash.
+func (f *folder) has(u string) bool { return f.File(u) != "" || f.File(u+"/") != "" }
+
 // path returns the path by which an editor can open one of the folder's files.
 func (f *folder) path(name string) string { return filepath.Join(f.dir, filepath.FromSlash(name)) }
 
@@ -144,10 +152,8 @@ func (s *site) addHome(seed string) {
 
 // folderOf returns the folder that holds u, or nil.
 func (s *site) folderOf(u string) *folder {
-	for i := range s.folders {
-		if s.folders[i].Holds(u) {
-			return &s.folders[i]
-		}
+	if i := s.server.Holding(u); i >= 0 {
+		return &s.folders[i]
 	}
 	return nil
 }
@@ -165,12 +171,6 @@ func (s *site) fromDisk(ref string) string {
 	return ""
 }
 
-// isFolderHost reports whether a folder is published on the host of u, and no
-// seed is read from the real host.
-func (s *site) isFolderHost(u string) bool {
-	return !s.isSeedHost(u) && slices.ContainsFunc(s.folders, func(f folder) bool { return f.SharesHost(u) })
-}
-
 func (s *site) isSeedHost(u string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -179,7 +179,7 @@ func (s *site) isSeedHost(u string) bool {
 
 func (s *site) has(u string) bool {
 	switch {
-	case s.folderOf(u) != nil:
+	case s.server.Holds(u):
 		return true
 	case weburl.IsFile(u):
 		return false
@@ -198,6 +198,6 @@ func (s *site) has(u string) bool {
 func (s *site) hasPathOf(u string) bool {
 	path := strings.TrimPrefix(weburl.PathAndQuery(u), "/")
 	return path != "" && slices.ContainsFunc(s.folders, func(f folder) bool {
-		return weburl.Host(f.Base) == weburl.Host(u) && (f.File(f.Base+path) != "" || f.File(f.Base+path+"/") != "")
+		return weburl.Host(f.Base) == weburl.Host(u) && f.has(f.Base+path)
 	})
 }

@@ -3,11 +3,13 @@ package linkcheck_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -298,4 +300,74 @@ func TestAPreloadedScriptMayBeAModule(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, []string{"/gone.js <- /app.js:1"}, places(report.Broken))
 	})
+}
+
+func TestAnExcludedFragmentLeavesItsPageInTheCheck(t *testing.T) {
+	eachStrategy(t, func(t *testing.T, opts linkcheck.Options) {
+		opts.Fetcher = crawlertest.Site{
+			"/":       linking("/missing#L2", "/source#L2", "/source#none"),
+			"/source": page(`<a href=/gone><meta http-equiv=refresh content="9; url=/lost#L1">`),
+		}
+		opts.Exclude = func(u string) bool { return strings.Contains(u, "#L") }
+		report, err := linkcheck.Check(t.Context(), opts, home)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"/gone <- /source:1", "/lost <- /source:1", "/missing <- /:1"}, places(report.Broken))
+	})
+}
+
+func TestEachLinkToAHashRouteIsUnchecked(t *testing.T) {
+	eachStrategy(t, func(t *testing.T, opts linkcheck.Options) {
+		opts.Fetcher = crawlertest.Site{
+			"/":    {Redirect: "/app#/home"},
+			"/app": linking("#/guide", "#/guide", "#!api", "/old#/guide", "/gone#/guide", "#/left-out"),
+			"/old": {Redirect: "/app"},
+		}
+		opts.Exclude = func(u string) bool { return strings.HasSuffix(u, "#/left-out") }
+		report, err := linkcheck.Check(t.Context(), opts, home)
+		require.NoError(t, err)
+		assert.Equal(t, []string{"/gone <- /app:5"}, places(report.Broken))
+		assert.Equal(t, []string{"/app#!api <- /app:3", "/app#/guide <- /app:1 /app:2", "/old#/guide <- /app:4"}, places(report.Unchecked))
+		assert.ErrorContains(t, report.Unchecked[0].Err, "route")
+	})
+}
+
+// refusingSOCKS returns a SOCKS5 proxy that takes every password for a wrong one.
+func refusingSOCKS(t *testing.T) *url.URL {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	var serving sync.WaitGroup
+	serving.Go(func() {
+		for {
+			conn, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			askForPassword, refusePassword := []byte{5, 2}, []byte{1, 1}
+			_, err = conn.Write(append(askForPassword, refusePassword...))
+			assert.NoError(t, err)
+			_, _ = io.Copy(io.Discard, conn) // The client hangs up, perhaps with a reset.
+			assert.NoError(t, conn.Close())
+		}
+	})
+	t.Cleanup(func() {
+		assert.NoError(t, listener.Close())
+		serving.Wait()
+	})
+	return &url.URL{Scheme: "socks5", Host: listener.Addr().String(), User: url.UserPassword("me", "wrong")}
+}
+
+func TestASOCKSProxyThatRefusesLeavesTheCheckIncomplete(t *testing.T) {
+	for _, obeyRobots := range []bool{true, false} {
+		web := &crawler.HTTPFetcher{Proxy: refusingSOCKS(t)}
+		report, err := linkcheck.Check(t.Context(), linkcheck.Options{
+			Folders:  []linkcheck.Folder{{FS: files{"index.html": "<a href=http://b.test/>"}.fs()}},
+			External: true,
+			Fetcher:  web,
+			Crawl:    []crawler.Option{crawler.WithRetries(0), crawler.WithRobots(obeyRobots)},
+		})
+		web.CloseIdleConnections()
+		assert.ErrorIs(t, err, linkcheck.ErrIncomplete)
+		assert.ErrorContains(t, err, "authentication failed")
+		assert.Empty(t, report.Broken)
+	}
 }

@@ -12,9 +12,10 @@ import (
 func (w *Writer) URLs(ctx context.Context) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		for file, err := range w.folder.Records(ctx, collection) {
-			r, exists := decodeRecord(file.Data), false
-			if r.File != "" {
-				exists, err = w.folder.Exists(r.File)
+			r := decodeRecord(file.Data)
+			exists := false
+			if err == nil {
+				exists, err = w.hasFile(r)
 			}
 			if err != nil {
 				yield("", fmt.Errorf("mirror: %w", err))

@@ -20,12 +20,13 @@ var xmlEncoding = regexp.MustCompile(`^(<\?xml[^>]*?encoding\s*=\s*["'])[^"']*`)
 
 // detach returns a body that works without its URL and its headers. Its links
 // are absolute, and it states its own encoding.
-func detach(page *crawler.Page, format text.Format) ([]byte, error) {
+func detach(page *crawler.Page, format text.Format, opts Options) ([]byte, error) {
 	body := page.Body
-	switch kind := format.Kind; {
-	case kind.IsHTML():
+	isOtherText := format.Kind == text.CSS || format.Kind == text.JavaScript || format.Kind == text.Plain
+	switch {
+	case format.Kind.IsHTML():
 		body = slices.Concat([]byte(byteOrderMark), xmlEncoding.ReplaceAll(format.Decode(body), []byte("${1}utf-8")))
-	case (kind == text.CSS || kind == text.JavaScript || kind == text.Plain) && format.QueryEncoding() != nil:
+	case isOtherText && format.QueryEncoding() != nil: // It is in a legacy encoding.
 		if decoded := format.Decode(body); !bytes.Equal(decoded, body) {
 			body = slices.Concat([]byte(byteOrderMark), decoded)
 		}
@@ -36,17 +37,24 @@ func detach(page *crawler.Page, format text.Format) ([]byte, error) {
 	}
 
 	base := links.Base(links.Source{URL: page.URL, Format: format, Text: body})
-	r := rewriter{link: func(ref string, followed bool) string { return absolute(base, page.URL, ref, followed) }}
+	r := rewriter{
+		link:      func(ref string, kind links.Kind) string { return absolute(base, page.URL, ref, kind) },
+		noScripts: opts.NoScripts,
+	}
 	body = r.rewrite(syntax, body)
 	return body, r.err
 }
 
 // absolute returns ref as the crawler spells it, but keeps its fragment. It does
 // not change a reference that is not a web URL, or that points into the same page.
-func absolute(base weburl.Base, page, ref string, followed bool) string {
+func absolute(base weburl.Base, page, ref string, kind links.Kind) string {
 	target, fragment, hasFragment := strings.Cut(strings.TrimSpace(ref), "#")
 	u, err := base.Resolve(ref)
-	if err != nil || weburl.TooLong(u) || target == "" && (u == page || !followed) {
+	if err != nil || weburl.TooLong(u) {
+		return ref
+	}
+	leavesByBase := kind == links.Link && u != page
+	if target == "" && !leavesByBase {
 		return ref
 	}
 	if hasFragment {

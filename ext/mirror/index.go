@@ -29,7 +29,7 @@ type record struct {
 	Syntax syntax `json:"syntax,omitempty"`
 	To     string `json:"to,omitempty"`
 
-	// The first release wrote no checksums.
+	// An older mirror has no checksums.
 	Source uint32   `json:"source,omitempty"` // It is the checksum of the page with absolute links.
 	Sums   []uint32 `json:"sums,omitempty"`   // The file has one of these, unless it was edited.
 }
@@ -40,7 +40,8 @@ func (r record) isOurs(data []byte) bool {
 		return slices.Contains(r.Sums, crc32.ChecksumIEEE(data))
 	}
 	// With no checksum, the only evidence is the mark that starts each of our HTML files.
-	return r.Syntax != htmlSyntax && r.Syntax != xhtmlSyntax || bytes.HasPrefix(data, []byte(byteOrderMark))
+	isHTML := r.Syntax == htmlSyntax || r.Syntax == xhtmlSyntax
+	return !isHTML || bytes.HasPrefix(data, []byte(byteOrderMark))
 }
 
 func (r record) encode() (folder.File, error) {
@@ -75,6 +76,14 @@ func decodeRecord(data []byte) (r record) {
 	return r
 }
 
+// hasFile reports whether a record names a file that is still there.
+func (w *Writer) hasFile(r record) (bool, error) {
+	if r.File == "" {
+		return false, nil
+	}
+	return w.folder.Exists(r.File)
+}
+
 // write saves the files before their record, so a record never names a file that is not there yet.
 func (w *Writer) write(r record, files ...folder.File) error {
 	encoded, err := r.encode()
@@ -94,10 +103,11 @@ type index struct {
 func (w *Writer) readIndex() (index, error) {
 	x := index{files: map[string]record{}, redirects: map[string]string{}, deleted: map[string]record{}}
 	for file, err := range w.folder.Records(context.Background(), collection) {
-		r, exists := decodeRecord(file.Data), false
-		if r.File != "" {
-			exists, err = w.folder.Exists(r.File)
+		if err != nil {
+			return index{}, err
 		}
+		r := decodeRecord(file.Data)
+		exists, err := w.hasFile(r)
 		switch {
 		case err != nil:
 			return index{}, err
@@ -143,9 +153,11 @@ func (x index) relative(from, ref string) string {
 }
 
 func relativePath(from, to string) string {
-	up, down := strings.Split(from, "/"), strings.Split(to, "/")
+	up := strings.Split(from, "/")
+	down := strings.Split(to, "/")
 	for len(up) > 1 && len(down) > 1 && up[0] == down[0] {
-		up, down = up[1:], down[1:]
+		up = up[1:]
+		down = down[1:]
 	}
 	for i, segment := range down {
 		down[i] = url.PathEscape(segment)

@@ -30,17 +30,32 @@ import (
 // never replaces a file that is not its own. It is safe for concurrent use, but
 // Close must come last.
 type Writer struct {
-	folder *folder.Folder
-	close  func() error
+	folder  *folder.Folder
+	options Options
+	close   func() error
+}
+
+// Options say how a [Writer] saves pages. The zero value keeps all of each page.
+type Options struct {
+	// NoScripts leaves scripts, event handlers and javascript: URLs out of each page
+	// that is saved from now on. Use it for a site whose scripts expect their own
+	// server, and replace the page with an error anywhere else. An image that a script
+	// would have loaded lazily gets its real source, and data such as JSON-LD stays.
+	//
+	// It does not make a hostile page safe to open.
+	NoScripts bool
 }
 
 // Open opens the mirror in dir, which it creates if need be.
-func Open(dir string) (*Writer, error) {
+func Open(dir string) (*Writer, error) { return OpenWith(dir, Options{}) }
+
+// OpenWith is [Open] with options.
+func OpenWith(dir string, opts Options) (*Writer, error) {
 	f, err := folder.Open(dir)
 	if err != nil {
 		return nil, fmt.Errorf("mirror: %w", err)
 	}
-	w := &Writer{folder: f}
+	w := &Writer{folder: f, options: opts}
 	w.close = sync.OnceValue(func() error { return errors.Join(w.relink(), f.Close()) })
 	return w, nil
 }
@@ -55,7 +70,7 @@ func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 	}
 	contentType := text.ContentType(page.Header)
 	format := text.Detect(contentType, page.Body)
-	body, err := detach(page, format)
+	body, err := detach(page, format, w.options)
 	if err != nil {
 		return &crawler.Error{URL: page.URL, Err: fmt.Errorf("mirror: %w", err)}
 	}
@@ -91,24 +106,23 @@ func (w *Writer) HandleRedirect(_ context.Context, r *crawler.Redirected) error 
 // If no page is saved there, the error wraps [fs.ErrNotExist].
 func (w *Writer) Find(url string) (file, target string, err error) {
 	target = url
-	for range maxHops {
-		r, err := w.readRecord(fileKey(target))
-		exists := false
-		if r.File != "" {
-			exists, err = w.folder.Exists(r.File)
-		}
-		if err == nil && !exists {
-			r, err = w.readRecord(redirectKey(target))
-		}
+	for hops := 0; hops < maxHops && target != ""; hops++ {
+		saved, err := w.readRecord(fileKey(target))
 		if err != nil {
 			return "", "", fmt.Errorf("mirror: %w", err)
 		}
-		if r.File != "" {
-			return w.folder.Path(r.File), target, nil
+		exists, err := w.hasFile(saved)
+		if err != nil {
+			return "", "", fmt.Errorf("mirror: %w", err)
 		}
-		if target = r.To; target == "" {
-			break
+		if exists {
+			return w.folder.Path(saved.File), target, nil
 		}
+		redirect, err := w.readRecord(redirectKey(target))
+		if err != nil {
+			return "", "", fmt.Errorf("mirror: %w", err)
+		}
+		target = redirect.To
 	}
 	return "", "", fmt.Errorf("mirror: %s is not saved: %w", url, fs.ErrNotExist)
 }

@@ -13,7 +13,8 @@ const role = "mirror"
 // and bookmarks lead to it.
 func (w *Writer) fileFor(url string, old record, kind text.Kind, contentType string) (string, error) {
 	ext := neededExt(kind, contentType)
-	sameKind := old.Syntax == syntaxOf(kind) || old.Syntax == opaque && kind == text.JavaScript // Older mirrors call scripts opaque.
+	isOlderScript := old.Syntax == opaque && kind == text.JavaScript // Older mirrors call scripts opaque.
+	sameKind := old.Syntax == syntaxOf(kind) || isOlderScript
 	if old.File != "" && sameKind && filename.HasExt(old.File, ext) && w.folder.Owns(role, url, old.File) {
 		return old.File, nil
 	}

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 
 	"github.com/crawler/crawler/internal/folder"
+	"github.com/crawler/crawler/internal/links"
 )
 
 // spareName names the hidden file in which a page with absolute links waits for Close.
@@ -19,14 +20,18 @@ func spareName(url string) string { return folder.Hidden("mirror-spare", url) }
 // time, while the page waits in a spare file.
 func (w *Writer) save(r, old record, body []byte) error {
 	r.Source = crc32.ChecksumIEEE(body)
-	file, onDisk := folder.File{Name: r.File, Data: body}, body
-	if r.Syntax != opaque && r.File == old.File && (r.Source == old.Source || old.Sums == nil) {
-		switch data, err := w.folder.Read(r.File); {
+	file := folder.File{Name: r.File, Data: body}
+	onDisk := body
+	mayBeUnchanged := r.File == old.File && (r.Source == old.Source || old.Sums == nil)
+	if r.Syntax != opaque && mayBeUnchanged {
+		data, err := w.folder.Read(r.File)
+		switch {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			return err
 		case old.isOurs(data) && !bytes.Equal(data, body):
-			file.Name, onDisk = spareName(r.URL), data
+			file.Name = spareName(r.URL)
+			onDisk = data
 		}
 	}
 	r.Sums = []uint32{crc32.ChecksumIEEE(onDisk)}
@@ -48,12 +53,13 @@ func (w *Writer) relink() (err error) {
 	if err != nil {
 		return err
 	}
-	batch, files, size := w.folder.NewBatch(), 0, 0
+	batch := w.folder.NewBatch()
 	defer func() { err = errors.Join(err, batch.Discard()) }()
 	commit := batch.SyncAndCommit
 	if w.folder.NeverSynced() {
 		commit = batch.Commit
 	}
+	var files, size int // What the batch holds so far.
 	for _, saved := range index.files {
 		changes, err := w.relinked(index, saved, batch)
 		if err != nil {
@@ -63,13 +69,15 @@ func (w *Writer) relink() (err error) {
 			if err := batch.Add(file); err != nil {
 				return err
 			}
-			files, size = files+1, size+len(file.Data)
+			files++
+			size += len(file.Data)
 		}
 		if files >= batchFiles || size >= batchBytes {
 			if err := commit(); err != nil {
 				return err
 			}
-			files, size = 0, 0
+			files = 0
+			size = 0
 		}
 	}
 	if err := commit(); err != nil {
@@ -87,11 +95,13 @@ func (w *Writer) relinked(index index, saved record, batch *folder.Batch) ([]fol
 	onDisk, err := w.folder.Read(saved.File)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	source := onDisk
-	switch spare, err := w.folder.Read(spareName(saved.URL)); {
+	spare, err := w.folder.Read(spareName(saved.URL))
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return nil, err
@@ -101,7 +111,7 @@ func (w *Writer) relinked(index index, saved record, batch *folder.Batch) ([]fol
 			source = spare
 		}
 	}
-	r := rewriter{link: func(ref string, _ bool) string { return index.relative(saved.File, ref) }, local: true}
+	r := rewriter{link: func(ref string, _ links.Kind) string { return index.relative(saved.File, ref) }, local: true}
 	linked := r.rewrite(saved.Syntax, source)
 	if !r.changed || r.err != nil { // After an error, the absolute links still work.
 		linked = source

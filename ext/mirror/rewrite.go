@@ -1,13 +1,8 @@
 package mirror
 
 import (
-	"bytes"
 	"fmt"
-	"slices"
 	"strings"
-
-	"golang.org/x/net/html"
-	"golang.org/x/net/html/atom"
 
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/text"
@@ -47,211 +42,79 @@ var errGrowth = fmt.Errorf("its links come to more than %d MiB", maxGrowth>>20)
 // A rewriter replaces the references of one file. It builds no tree, and
 // copies every tag and rule that needs no change byte for byte.
 type rewriter struct {
-	// link returns the replacement for ref. followed is true for a link, and false for an asset.
-	link  func(ref string, followed bool) string
-	local bool // This is true if link returns paths of files, and not URLs.
+	link      func(ref string, kind links.Kind) string // It returns the replacement for ref.
+	local     bool                                     // link returns paths of files, and not URLs.
+	noScripts bool
 
 	inSrcdoc bool // Only one level of srcdoc is rewritten, which bounds the work.
-	changed  bool
-	growth   int
+	changed  bool // Some reference has been replaced.
+	growth   int  // The bytes that the replacements have added.
 	err      error
 }
 
 func (r *rewriter) rewrite(s syntax, source []byte) []byte {
 	switch s {
 	case cssSyntax:
-		return r.css(source)
+		return r.passage(links.File(text.CSS, source))
 	case jsSyntax:
-		return r.module(source)
+		return r.passage(links.File(text.JavaScript, source))
+	case xhtmlSyntax:
+		return r.html(text.XHTML, source)
 	default:
-		return r.html(source, s == xhtmlSyntax)
+		return r.html(text.HTML, source)
 	}
 }
 
-func (r *rewriter) replace(ref string, followed bool) string {
-	if r.err != nil {
-		return ref
-	}
-	to := r.link(ref, followed)
-	if r.growth += len(to) - len(ref); r.growth > maxGrowth {
-		r.err = errGrowth
-	}
-	r.changed = r.changed || to != ref
-	return to
-}
-
-func (r *rewriter) html(source []byte, xhtml bool) []byte {
-	out := make([]byte, 0, len(source))
-	z := html.NewTokenizer(bytes.NewReader(source))
-	foreign := 0                        // This counts the open svg and math elements.
-	var rewriteText func([]byte) []byte // This is set after a tag whose text holds references.
-	for {
-		isXML := xhtml || foreign > 0
-		z.AllowCDATA(isXML)
-		kind := z.Next()
-		if kind == html.ErrorToken { // Reading from memory cannot fail, so this is the end.
-			return append(out, source...)
+// passage returns the text of p with its references replaced.
+func (r *rewriter) passage(p links.Passage) []byte {
+	var out []byte
+	done := 0 // The text up to here is in out.
+	for ref := range p.Refs() {
+		from := string(ref.URL)
+		to := r.link(from, ref.Kind)
+		if to == from {
+			continue
 		}
-		raw := source[:len(z.Raw())] // The tokenizer changes its own copy when it unescapes text.
-		source = source[len(raw):]
-		if rewriteText != nil && kind == html.TextToken {
-			raw = rewriteText(raw)
+		r.changed = true
+		r.growth += len(to) - len(from)
+		if r.growth > maxGrowth {
+			r.err = errGrowth
+			break
 		}
-		rewriteText = nil
-
-		switch kind {
-		case html.StartTagToken, html.SelfClosingTagToken:
-			tag := z.Token()
-			name, closed := tag.DataAtom, kind == html.SelfClosingTagToken
-			if name == atom.Noscript || isXML && (closed || name == atom.Title) {
-				z.NextIsNotRawText()
-			} else {
-				rewriteText = r.textRewriter(tag)
-			}
-			if (name == atom.Svg || name == atom.Math) && !closed {
-				foreign++
-			}
-			if attrs := r.attributes(tag); !slices.Equal(attrs, tag.Attr) {
-				tag.Attr = attrs
-				raw = []byte(tag.String())
-			}
-		case html.EndTagToken:
-			if name, _ := z.TagName(); foreign > 0 && (string(name) == "svg" || string(name) == "math") {
-				foreign--
-			}
-		}
-		out = append(out, raw...)
-	}
-}
-
-// textRewriter returns what rewrites the text after tag, or nil if that holds no references.
-func (r *rewriter) textRewriter(tag html.Token) func([]byte) []byte {
-	if tag.DataAtom == atom.Style {
-		return r.css
-	}
-	if tag.DataAtom == atom.Script {
-		switch strings.ToLower(strings.TrimSpace(valueOf(tag.Attr, "type"))) {
-		case "module":
-			return r.module
-		case "importmap":
-			return r.importMap
-		}
-	}
-	return nil
-}
-
-// attributes returns the attributes that tag should have in the mirror.
-func (r *rewriter) attributes(tag html.Token) []html.Attribute {
-	attrs := slices.Clone(tag.Attr)
-	switch tag.DataAtom {
-	case atom.Base: // It would send our relative links to the wrong place.
-		return without(attrs, "href")
-	case atom.Meta:
-		return r.meta(attrs)
-	}
-	rel := valueOf(attrs, "rel")
-	for i, a := range attrs {
-		switch syntax := links.AssetSyntax(tag.DataAtom, a.Key, rel); {
-		case strings.HasPrefix(a.Key, "data-") && strings.ContainsAny(a.Val, "{<"): // A script fills in such a pattern.
-		case a.Key == "srcdoc" && tag.DataAtom == atom.Iframe && !r.inSrcdoc:
-			r.inSrcdoc = true
-			attrs[i].Val = string(r.html([]byte(a.Val), false))
-			r.inSrcdoc = false
-		case syntax == links.Style:
-			attrs[i].Val = string(r.css([]byte(a.Val)))
-		case syntax == links.Srcset:
-			attrs[i].Val = r.srcset(a.Val)
-		case syntax == links.Single, isReference(tag.Data, a.Key):
-			attrs[i].Val = r.replace(a.Val, tag.DataAtom == atom.A || tag.DataAtom == atom.Area)
-		}
-	}
-	if r.local && !slices.Equal(attrs, tag.Attr) { // A browser refuses to load a local file with either of these.
-		attrs = without(attrs, "crossorigin", "integrity")
-	}
-	return attrs
-}
-
-// isReference reports whether an attribute that names no asset holds a URL.
-func isReference(element, attr string) bool {
-	switch attr {
-	case "href", "xlink:href":
-		return element == "a" || element == "area" || element == "link" || element == "use" || element == "feimage"
-	case "src":
-		return element == "iframe" || element == "frame"
-	case "action":
-		return element == "form"
-	case "formaction", "cite":
-		return true
-	}
-	return false
-}
-
-func (r *rewriter) meta(attrs []html.Attribute) []html.Attribute {
-	pragma := strings.ToLower(valueOf(attrs, "http-equiv"))
-	if pragma == "content-security-policy" { // The policy names the site, so it would block local files.
-		return without(attrs, "http-equiv")
-	}
-	for i, a := range attrs {
-		switch {
-		case a.Key == "charset" && !strings.EqualFold(a.Val, "utf-8"):
-			attrs[i].Val = "utf-8"
-		case a.Key == "content" && pragma == "content-type":
-			attrs[i].Val = "text/html; charset=utf-8"
-		case a.Key == "content" && pragma == "refresh":
-			ref := links.RefreshURL(a.Val)
-			if to := r.replace(ref, false); to != ref {
-				content := strings.TrimSpace(a.Val)
-				delay := strings.TrimSuffix(content, strings.TrimLeft(content, "0123456789."))
-				attrs[i].Val = delay + "; url=" + to
-			}
-		}
-	}
-	return attrs
-}
-
-func valueOf(attrs []html.Attribute, key string) string {
-	if i := slices.IndexFunc(attrs, func(a html.Attribute) bool { return a.Key == key }); i >= 0 {
-		return attrs[i].Val
-	}
-	return ""
-}
-
-func without(attrs []html.Attribute, keys ...string) []html.Attribute {
-	return slices.DeleteFunc(attrs, func(a html.Attribute) bool { return slices.Contains(keys, a.Key) })
-}
-
-func (r *rewriter) srcset(source string) string {
-	var out strings.Builder
-	done := 0
-	for ref := range links.SrcsetRefs(source) {
-		out.WriteString(source[done:ref.Start])
-		out.WriteString(r.replace(ref.URL, false))
+		out = append(out, p.Text[done:ref.Start]...)
+		out = append(out, r.spell(to, p.Syntax)...)
 		done = ref.End
 	}
-	return out.String() + source[done:]
+	return append(out, p.Text[done:]...)
 }
 
-func (r *rewriter) css(source []byte) []byte {
-	var out []byte
-	done := 0
-	for ref := range links.CSSRefs(source) {
-		if to := r.replace(ref.URL, false); to != ref.URL {
-			out = appendCSSURL(append(out, source[done:ref.Start]...), to)
-			done = ref.End
+// spell returns what stands for a reference in a passage of this syntax.
+func (r *rewriter) spell(ref string, s links.Syntax) string {
+	switch s {
+	case links.RefreshValue:
+		return "; url=" + ref
+	case links.CSS:
+		return `url("` + escape(ref, `"\<>&`, `\%x `) + `")`
+	case links.JavaScript, links.ImportMap:
+		if r.local && !strings.HasPrefix(ref, "../") && !strings.Contains(ref, "://") {
+			ref = "./" + ref // Without this, a browser takes it for a bare name.
 		}
+		return `"` + escape(ref, `"\<`, `\u%04x`) + `"`
+	default:
+		return ref
 	}
-	return append(out, source[done:]...)
 }
 
-// appendCSSURL escapes whatever could end the string, or a style element around it.
-func appendCSSURL(out []byte, ref string) []byte {
-	out = append(out, `url("`...)
+// escape writes each control character and each of the unsafe ones in the given format.
+// Those are what could end a string, or the style or script element around it.
+func escape(ref, unsafe, format string) string {
+	var out []byte
 	for _, c := range []byte(ref) {
-		if c < ' ' || strings.IndexByte(`"\<>&`, c) >= 0 {
-			out = fmt.Appendf(out, `\%x `, c)
+		if c < ' ' || strings.IndexByte(unsafe, c) >= 0 {
+			out = fmt.Appendf(out, format, c)
 		} else {
 			out = append(out, c)
 		}
 	}
-	return append(out, `")`...)
+	return string(out)
 }

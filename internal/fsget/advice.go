@@ -32,7 +32,8 @@ func (a *Advice) Text(cleanURLs, baseURL string) string {
 // starts with a slash. linkedWith says whether a link to u starts with this path.
 func (f Folder) Advise(u string, err error, linkedWith func(path string) bool) error {
 	clean := f
-	if clean.CleanURLs = true; !f.CleanURLs && clean.File(u) != "" {
+	clean.CleanURLs = true
+	if !f.CleanURLs && clean.File(u) != "" {
 		return &Advice{Err: err}
 	}
 	if f.Base == Root && f.Holds(u) {
@@ -58,10 +59,12 @@ func (f Folder) baseFor(u string, tops map[string]bool) string {
 			break
 		}
 		end += next + 1
-		if f.Base = u[:end]; u[end:] == "" {
+		if end == len(u) {
 			break
 		}
-		if top, _, _ := strings.Cut(pathOf(u)[min(len(pathOf(f.Base)), len(pathOf(u))):], "/"); tops != nil && !tops[top] {
+		f.Base = u[:end]
+		top, _, _ := strings.Cut(strings.TrimPrefix(pathOf(u), pathOf(f.Base)), "/")
+		if tops != nil && !tops[top] {
 			continue
 		}
 		for _, name := range []string{f.File(u), f.File(u + "/")} {
@@ -81,14 +84,17 @@ func (f Folder) GuessBase(outside []string) (base string) {
 	if err != nil || !weburl.IsFile(f.Base) {
 		return ""
 	}
-	tops, found := map[string]bool{}, map[string]int{}
+	tops := map[string]bool{}
 	for _, entry := range entries {
-		tops[entry.Name()], tops[strings.TrimSuffix(entry.Name(), ".html")] = true, true
+		tops[entry.Name()] = true
+		tops[strings.TrimSuffix(entry.Name(), ".html")] = true
 	}
+	found := map[string]int{} // How many URLs would name a file, under each base.
 	for _, u := range outside {
 		if candidate := f.baseFor(u, tops); candidate != "" && !weburl.IsFile(u) {
 			found[candidate]++
-			if n, most := found[candidate], found[base]; n > most || n == most && candidate < base {
+			lead := found[candidate] - found[base]
+			if lead > 0 || (lead == 0 && candidate < base) {
 				base = candidate
 			}
 		}

@@ -1,8 +1,13 @@
-// Package fsget answers requests from a folder, as a static web server would.
+// Package fsget answers requests from folders, as a static web server would.
+//
+// A [Server] is the one fetcher of folders. The root imports this package, which so
+// cannot name the root's types. Each user copies a request's fields in and out.
 package fsget
 
 import (
 	"bytes"
+	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
@@ -11,15 +16,12 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/weburl"
 )
-
-// Root is the URL of a folder that is not published anywhere.
-const Root = "file:///"
 
 // Get returns the response for file:///NAME in fsys.
 func Get(fsys fs.FS, rawURL string, maxBytes int64) (status int, _ http.Header, body []byte, _ error) {
@@ -27,178 +29,145 @@ func Get(fsys fs.FS, rawURL string, maxBytes int64) (status int, _ http.Header, 
 	if err != nil || u.Scheme != "file" || u.Host != "" || u.Opaque != "" {
 		return 0, nil, nil, errors.New("the file fetcher reads only file:///NAME")
 	}
-	return Folder{FS: fsys, Base: Root}.Get("file://"+u.RequestURI(), maxBytes, nil)
+	resp, err := Folder{FS: fsys, Base: Root}.get(Request{URL: "file://" + u.RequestURI(), MaxBytes: maxBytes})
+	return resp.Status, resp.Header, resp.Body, err
 }
 
-// A Folder is a tree of files, and the way in which a host publishes it. Its
-// methods take URLs in the spelling of package weburl.
-type Folder struct {
-	FS        fs.FS
-	Base      string // The URL of the folder itself, as [ParseBase] gives it.
-	CleanURLs bool   // The host serves about.html for /about.
+// A Server stands in for the hosts where some folders are published.
+type Server struct {
+	Folders []Folder
+
+	// AsksHost reports whether the crawl may ask the real host of u for what lies
+	// outside the folders. That host's own robots.txt and sitemaps then count.
+	AsksHost func(u string) bool
+
+	// ETags gives each file a tag, so that a store can tell whether it has changed.
+	ETags bool
 }
 
-// ParseBase returns the URL of a folder that is published at base. A bare path
-// such as /docs/ leaves the host open, and "" means [Root].
-func ParseBase(base string) (string, error) {
-	switch base = strings.TrimSpace(base); {
-	case strings.HasPrefix(base, "//"):
-		base = "https:" + base
-	case base == "" || base[0] == '/':
-		base = "file://" + base
-	}
-	parsed, user, err := weburl.ParseSeed(base)
-	if err != nil || user != nil || strings.ContainsAny(base, "?#") {
-		return "", fmt.Errorf("%.200q is not a URL such as https://example.com/docs/, or a path such as /docs/", weburl.Redact(base))
-	}
-	return strings.TrimSuffix(parsed, "/") + "/", nil
+// A Request is the part of a crawler.Request that matters to a folder.
+type Request struct {
+	URL      string
+	Header   http.Header
+	MaxBytes int64
+
+	// IsRobots and IsSitemap give the purpose. A link to such a file sets neither.
+	IsRobots, IsSitemap bool
+
+	// WantsBody may be nil. If it returns false, the response has no body, and the
+	// file may be of any size.
+	WantsBody func(http.Header) bool
 }
 
-// SharesHost reports whether u is on the host where the folder is published. As in
-// the crawler's default scope, a leading "www." and the scheme make no difference.
-func (f Folder) SharesHost(u string) bool {
-	return weburl.IsFile(u) == weburl.IsFile(f.Base) && weburl.Site(weburl.Host(u)) == weburl.Site(weburl.Host(f.Base))
+// A Response is the part of a crawler.Response that a folder can give.
+type Response struct {
+	Status int
+	Header http.Header
+	Body   []byte
 }
 
-// Holds reports whether u leads into the folder, even if no such file is there.
-func (f Folder) Holds(u string) bool {
-	_, holds := f.below(u)
-	return holds
-}
-
-// below returns the part of u's path that comes after the folder's own. That is
-// empty, or else it starts with a slash.
-func (f Folder) below(u string) (rest string, ok bool) {
-	if !f.SharesHost(u) {
-		return "", false
-	}
-	rest, ok = strings.CutPrefix(pathOf(u), strings.TrimSuffix(pathOf(f.Base), "/"))
-	return rest, ok && (rest == "" || rest[0] == '/')
-}
-
-// pathOf returns the path of u without its escapes.
-func pathOf(u string) string {
-	escaped, _, _ := strings.Cut(weburl.PathAndQuery(u), "?")
-	if unescaped, err := url.PathUnescape(escaped); err == nil {
-		return unescaped
-	}
-	return escaped
-}
-
-// A place is what a URL leads to. Its zero value means that nothing is there.
-type place struct {
-	name       string
-	info       fs.FileInfo
-	needsSlash bool // The URL names a folder, and lacks the final slash.
-}
-
-// find looks up a path as below gives it.
-func (f Folder) find(rest string) (place, error) {
-	name := strings.TrimPrefix(path.Clean("/"+rest), "/")
-	if strings.HasSuffix(rest, "/") {
-		return f.stat(path.Join(name, "index.html"))
-	}
-	if name == "" {
-		return place{needsSlash: true}, nil
-	}
-	found, err := f.stat(name)
-	if f.CleanURLs && err == nil && (found.info == nil || found.info.IsDir()) {
-		if page, err := f.stat(name + ".html"); err != nil || page.isFile() {
-			return page, err
+// Holding returns the index of the folder that u leads into, or -1. If one folder is
+// published inside another, the inner one wins.
+func (s *Server) Holding(u string) int {
+	best := -1
+	for i, f := range s.Folders {
+		isInner := best < 0 || len(f.Base) > len(s.Folders[best].Base)
+		if isInner && f.Holds(u) {
+			best = i
 		}
 	}
-	found.needsSlash = found.info != nil && found.info.IsDir()
-	return found, err
+	return best
 }
 
-func (p place) isFile() bool { return p.info != nil && !p.info.IsDir() }
+// Holds reports whether u leads into a folder. No robots.txt applies to such a URL.
+func (s *Server) Holds(u string) bool { return s.Holding(u) >= 0 }
 
-func (f Folder) stat(name string) (place, error) {
-	info, err := fs.Stat(f.FS, name)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrInvalid) || errors.Is(err, syscall.ENOTDIR) {
-		return place{}, nil
-	}
-	return place{name: name, info: info}, err
+// SharesHost reports whether u is on a host where a folder is published.
+func (s *Server) SharesHost(u string) bool {
+	return slices.ContainsFunc(s.Folders, func(f Folder) bool { return f.SharesHost(u) })
 }
 
-// File returns the name of the file that is served for u, or "" if there is none.
-func (f Folder) File(u string) string {
-	if rest, ok := f.below(u); ok {
-		if found, err := f.find(rest); err == nil && found.isFile() {
-			return found.name
-		}
+// Answers reports whether a request is for [Server.Fetch]. If not, it is for the web.
+func (s *Server) Answers(req Request) bool {
+	if weburl.IsFile(req.URL) || s.Holds(req.URL) {
+		return true
 	}
-	return ""
+	// Looking for a folder's sitemap must not bring in a host that is otherwise left alone.
+	return (req.IsRobots || req.IsSitemap) && s.SharesHost(req.URL) && !s.AsksHost(req.URL)
 }
 
-// URL returns the usual URL of a file. Others may lead to it too, as /index.html
-// and /?page=1 lead to the file of /.
-func (f Folder) URL(name string) string {
-	if path.Base(name) == "index.html" {
-		name = strings.TrimSuffix(name, "index.html")
-	} else if clean, ok := strings.CutSuffix(name, ".html"); ok && f.CleanURLs {
-		if found, err := f.find("/" + clean); err == nil && found.name == name {
-			name = clean
-		}
+// Fetch returns the response to a request that the server [Server.Answers].
+func (s *Server) Fetch(ctx context.Context, req Request) (Response, error) {
+	if err := ctx.Err(); err != nil {
+		return Response{}, err
 	}
-	// These are the characters to which a URL would give another meaning.
-	if strings.ContainsAny(name, "%?#\\ \t\r\n") {
-		name = strings.NewReplacer("%", "%25", "?", "%3F", "#", "%23", `\`, "%5C", " ", "%20", "\t", "%09", "\r", "%0D", "\n", "%0A").Replace(name)
+	i := s.Holding(req.URL)
+	if i < 0 || req.IsRobots { // A folder's robots.txt is for others, once it is published.
+		return Response{Status: http.StatusNotFound}, nil
 	}
-	if u, err := weburl.NewBase(f.Base, nil).Resolve("./" + name); err == nil {
-		return u
+	resp, err := s.Folders[i].get(req)
+	if err != nil || !s.ETags || resp.Status != http.StatusOK {
+		return resp, err
 	}
-	return f.Base + name
+	etag := fmt.Sprintf(`"%x"`, sha256.Sum256(resp.Body))
+	if req.Header.Get("If-None-Match") == etag {
+		return Response{Status: http.StatusNotModified}, nil
+	}
+	resp.Header.Set("ETag", etag)
+	return resp, nil
 }
 
-// Get returns the response for a URL that the folder holds. If wantBody is set and
-// returns false, the response has no body, and the file may be of any size.
-func (f Folder) Get(u string, maxBytes int64, wantBody func(http.Header) bool) (status int, _ http.Header, body []byte, _ error) {
-	if weburl.Origin(u) != weburl.Origin(f.Base) {
-		return http.StatusMovedPermanently, http.Header{"Location": {weburl.Origin(f.Base) + weburl.PathAndQuery(u)}}, nil, nil
+// get returns the response for a URL that the folder holds.
+func (f Folder) get(req Request) (Response, error) {
+	if weburl.Origin(req.URL) != weburl.Origin(f.Base) { // It differs by its scheme or by "www.".
+		return redirect(weburl.Origin(f.Base) + weburl.PathAndQuery(req.URL)), nil
 	}
-	rest, _ := f.below(u)
+	rest, _ := f.below(req.URL)
 	found, err := f.find(rest)
 	switch {
 	case err != nil:
-		return 0, nil, nil, err
+		return Response{}, err
 	case found.needsSlash: // Without the slash, its relative links would start one level up.
-		_, query, _ := strings.Cut(u, "?")
-		location := &url.URL{Path: path.Clean(pathOf(u)) + "/", RawQuery: query}
-		return http.StatusMovedPermanently, http.Header{"Location": {location.String()}}, nil, nil
+		_, query, _ := strings.Cut(req.URL, "?")
+		location := &url.URL{Path: path.Clean(pathOf(req.URL)) + "/", RawQuery: query}
+		return redirect(location.String()), nil
 	case found.info == nil:
-		return http.StatusNotFound, http.Header{}, nil, nil
+		return Response{Status: http.StatusNotFound, Header: http.Header{}}, nil
 	case !found.info.Mode().IsRegular(): // Opening a pipe could block for ever.
-		return 0, nil, nil, fmt.Errorf("%s is not a regular file", found.name)
+		return Response{}, fmt.Errorf("%s is not a regular file", found.name)
 	}
 
 	file, err := f.FS.Open(found.name)
 	if err != nil {
-		return 0, nil, nil, err
+		return Response{}, err
 	}
-	header, body, err := read(file, found, maxBytes, wantBody)
-	if err = errors.Join(err, file.Close()); err != nil {
-		return 0, nil, nil, err
+	resp, err := read(file, found, req)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return Response{}, err
 	}
-	return http.StatusOK, header, body, nil
+	return resp, nil
 }
 
-func read(file io.Reader, found place, maxBytes int64, wantBody func(http.Header) bool) (http.Header, []byte, error) {
+func redirect(location string) Response {
+	return Response{Status: http.StatusMovedPermanently, Header: http.Header{"Location": {location}}}
+}
+
+func read(file io.Reader, found place, req Request) (resp Response, err error) {
 	contentType := mime.TypeByExtension(path.Ext(found.name))
 	if contentType == "" {
 		const sniffLength = 512
 		start, err := io.ReadAll(io.LimitReader(file, sniffLength))
 		if err != nil {
-			return nil, nil, err
+			return Response{}, err
 		}
-		contentType, file = http.DetectContentType(start), io.MultiReader(bytes.NewReader(start), file)
+		contentType = http.DetectContentType(start)
+		file = io.MultiReader(bytes.NewReader(start), file)
 	}
 	// Package mime adds "charset=utf-8", which would overrule what the file declares.
 	mediaType, _, _ := strings.Cut(contentType, ";")
-	header := http.Header{"Content-Type": {mediaType}}
-	if wantBody != nil && !wantBody(header) {
-		return header, nil, nil
+	resp = Response{Status: http.StatusOK, Header: http.Header{"Content-Type": {mediaType}}}
+	if req.WantsBody == nil || req.WantsBody(resp.Header) {
+		resp.Body, err = httpget.ReadAll(file, found.info.Size(), req.MaxBytes)
 	}
-	body, err := httpget.ReadAll(file, found.info.Size(), maxBytes)
-	return header, body, err
+	return resp, err
 }

@@ -22,18 +22,20 @@ func HasWord(list, word string) bool {
 // Addresses reports whether a meta element with this name gives directives to agent.
 func Addresses(name, agent string) bool {
 	name = strings.TrimSpace(name)
-	return strings.EqualFold(name, "robots") || name != "" && strings.EqualFold(name, agent)
+	return strings.EqualFold(name, "robots") || (name != "" && strings.EqualFold(name, agent))
 }
 
 // Directs reports whether robots directives, such as "noindex, nofollow" or
 // "somebot: none", tell agent the rule, which is "noindex" or "nofollow".
 func Directs(directives, agent, rule string) bool {
-	addressed, isValue := true, false
+	addressed := true // The words so far name no crawler, or the last that they name is agent.
+	isValue := false  // The word follows a name such as "max-image-preview", whose "none" is not a rule.
 	words := strings.FieldsFunc(strings.ReplaceAll(strings.ToLower(directives), ":", " : "), isSeparator)
 	for i, word := range words {
-		switch isName := i+1 < len(words) && words[i+1] == ":"; {
+		isName := i+1 < len(words) && words[i+1] == ":"
+		switch {
 		case word == ":":
-		case isValue: // The "none" of "max-image-preview:none" is not a rule.
+		case isValue:
 			isValue = false
 		case isName && (strings.HasPrefix(word, "max-") || word == "unavailable_after"):
 			isValue = true
@@ -41,10 +43,14 @@ func Directs(directives, agent, rule string) bool {
 			if addressed {
 				return true
 			}
-		case isName && !unicode.IsDigit(rune(word[len(word)-1])), isName && unicode.IsLetter(rune(word[0])):
-			// The test for digits keeps a time such as 15:00 from naming a crawler.
+		case isName && !isPartOfTime(word):
 			addressed = word == "*" || Addresses(word, agent)
 		}
 	}
 	return false
+}
+
+// isPartOfTime keeps the "15" of a time such as 15:00 from naming a crawler.
+func isPartOfTime(word string) bool {
+	return isDigit(word[len(word)-1]) && !unicode.IsLetter(rune(word[0]))
 }

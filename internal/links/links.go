@@ -1,21 +1,20 @@
-// Package links finds the links of a page: those that a browser would let a
-// reader follow and, on request, those that it would load to display the page.
+// Package links finds the URLs that pages, style sheets and scripts name. It is the one
+// place that knows where those stand.
 //
-// Links come from a, area, iframe and frame elements and from refreshes, also inside
-// noscript. A template gives nothing, unless it declares a shadow root. In a page
-// with a legacy encoding, a link's path is UTF-8 and its query is in that encoding.
+// [Extract] gives a crawl the links of a page: those that a browser would let a reader
+// follow and, on request, those that it would load to display the page. They include
+// what is inside noscript. A template gives nothing, unless it declares a shadow root.
+// In a page with a legacy encoding, a link's path is UTF-8 and its query is in that encoding.
 //
-// Assets come from these places:
+// The link check and the mirror also need each reference's kind and place. For them,
+// [Tags] yields a page's tags. An attribute, an element's text or a file that names URLs
+// is a [Passage], which yields each as a [Ref]:
 //
-//   - In HTML: src, srcset, poster, background and an object's data; style sheets,
-//     icons, preloads and the manifest; and the assets of a srcdoc.
-//   - For lazy loading: data-src, data-srcset, data-lazy-src, data-lazy-srcset,
-//     data-original and data-poster, except patterns such as "a_{width}.png".
-//   - In inline SVG: image, use, feImage and script; and url() in fill, stroke,
-//     filter, mask and clip-path.
-//   - In CSS: url(), @import and image-set().
-//   - In JavaScript: static imports and exports, and the files that an import map
-//     names. A bare name such as "react" is not a URL.
+//	for tag := range links.Tags(page) {
+//		for i := range tag.Attrs {
+//			for ref := range tag.InAttr(&tag.Attrs[i]).Refs() {
+//
+// Extract is built on the same.
 package links
 
 import (
@@ -64,22 +63,24 @@ type Source struct {
 // Extract returns the links of a page in document order, and the base that
 // they were resolved against.
 func Extract(ctx context.Context, page Source, opts Options) ([]Target, weburl.Base, error) {
-	return extract(ctx, page, opts, scan)
+	wanted := linkTags
+	if opts.Assets {
+		wanted = everyTag
+	}
+	return extract(ctx, page, collect(page, opts, scan(page, wanted)))
 }
 
 // Base returns what the page's references are resolved against.
 func Base(page Source) weburl.Base {
-	c, base := collect(page, Options{}, scan)
-	c.release()
-	return base
+	return baseOf(page, collect(page, Options{}, scan(page, linkTags)))
 }
 
 // URLs returns only the URLs of a page's links. Use it for a page that Extract has
 // accepted, because it does not apply the limits again.
 func URLs(page Source) (urls []string) {
-	c, base := collect(page, Options{}, scan)
-	defer c.release()
-	for _, ref := range c.refs {
+	c := collect(page, Options{}, scan(page, linkTags))
+	base := baseOf(page, c)
+	for _, ref := range c.targets {
 		if url, err := base.Resolve(ref.URL); err == nil {
 			urls = append(urls, url)
 		}
@@ -87,77 +88,41 @@ func URLs(page Source) (urls []string) {
 	return urls
 }
 
-// collect takes the way to read HTML as an argument so that tests can compare
-// scan with tokenize.
-func collect(page Source, opts Options, read func([]byte, *collector)) (*collector, weburl.Base) {
-	c := newCollector(page, opts)
-	switch kind := page.Format.Kind; {
-	case kind.IsHTML():
-		read(page.Text, c)
-	case kind == text.CSS && opts.Assets:
-		c.addCSS(page.Text)
-	case kind == text.JavaScript && opts.Assets:
-		c.addImports(page.Text)
-	}
+func baseOf(page Source, c *collector) weburl.Base {
 	base := weburl.NewBase(page.URL, page.Format.QueryEncoding())
 	if c.hasBase {
-		base = base.Rebase(c.base)
+		return base.Rebase(c.base)
 	}
-	return c, base
+	return base
 }
 
-func extract(ctx context.Context, page Source, opts Options, read func([]byte, *collector)) ([]Target, weburl.Base, error) {
-	c, base := collect(page, opts, read)
-	defer c.release()
-	if len(c.refs) > maxRefs {
+// extract resolves what c has collected. Two spellings may turn out to be one URL.
+func extract(ctx context.Context, page Source, c *collector) ([]Target, weburl.Base, error) {
+	base := baseOf(page, c)
+	if len(c.targets) > maxRefs {
 		return nil, base, ErrTooMany
 	}
-	list := list{links: make([]Target, 0, len(c.refs)), pages: c.pagePlaces, assets: c.assetPlaces}
-	for _, ref := range c.refs {
-		// An empty reference, like a bare fragment, stays on the page.
-		if ref.URL == "" && (!c.hasBase || ref.Asset) {
+	totalBytes := 0
+	for _, ref := range c.takeAll() { // Each puts back one at most, so none is overwritten before it is read.
+		if ref.URL == "" && !c.hasBase { // An empty reference, like a bare fragment, stays on the page.
 			continue
-		}
-		ref.NoFollow = !ref.Asset && (ref.NoFollow || c.noFollow)
-		if ref.Asset {
-			ref.ReferrerPolicy = c.referrerPolicy
-		}
-		list.resolve(base, ref)
-		if list.bytes > maxTotalBytes {
-			return nil, base, ErrTooMany
 		}
 		if err := ctx.Err(); err != nil { // A long, odd reference can take milliseconds.
 			return nil, base, err
 		}
+		url, err := base.Resolve(ref.URL)
+		totalBytes += max(len(url), base.Len())
+		if totalBytes > maxTotalBytes {
+			return nil, base, ErrTooMany
+		}
+		if err != nil { // A mailto:, javascript: or malformed reference names nothing to fetch.
+			continue
+		}
+		if ref.Asset {
+			c.put(Target{URL: url, Asset: true, ReferrerPolicy: c.referrerPolicy})
+		} else {
+			c.put(Target{URL: url, NoFollow: ref.NoFollow || c.noFollow})
+		}
 	}
-	return list.links, base, nil
-}
-
-// A list holds each URL once as a link and once as an asset, at most.
-type list struct {
-	links         []Target
-	pages, assets map[string]int // These give the place of each URL in links.
-	bytes         int
-}
-
-func (l *list) resolve(base weburl.Base, link Target) {
-	u, err := base.Resolve(link.URL)
-	l.bytes += max(len(u), base.Len())
-	if err == nil { // A mailto:, javascript: or malformed reference names nothing to fetch.
-		link.URL = u
-		l.add(link)
-	}
-}
-
-func (l *list) add(link Target) {
-	index := l.pages
-	if link.Asset {
-		index = l.assets
-	}
-	if i, ok := index[link.URL]; ok {
-		l.links[i].NoFollow = l.links[i].NoFollow && link.NoFollow
-		return
-	}
-	index[link.URL] = len(l.links)
-	l.links = append(l.links, link)
+	return c.targets, base, nil
 }

@@ -24,11 +24,14 @@ func source(contentType, body string) Source {
 func both(t *testing.T, page Source, assets bool) []Target {
 	t.Helper()
 	opts := Options{Assets: assets, Agent: "crawler"}
-	want, _, err := extract(t.Context(), page, opts, tokenize)
+	want, _, err := extract(t.Context(), page, collect(page, opts, tokenize(page)))
 	require.NoError(t, err)
 	got, _, err := Extract(t.Context(), page, opts)
 	require.NoError(t, err)
 	require.Equal(t, want, got, page.URL)
+	if assets {
+		require.Equal(t, describe(tokenize(page)), describe(Tags(page)), "%.1000q", page.Text)
+	}
 	return got
 }
 
@@ -78,6 +81,8 @@ var htmlCases = []struct{ name, body, want string }{
 	{"template", `<template><base href=/t/><meta name=robots content=none><template></template><a href="{{url}}"><svg></TEMPLATE><a href=a>`, "/d/a"},
 	{"template is not closed by a slash", `<template/><a href=/no><script></template></script><a href=/no></template><a href=/a>`, "/a"},
 	{"shadow root", `<div><template shadowrootmode=open><a href=/a><template><a href=/no></template></template></div><a href=/b>`, "/a /b"},
+	{"a link in SVG", `<svg><a xlink:href=/a></a><a href=/b></a></svg>`, "/a /b"},
+	{"not offered to a reader", `<q cite=/no><form action=/no><link rel=canonical href=/no><meta property=og:url content=/no>`, ""},
 	{"cut short", `<a href=/a><a href="/no`, "/a"},
 }
 
@@ -99,6 +104,7 @@ func TestNothingHidesALaterLink(t *testing.T) {
 		strings.Repeat("<div>", 10_000),
 		`<img src="data:` + strings.Repeat("x", 1<<20) + `">`,
 		"<p" + strings.Repeat(" a=b", 10_000) + ">",
+		"<a" + strings.Repeat(" a=b", 10_000) + strings.Repeat(" href=''", 10_000) + ">",
 		"\x00\xff",
 	} {
 		assert.Equal(t, "/a", brief(both(t, source("text/html", before+"<a href=/a>"), false)))

@@ -6,6 +6,7 @@ package links
 
 import (
 	"io/fs"
+	"iter"
 	"os"
 	"strings"
 	"testing"
@@ -33,17 +34,24 @@ func TestScannerAgreesWithTokenizerOnRealManuals(t *testing.T) {
 	}
 }
 
-func TestScannerSeldomNeedsTheTokenizerOnRealPages(t *testing.T) {
-	total, handedOver := map[string]int{}, map[string]int{}
+func TestLinksSeldomNeedTheTokenizerOnRealPages(t *testing.T) {
+	total, declined := map[string]int{}, map[string]int{}
 	testenv.EachRealPage(t, func(t *testing.T, _ string, body []byte) {
-		page := source("text/html", string(body))
-		c, _ := collect(page, Options{}, scan)
-		total[t.Name()] += len(page.Text)
-		handedOver[t.Name()] += c.handedOver
+		for tag := range scan(source("text/html", string(body)), linkTags) {
+			for _, a := range tag.Attrs {
+				if syntax, _ := tag.roleOf(&a); syntax == None {
+					continue
+				}
+				total[t.Name()]++
+				if _, ok := unescapeUsual(a.raw); !ok {
+					declined[t.Name()]++
+				}
+			}
+		}
 	})
-	for name, size := range total {
-		t.Logf("%s: %.3f%% of the bytes", name, 100*float64(handedOver[name])/float64(size))
-		assert.Less(t, handedOver[name], size/100, name)
+	for name, n := range total {
+		t.Logf("%s: %d of %d values", name, declined[name], n)
+		assert.Less(t, declined[name], n/100, name)
 	}
 }
 
@@ -60,13 +68,14 @@ func BenchmarkExtract(b *testing.B) {
 			pages, size = append(pages, source("text/html", string(body))), size+len(body)
 			return err
 		}))
-		for name, read := range map[string]func([]byte, *collector){"scanner": scan, "tokenizer": tokenize} {
+		scanner := func(page Source) iter.Seq[*Tag] { return scan(page, linkTags) }
+		for name, tags := range map[string]func(Source) iter.Seq[*Tag]{"scanner": scanner, "tokenizer": tokenize} {
 			b.Run(manual.Package+"/"+name, func(b *testing.B) {
 				b.SetBytes(int64(size))
 				b.ReportAllocs()
 				for b.Loop() {
 					for _, page := range pages {
-						_, _, err := extract(b.Context(), page, Options{}, read)
+						_, _, err := extract(b.Context(), page, collect(page, Options{}, tags(page)))
 						require.NoError(b, err)
 					}
 				}

@@ -3,57 +3,79 @@ package links
 import (
 	"bytes"
 	"io"
+	"iter"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/atom"
-
-	"github.com/crawler/crawler/internal/text"
 )
 
-// scan feeds c the same tags as tokenize, many times faster: it jumps over text
-// and over most tags, and copies nothing. Where one tag or one script has rare
-// syntax, it has the tokenizer read just that.
-func scan(page []byte, c *collector) {
-	s := scanner{page: page, collector: c, tag: tag{attrs: make([]attribute, 0, 8)}}
-	s.hasControls = bytes.IndexByte(page, '\r') >= 0 || bytes.IndexByte(page, 0) >= 0
-	for stop := -1; ; {
-		if s.pos > stop && !c.needsEveryTag() {
-			// If the stop may be inside a tag, we walk there tag by tag.
-			if stop = nextStop(page, s.pos); text.EndsOutsideTags(page[s.pos:stop]) {
-				s.pos = stop
+// A selection says which tags a scan yields.
+type selection bool
+
+const (
+	everyTag selection = true
+	linkTags selection = false // Those that bear on which links a crawl follows.
+)
+
+// scan finds the same tags as x/net's tokenizer, to which a fuzz test holds it. Unlike
+// that, it says where an attribute stands, and it is many times faster: it copies
+// nothing, and can jump over the tags that are not wanted.
+func scan(page Source, wanted selection) iter.Seq[*Tag] {
+	return func(yield func(*Tag) bool) {
+		s := scanner{nesting: newNesting(page), page: page.Text, wanted: wanted, stop: -1}
+		s.tag.Attrs = make([]Attr, 0, 8)
+		for s.next() {
+			if !yield(&s.tag) {
+				return
 			}
-		}
-		// Tags mostly follow each other at once, too close for IndexByte to pay.
-		if s.pos >= len(page) || page[s.pos] != '<' {
-			s.skipTo('<')
-		}
-		if s.pos+2 >= len(page) {
-			return
-		}
-		s.pos++
-		switch rest := page[s.pos:]; {
-		case isLetter(rest[0]):
-			s.startTag()
-		case rest[0] == '/' && isLetter(rest[1]):
-			s.endTag()
-		case bytes.HasPrefix(rest, []byte("!--")):
-			s.skipComment()
-		case c.isXML() && bytes.HasPrefix(rest, []byte("![CDATA[")):
-			s.skipCDATA()
-		case rest[0] == '/', rest[0] == '!', rest[0] == '?':
-			s.skipTo('>')
 		}
 	}
 }
 
 type scanner struct {
-	*collector
-	page []byte
-	pos  int
-	tag  tag
+	nesting
+	page   []byte
+	wanted selection
+	pos    int
+	stop   int // The latest result of nextStop.
+	tag    Tag
+}
 
-	hasControls bool // The page has a byte of the class special other than "&".
+// next reads the next wanted tag into s.tag. It returns false at the end of the page.
+func (s *scanner) next() bool {
+	for {
+		if s.wanted == linkTags && s.pos > s.stop && !s.awaitsEndTag() {
+			s.stop = nextStop(s.page, s.pos)
+			if endsOutsideTags(s.page[s.pos:s.stop]) { // Otherwise we walk there tag by tag.
+				s.pos = s.stop
+			}
+		}
+		// Tags mostly follow each other at once, too close for IndexByte to pay.
+		if s.pos >= len(s.page) || s.page[s.pos] != '<' {
+			s.skipTo('<')
+		}
+		if s.pos+2 >= len(s.page) {
+			return false
+		}
+		s.pos++
+		rest := s.page[s.pos:]
+		switch {
+		case isLetter(rest[0]):
+			if s.startTag() {
+				return true
+			}
+		case rest[0] == '/' && isLetter(rest[1]):
+			s.endTag()
+		case bytes.HasPrefix(rest, []byte("!--")):
+			s.skipComment()
+		case s.isXML() && bytes.HasPrefix(rest, []byte("![CDATA[")):
+			s.skipCDATA()
+		case rest[0] == '/', rest[0] == '!', rest[0] == '?':
+			s.skipTo('>')
+		}
+	}
 }
 
 // Classes of byte within a tag.
@@ -71,6 +93,8 @@ var class = [256]uint8{
 }
 
 func isLetter(c byte) bool { return (c|0x20)-'a' <= 'z'-'a' }
+func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
+func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
 
 // until returns the first position from i that holds one of the classes.
 func until(page []byte, i int, classes uint8) int {
@@ -100,8 +124,9 @@ func (s *scanner) skipComment() {
 	for start := s.pos; s.pos < len(s.page); s.pos++ {
 		s.skipTo('>')
 		body := s.page[start:s.pos]
-		if s.pos == len(s.page) || len(body) == 0 || string(body) == "-" ||
-			bytes.HasSuffix(body, []byte("--")) || bytes.HasSuffix(body, []byte("--!")) {
+		isEmpty := len(body) == 0 || string(body) == "-" // These are <!--> and <!--->.
+		isClosed := bytes.HasSuffix(body, []byte("--")) || bytes.HasSuffix(body, []byte("--!"))
+		if isEmpty || isClosed || s.pos == len(s.page) {
 			return
 		}
 	}
@@ -118,68 +143,66 @@ func (s *scanner) readName() []byte {
 	return s.page[start:s.pos]
 }
 
-// lookup is atom.Lookup for a name in any letter case.
+// lower returns name with its ASCII letters in lower case. It makes a copy only if it must.
+func lower(name []byte) []byte {
+	if !slices.ContainsFunc(name, isUpper) {
+		return name
+	}
+	name = slices.Clone(name)
+	for i, c := range name {
+		if isUpper(c) {
+			name[i] += 'a' - 'A'
+		}
+	}
+	return name
+}
+
+// lookup returns the Name of a Tag that is written so.
 func lookup(name []byte) atom.Atom {
 	if string(name) == "a" {
 		return atom.A
 	}
-	var lower [len("blockquote")]byte // No name that matters here is longer.
-	if len(name) > len(lower) {
-		return 0
+	name = lower(name)
+	if string(name) == "use" || string(name) == "feimage" {
+		return atom.Image
 	}
-	for i, c := range name {
-		if isLetter(c) {
-			c |= 0x20
-		}
-		lower[i] = c
-	}
-	return atom.Lookup(lower[:len(name)])
+	return atom.Lookup(name)
 }
 
 func (s *scanner) endTag() {
 	s.pos++
 	name := s.readName()
-	if s.skipAttributes() && (s.foreign > 0 || s.templates > 0) {
-		s.end(lookup(name))
+	if s.skipAttributes() && s.awaitsEndTag() {
+		s.close(lookup(name))
 	}
 }
 
-// mayMatter rules out most tags by the first letter and the length of their name.
-func mayMatter(name []byte) bool {
-	switch n := len(name); name[0] | 0x20 {
-	case 'a':
-		return n == len("a") || n == len("area")
-	case 'b', 'm':
-		return n == len("base") // Meta and math are as long.
-	case 's':
-		return n == len("svg") || n == len("style") || n == len("script")
-	case 'f', 'i', 'n', 'p', 't':
-		return n >= len("frame") // This covers iframe, noembed, noframes, plaintext, title, template and textarea.
-	case 'x':
-		return n == len("xmp")
-	}
-	return false
-}
-
-func (s *scanner) startTag() {
-	start := s.pos - len("<")
-	name := s.readName()
-	if !s.Assets && !mayMatter(name) {
-		s.skipAttributes()
-		return
-	}
+// startTag reads a start tag, and any text that belongs to it. It reports whether the
+// tag is whole and wanted.
+func (s *scanner) startTag() bool {
 	t := &s.tag
-	t.name, t.attrs = lookup(name), t.attrs[:0]
-	t.likeImage = t.name == 0 && isLikeImage(name)
-	if !s.readAttributes(s.needsAttributes(t.name)) {
-		return
+	t.Start = s.pos - len("<")
+	name := s.readName()
+	if s.wanted == linkTags && !mayBearOnLinks(name) {
+		s.skipAttributes()
+		return false
 	}
-	t.selfClosing = s.page[s.pos-len("/>")] == '/'
-	s.cleanAttributes(s.page[start:s.pos])
-	s.start(t)
-	if s.opensRawText(t) {
-		s.skipRawText(name)
+	t.Name = lookup(name)
+	t.Attrs = t.Attrs[:0]
+	t.SelfClosing = false
+	if !s.readAttributes(true) {
+		return false
 	}
+	if len(t.Attrs) > 1 {
+		t.Attrs = withoutRepeats(t.Attrs)
+	}
+	t.End = s.pos
+	s.open(t)
+	if t.HasText {
+		s.skipText(name)
+	}
+	t.Text = s.page[t.End:s.pos]
+	return true
 }
 
 // skipAttributes is readAttributes(false), inlined for a tag that has none.
@@ -191,31 +214,47 @@ func (s *scanner) skipAttributes() bool {
 	return s.readAttributes(false)
 }
 
-// readAttributes moves past the end of the tag, or reports that it has none.
+// readAttributes moves past the end of the tag, or reports that it has none. If keep is
+// set, it adds the attributes to s.tag.
 func (s *scanner) readAttributes(keep bool) bool {
-	page, i := s.page, s.pos
-	for {
-		if i = skipSpace(page, i); i >= len(page) {
-			s.pos = len(page)
-			return false
-		}
+	page := s.page
+	for i := skipSpace(page, s.pos); i < len(page); i = skipSpace(page, i) {
 		if page[i] == '>' {
 			s.pos = i + 1
 			return true
 		}
 		if page[i] == '/' {
 			i++
+			s.tag.SelfClosing = i < len(page) && page[i] == '>'
 			continue
 		}
-		keyEnd := until(page, i+1, space|slash|closer|equals)
-		a := attribute{key: page[i:keyEnd]}
-		if i = skipSpace(page, keyEnd); i < len(page) && page[i] == '=' {
-			a.value, i = readValue(page, skipSpace(page, i+1))
+		key := readKey(page, i)
+		i = skipSpace(page, i+len(key))
+		start := i
+		var raw []byte
+		if i < len(page) && page[i] == '=' {
+			start = skipSpace(page, i+1)
+			raw, i = readValue(page, start)
 		}
 		if keep {
-			s.tag.attrs = append(s.tag.attrs, a)
+			s.tag.Attrs = append(s.tag.Attrs, Attr{Key: key, Start: start, raw: raw})
 		}
 	}
+	s.pos = len(page)
+	return false
+}
+
+// readKey returns the name of the attribute that starts at i, in lower case.
+func readKey(page []byte, i int) []byte {
+	end := i
+	for end < len(page) && 'a' <= page[end] && page[end] <= 'z' {
+		end++
+	}
+	if end > i && end < len(page) && page[end] == '=' { // Most keys are only small letters.
+		return page[i:end]
+	}
+	// The first byte belongs to the key, even if it is "=".
+	return lower(page[i:until(page, i+1, space|slash|closer|equals)])
 }
 
 func readValue(page []byte, i int) (value []byte, next int) {
@@ -230,90 +269,57 @@ func readValue(page []byte, i int) (value []byte, next int) {
 	return page[i:end], end
 }
 
-// cleanAttributes unescapes the attributes just read from source. For anything
-// out of the ordinary it has the tokenizer read that one tag.
-func (s *scanner) cleanAttributes(source []byte) {
-	isPlain := !s.hasControls && bytes.IndexByte(source, '&') < 0
-	for i := range s.tag.attrs {
-		a := &s.tag.attrs[i]
-		if string(a.key) == "title" || string(a.key) == "class" {
-			continue // These are often long or escaped, and we never look at them.
-		}
-		ok := isPlain
-		if !ok {
-			a.value, ok = unescape(a.value)
-		}
-		if !ok || hasUpper(a.key) {
-			z := html.NewTokenizer(bytes.NewReader(source))
-			z.Next()
-			readTag(z, &s.tag)
-			s.handedOver += len(source)
-			return
-		}
+// withoutRepeats keeps the first attribute of each name.
+func withoutRepeats(attrs []Attr) []Attr {
+	// Comparing each pair is quickest for the few of a usual tag. For thousands it
+	// would take quadratic time.
+	const few = 16
+	if len(attrs) <= few && !hasRepeat(attrs) {
+		return attrs
 	}
+	seen := map[string]bool{}
+	return slices.DeleteFunc(attrs, func(a Attr) bool {
+		isRepeat := seen[string(a.Key)]
+		seen[string(a.Key)] = true
+		return isRepeat
+	})
 }
 
-// unescape knows the ampersands that URLs are written with: "&amp;", "&#64;"
-// and the bare one of "&name=".
-func unescape(value []byte) (out []byte, ok bool) {
-	for {
-		i := until(value, 0, special)
-		if i == len(value) && out == nil {
-			return value, true
-		}
-		if out = append(out, value[:i]...); i == len(value) {
-			return out, true
-		}
-		end := i + 1
-		for end < len(value) && (isLetter(value[end]) || '0' <= value[end] && value[end] <= '9' || end == i+1 && value[end] == '#') {
-			end++
-		}
-		if value[i] != '&' || end == len(value) {
-			return nil, false
-		}
-		switch entity := value[i : end+1]; {
-		case string(entity) == "&amp;":
-			out = append(out, '&')
-		case entity[1] == '#' && value[end] == ';':
-			out = append(out, html.UnescapeString(string(entity))...)
-		case entity[1] != '#' && value[end] == '=':
-			out = append(out, entity...)
-		default:
-			return nil, false
-		}
-		value = value[end+1:]
-	}
-}
-
-func hasUpper(b []byte) bool {
-	for _, c := range b {
-		if 'A' <= c && c <= 'Z' {
-			return true
+func hasRepeat(attrs []Attr) bool {
+	for i := range attrs {
+		for j := range i {
+			if bytes.Equal(attrs[i].Key, attrs[j].Key) {
+				return true
+			}
 		}
 	}
 	return false
 }
 
-// skipRawText moves to the end tag with this name.
-func (s *scanner) skipRawText(name []byte) {
+// skipText moves to the end tag of the element that was just opened, whose content is
+// text however much it looks like tags.
+func (s *scanner) skipText(name []byte) {
+	if s.tag.Name == atom.Plaintext { // Nothing ends it.
+		s.pos = len(s.page)
+		return
+	}
 	start := s.pos
 	for s.skipTo('<'); s.pos < len(s.page); s.skipTo('<') {
 		rest := s.page[s.pos+1:]
-		if len(rest) > 0 && rest[0] == '/' && startsWithName(rest[1:], name) && s.tag.name != atom.Plaintext {
-			break
+		if len(rest) > 0 && rest[0] == '/' && startsWithName(rest[1:], name) {
+			return
 		}
-		// After "<!--" and "<script", the next "</script>" may not end a script.
-		if s.tag.name == atom.Script && startsWithName(rest, name) {
+		// After "<!--" and "<script", the next "</script>" may not end a script. That
+		// is rare, so the tokenizer decides.
+		if s.tag.Name == atom.Script && startsWithName(rest, name) {
 			z := html.NewTokenizer(io.MultiReader(strings.NewReader("<script>"), bytes.NewReader(s.page[start:])))
 			z.Next() // This is the start tag,
 			z.Next() // and this is the text.
 			s.pos = start + len(z.Raw())
-			s.handedOver += s.pos - start
-			break
+			return
 		}
 		s.pos++
 	}
-	s.rawText(s.tag.name, s.page[start:s.pos])
 }
 
 // startsWithName reports whether b starts with the whole name of a tag, in any letter case.

@@ -2,10 +2,8 @@ package links
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,14 +16,14 @@ import (
 // the text again for each error, to find its line.
 const maxScriptErrors = 32
 
-// addImports adds the static imports of a module: the string in `import "x"`, and
+// importRefs returns the static imports of a module: the string in `import "x"`, and
 // the string after `from` in an import or export statement.
-func (c *collector) addImports(source []byte) {
+func importRefs(source []byte) (refs []Ref) {
 	if !bytes.Contains(source, []byte("import")) && !bytes.Contains(source, []byte("export")) {
-		return
+		return nil
 	}
-	// Given spare capacity, the lexer would write its end mark there.
-	lexer := js.NewLexer(parse.NewInputBytes(slices.Clip(source)))
+	input := parse.NewInputBytes(slices.Clip(source)) // Given spare capacity, it would write its end mark there.
+	lexer := js.NewLexer(input)
 	var (
 		previous   = js.SemicolonToken
 		conditions []bool // For each open parenthesis, it says whether "if" or the like came before.
@@ -39,12 +37,17 @@ func (c *collector) addImports(source []byte) {
 		case js.WhitespaceToken, js.LineTerminatorToken, js.CommentToken, js.CommentLineTerminatorToken:
 			continue
 		case js.ErrorToken:
-			if faults++; errors.Is(lexer.Err(), io.EOF) {
-				return
+			if errors.Is(lexer.Err(), io.EOF) {
+				return refs
 			}
+			faults++
 		case js.StringToken:
-			if previous == js.ImportToken || previous == js.FromToken {
-				c.addSpecifier(unquoteJS(token))
+			if previous != js.ImportToken && previous != js.FromToken {
+				break
+			}
+			if specifier := unquoteJS(token); isURLSpecifier(specifier) {
+				end := input.Offset()
+				refs = append(refs, Ref{[]byte(specifier), Module, end - len(token), end})
 			}
 		case js.OpenParenToken:
 			conditions = append(conditions, previous == js.IfToken || previous == js.WhileToken || previous == js.ForToken)
@@ -61,6 +64,7 @@ func (c *collector) addImports(source []byte) {
 		}
 		previous = kind
 	}
+	return refs
 }
 
 // endsValue reports whether a "/" after such a token divides. Otherwise it starts a
@@ -82,32 +86,9 @@ func unquoteJS(literal []byte) string {
 	return inner
 }
 
-// addSpecifier adds what a module imports, unless it is a bare name such as "react".
-func (c *collector) addSpecifier(specifier string) {
-	for _, start := range []string{"/", "./", "../", "http:", "https:"} {
-		if len(specifier) >= len(start) && strings.EqualFold(specifier[:len(start)], start) {
-			c.addAsset(specifier)
-		}
-	}
-}
-
-// addImportMap adds the modules to which a page maps bare names.
-func (c *collector) addImportMap(source []byte) {
-	var importMap struct {
-		Imports map[string]string
-		Scopes  map[string]map[string]string
-	}
-	if json.Unmarshal(source, &importMap) != nil {
-		return // A browser ignores a broken map too.
-	}
-	targets := slices.Collect(maps.Values(importMap.Imports))
-	for _, scope := range importMap.Scopes {
-		targets = slices.AppendSeq(targets, maps.Values(scope))
-	}
-	slices.Sort(targets)
-	for _, target := range targets {
-		if !strings.HasSuffix(target, "/") { // A folder is not a module.
-			c.addSpecifier(target)
-		}
-	}
+// isURLSpecifier reports whether what a module imports is a URL, and not a bare name such as "react".
+func isURLSpecifier(specifier string) bool {
+	return slices.ContainsFunc([]string{"/", "./", "../", "http:", "https:"}, func(start string) bool {
+		return len(specifier) >= len(start) && strings.EqualFold(specifier[:len(start)], start)
+	})
 }

@@ -48,7 +48,8 @@ func (s *settings) newCheck(t *targets, reach *reach) (*check, error) {
 		by := reach.filter(u)
 		if by == byLogout && t.local.holding(link) != nil { // A file cannot log anyone out.
 			return matchAny(reach.exclude, link)
-		} else if by == byLogout {
+		}
+		if by == byLogout {
 			c.logout.Store(&link)
 		}
 		return by != followed
@@ -96,12 +97,14 @@ func (c *check) run(ctx context.Context, p *printer, seeds []string) (broken boo
 	start := time.Now()
 	err = crawl(ctx, p, func(ctx context.Context, watch func(*crawler.Crawler)) (err error) {
 		c.options.Watch = watch
-		if report, err = linkcheck.Check(ctx, c.options, seeds...); errors.Is(err, context.Canceled) {
+		report, err = linkcheck.Check(ctx, c.options, seeds...)
+		if errors.Is(err, context.Canceled) {
 			return context.Canceled
 		}
 		return err
 	})
-	took, advice := time.Since(start), s.explainReport(report)
+	took := time.Since(start)
+	advice := s.explainReport(report)
 	if junit != nil {
 		if err := report.WriteJUnit(junit); err != nil {
 			return false, forFlag("junit", err)
@@ -110,7 +113,8 @@ func (c *check) run(ctx context.Context, p *printer, seeds []string) (broken boo
 	if p.crawler == nil { // The check could not start.
 		return false, err
 	}
-	switch printErr := printReport(p, report, err == nil); {
+	isShortened, printErr := printReport(p, report, err == nil)
+	switch {
 	case errors.Is(printErr, syscall.EPIPE):
 		err = errOutputClosed
 	case errors.Is(printErr, errNobodyReads):
@@ -119,6 +123,9 @@ func (c *check) run(ctx context.Context, p *printer, seeds []string) (broken boo
 		return false, printErr
 	}
 
+	if isShortened && !s.quiet {
+		advice = append(advice, "crawl: -v lists every place of a broken URL")
+	}
 	if link := c.logout.Load(); link != nil {
 		advice = append(advice, "crawl: to keep your login, links that log out are skipped, such as "+*link)
 	}
@@ -129,30 +136,46 @@ func (c *check) run(ctx context.Context, p *printer, seeds []string) (broken boo
 		p.console.say(line)
 	}
 	broken = len(report.Broken) > 0
-	if err = s.explainIncomplete(err); broken && errors.Is(err, linkcheck.ErrIncomplete) && !errors.Is(err, crawler.ErrNoPages) {
+	err = s.explainIncomplete(err)
+	if broken && errors.Is(err, linkcheck.ErrIncomplete) && !errors.Is(err, crawler.ErrNoPages) {
 		p.console.say("crawl: " + err.Error())
 		return true, nil // A broken link is certain, whatever else went unread.
 	}
 	return broken, err
 }
 
-func printReport(p *printer, report linkcheck.Report, complete bool) error {
+// printReport also reports whether it left out some of the places that name a broken URL.
+func printReport(p *printer, report linkcheck.Report, complete bool) (isShortened bool, _ error) {
 	out := p.console.stdout
 	switch {
 	case p.settings.github:
-		return report.WriteGitHub(out)
-	case !p.settings.json:
-		return report.WriteText(out)
+		return false, report.WriteGitHub(out)
+	case p.settings.json:
+		return false, printJSONReport(p, report, complete)
+	case p.settings.verbose:
+		return false, report.WriteText(out)
 	}
+	var brief, whole strings.Builder
+	if err := errors.Join(report.WriteBrief(&brief), report.WriteText(&whole)); err != nil {
+		return false, err
+	}
+	_, err := io.WriteString(out, brief.String())
+	return brief.String() != whole.String(), err
+}
+
+func printJSONReport(p *printer, report linkcheck.Report, complete bool) error {
 	lines, err := jsonReport(report)
-	if err == nil && complete && !p.settings.quiet {
-		var last string
-		last, err = jsonLine(&crawler.Empty{Stats: p.crawler.Stats()}, nil)
+	if err != nil {
+		return err
+	}
+	if complete && !p.settings.quiet {
+		last, err := jsonLine(&crawler.Empty{Stats: p.crawler.Stats()}, nil)
+		if err != nil {
+			return err
+		}
 		lines += last + "\n"
 	}
-	if err == nil {
-		_, err = io.WriteString(out, lines)
-	}
+	_, err = io.WriteString(p.console.stdout, lines)
 	return err
 }
 
@@ -178,10 +201,12 @@ func (s *settings) explainReport(report linkcheck.Report) (lines []string) {
 		lines = append(lines, fmt.Sprintf("crawl: if the site's host serves about.html for /about, add --clean-urls, which finds %s", plural(n, "more URL")))
 	}
 	// A whole URL does all that a path does. Of two paths, the one that helps more wins.
-	if delete(helped, ""); len(helped) > 0 {
-		lines = append(lines, baseAdvice(slices.MaxFunc(slices.Sorted(maps.Keys(helped)), func(a, b string) int {
-			return cmp.Or(cmp.Compare(strings.Count(a, "://"), strings.Count(b, "://")), cmp.Compare(helped[a], helped[b]))
-		})))
+	delete(helped, "")
+	if len(helped) > 0 {
+		best := slices.MaxFunc(slices.Sorted(maps.Keys(helped)), func(a, b string) int {
+			return cmp.Or(strings.Count(a, "://")-strings.Count(b, "://"), helped[a]-helped[b])
+		})
+		lines = append(lines, baseAdvice(best))
 	}
 	return lines
 }

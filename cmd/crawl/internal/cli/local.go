@@ -36,7 +36,8 @@ func (l *localSites) mount(paths []string, s *settings) (urls []string, err erro
 		info, err := os.Stat(p)
 		switch {
 		case err != nil: // If other paths exist, this one is only a URL that fails.
-			files, missing = append(files, abs), append(missing, err)
+			files = append(files, abs)
+			missing = append(missing, err)
 		case !info.IsDir():
 			files = append(files, abs)
 		case !slices.Contains(folders, abs):
@@ -89,7 +90,7 @@ func (l *localSites) publish(roots []string, s *settings, showRelative bool) err
 			name := strings.Trim(notInHost.ReplaceAllString(strings.ToLower(filepath.Base(root)), "-"), "-")
 			base = fmt.Sprintf("file://site%d-%s/", i+1, name)
 		}
-		site := localSite{fsget.Folder{FS: os.DirFS(root), Base: base, CleanURLs: s.cleanURLs}, root, root}
+		site := localSite{Folder: fsget.Folder{FS: os.DirFS(root), Base: base, CleanURLs: s.cleanURLs}, root: root, shown: root}
 		// If there is no relative path, the absolute one serves as well.
 		if here, err := os.Getwd(); err == nil && showRelative {
 			if relative, err := filepath.Rel(here, root); err == nil {

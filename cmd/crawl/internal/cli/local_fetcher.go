@@ -2,41 +2,48 @@ package cli
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
-	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/fsget"
 	"github.com/crawler/crawler/internal/hook"
-	"github.com/crawler/crawler/internal/weburl"
 )
 
 // beside returns a fetcher that serves the local sites, and leaves the rest to web.
 func (t *targets) beside(web crawler.Fetcher) crawler.Fetcher {
+	if t.server == nil {
+		return web
+	}
 	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
-		site := t.local.holding(req.URL)
-		// A folder's robots.txt does not apply, and the real host is asked for no such file.
-		isForCrawlers := req.Purpose == crawler.PurposeRobots || site == nil && req.Purpose == crawler.PurposeSitemap
-		switch {
-		case isForCrawlers && t.isOnlyLocal(req.URL), site == nil && weburl.IsFile(req.URL):
-			return &crawler.Response{Status: http.StatusNotFound}, nil
-		case isForCrawlers, site == nil:
+		local := fsget.Request{
+			URL:       req.URL,
+			Header:    req.Header,
+			MaxBytes:  req.MaxBytes,
+			IsRobots:  req.Purpose == crawler.PurposeRobots,
+			IsSitemap: req.Purpose == crawler.PurposeSitemap,
+		}
+		if !t.server.Answers(local) {
 			return web.Fetch(ctx, req)
 		}
-		status, header, body, err := site.Get(req.URL, req.MaxBytes, nil)
+		resp, err := t.server.Fetch(ctx, local)
 		if err != nil {
 			return nil, err
 		}
-		if status == http.StatusOK {
-			etag := fmt.Sprintf(`"%x"`, sha256.Sum256(body))
-			if req.Header.Get("If-None-Match") == etag {
-				return &crawler.Response{Status: http.StatusNotModified}, nil
-			}
-			header.Set("ETag", etag)
-		}
-		return &crawler.Response{Status: status, Header: header, Body: body}, nil
+		return &crawler.Response{Status: resp.Status, Header: resp.Header, Body: resp.Body}, nil
 	})
+}
+
+// newServer returns what serves the local sites to a crawl.
+func (s *settings) newServer(t *targets) *fsget.Server {
+	// Assets are fetched whatever the scope.
+	leavesFolder := t.sharesHost || s.assets || s.mirror != "" || strings.EqualFold(s.scope, "any")
+	server := &fsget.Server{ETags: true, AsksHost: func(string) bool { return leavesFolder }}
+	for _, site := range t.local {
+		server.Folders = append(server.Folders, site.Folder)
+	}
+	return server
 }
 
 // isOnlyLocal reports whether u is on a folder's host, and no seed asks for the real host.
@@ -52,7 +59,7 @@ func (l localSites) roots() (roots []string) {
 
 // hooks returns the settings that local files need. A file URL does not say which
 // folder it is in. Without them, the store and the frontier could mistake one
-// folder for another, or miss that a file has changed.
+// folder for another, or miss that a file has changed. No robots.txt applies to a file.
 func (l localSites) hooks() hook.Hooks {
 	if len(l) == 0 {
 		return hook.Hooks{}
@@ -61,5 +68,9 @@ func (l localSites) hooks() hook.Hooks {
 	if l[0].CleanURLs {
 		settings += " with clean URLs"
 	}
-	return hook.Hooks{RevalidateFiles: true, Settings: settings}
+	return hook.Hooks{
+		RevalidateFiles:  true,
+		Settings:         settings,
+		ExemptFromRobots: func(u string) bool { return l.holding(u) != nil },
+	}
 }

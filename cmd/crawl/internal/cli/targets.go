@@ -10,7 +10,9 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/crawler/crawler/internal/fsget"
 	"github.com/crawler/crawler/internal/httpget"
+	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -24,6 +26,9 @@ type targets struct {
 	local  localSites
 
 	sharesHost bool // A seed is on the host of --base-url, and outside the folder.
+
+	// server is nil if there is no local site, and in a check, which has its own.
+	server *fsget.Server
 }
 
 type seed struct {
@@ -71,6 +76,9 @@ func (s *settings) parseTargets(args []string) (*targets, error) {
 	t.sharesHost = s.baseURL != "" && slices.ContainsFunc(t.seeds, func(s seed) bool {
 		return t.local.shareHost(s.url) && t.local.holding(s.url) == nil
 	})
+	if len(t.local) > 0 && !s.check {
+		t.server = s.newServer(t)
+	}
 	return t, nil
 }
 
@@ -83,7 +91,8 @@ func isPath(arg string) bool {
 }
 
 func (t *targets) addURL(given string) error {
-	if given = strings.TrimSpace(given); !schemePrefix.MatchString(given) {
+	given = strings.TrimSpace(given)
+	if !schemePrefix.MatchString(given) {
 		given = "https://" + given
 	}
 	url, user, err := weburl.ParseSeed(given)
@@ -93,7 +102,8 @@ func (t *targets) addURL(given string) error {
 	if weburl.IsFile(url) {
 		return fmt.Errorf("%s: give a local file or folder as a PATH, not as a URL", url)
 	}
-	t.seeds, t.hasURL = append(t.seeds, seed{given, url, user != nil}), true
+	t.seeds = append(t.seeds, seed{given: given, url: url, hasCredentials: user != nil})
+	t.hasURL = true
 	return nil
 }
 
@@ -112,7 +122,8 @@ func (t *targets) addSeedsFile(name string) (err error) {
 	before := len(t.seeds)
 	content := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text.Decode(data, unicode.UTF8)))
 	for i, line := range strings.Split(content, "\n") {
-		switch line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")); { // Files that were joined have a mark each.
+		line = strings.TrimSpace(strings.TrimPrefix(line, "\ufeff")) // Files that were joined have a mark each.
+		switch {
 		case line == "" || line[0] == '#':
 		case strings.ContainsAny(line, "\uFFFD\x00"):
 			err = errors.New("not UTF-8: save the file as UTF-8")
@@ -134,7 +145,7 @@ func (t *targets) addSeedsFile(name string) (err error) {
 // routes returns the seeds that name a view of a script's own, as in /app#/users.
 func (t *targets) routes() (urls []string) {
 	for _, s := range t.seeds {
-		if _, fragment, _ := strings.Cut(s.given, "#"); strings.HasPrefix(strings.TrimPrefix(fragment, "!"), "/") {
+		if _, fragment, _ := strings.Cut(s.given, "#"); links.IsRoute(fragment) {
 			urls = append(urls, s.url+"#"+fragment)
 		}
 	}
