@@ -16,7 +16,7 @@ type selection bool
 
 const (
 	everyTag selection = true
-	linkTags selection = false // Those that bear on which links a crawl follows.
+	linkTags selection = false // At least the tags and attributes that bear on which links a crawl follows.
 )
 
 // scan finds the same tags as x/net's tokenizer, to which a fuzz test holds it. Unlike
@@ -84,13 +84,20 @@ const (
 	slash
 	closer
 	equals
+	upper
 	special // In a value, such a byte may stand for something else.
 )
 
-var class = [256]uint8{
-	' ': space, '\t': space, '\n': space, '\f': space, '\r': space | special,
-	'/': slash, '>': closer, '=': equals, '&': special, 0: special,
-}
+var class = func() [256]uint8 {
+	table := [256]uint8{
+		' ': space, '\t': space, '\n': space, '\f': space, '\r': space | special,
+		'/': slash, '>': closer, '=': equals, '&': special, 0: special,
+	}
+	for c := 'A'; c <= 'Z'; c++ {
+		table[c] = upper
+	}
+	return table
+}()
 
 func isLetter(c byte) bool { return (c|0x20)-'a' <= 'z'-'a' }
 func isUpper(c byte) bool  { return 'A' <= c && c <= 'Z' }
@@ -190,7 +197,8 @@ func (s *scanner) startTag() bool {
 	t.Name = lookup(name)
 	t.Attrs = t.Attrs[:0]
 	t.SelfClosing = false
-	if !s.readAttributes(true) {
+	keep := s.wanted == everyTag || t.is(atom.A, atom.Area, atom.Iframe, atom.Frame, atom.Base, atom.Meta, atom.Template)
+	if !s.readAttributes(keep) {
 		return false
 	}
 	if len(t.Attrs) > 1 {
@@ -228,7 +236,7 @@ func (s *scanner) readAttributes(keep bool) bool {
 			s.tag.SelfClosing = i < len(page) && page[i] == '>'
 			continue
 		}
-		key := readKey(page, i)
+		key, classes := readKey(page, i)
 		i = skipSpace(page, i+len(key))
 		start := i
 		var raw []byte
@@ -236,25 +244,28 @@ func (s *scanner) readAttributes(keep bool) bool {
 			start = skipSpace(page, i+1)
 			raw, i = readValue(page, start)
 		}
-		if keep {
-			s.tag.Attrs = append(s.tag.Attrs, Attr{Key: key, Start: start, raw: raw})
+		// Most links have these two, and no crawl looks at them.
+		isIgnored := s.wanted == linkTags && (string(key) == "class" || string(key) == "title")
+		if !keep || isIgnored {
+			continue
 		}
+		if classes&upper != 0 {
+			key = lower(key)
+		}
+		s.tag.Attrs = append(s.tag.Attrs, Attr{Key: key, Start: start, raw: raw})
 	}
 	s.pos = len(page)
 	return false
 }
 
-// readKey returns the name of the attribute that starts at i, in lower case.
-func readKey(page []byte, i int) []byte {
-	end := i
-	for end < len(page) && 'a' <= page[end] && page[end] <= 'z' {
-		end++
+// readKey returns the name of the attribute that starts at i, and the classes of its bytes.
+func readKey(page []byte, i int) (key []byte, classes uint8) {
+	classes = class[page[i]]
+	end := i + 1 // The first byte belongs to the name, even if it is "=".
+	for ; end < len(page) && class[page[end]]&(space|slash|closer|equals) == 0; end++ {
+		classes |= class[page[end]]
 	}
-	if end > i && end < len(page) && page[end] == '=' { // Most keys are only small letters.
-		return page[i:end]
-	}
-	// The first byte belongs to the key, even if it is "=".
-	return lower(page[i:until(page, i+1, space|slash|closer|equals)])
+	return page[i:end], classes
 }
 
 func readValue(page []byte, i int) (value []byte, next int) {
