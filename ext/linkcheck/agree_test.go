@@ -89,5 +89,16 @@ func TestTheCrawlAndTheCheckFindTheSameReferences(t *testing.T) {
 	assertAgreement(t, home, []byte(`<svg><a xlink:href=/svg></a><use href="/sprite#a"/></svg>
 		<script type=importmap>{"imports": {"a": "/mapped.js"}}</script><script type=module>import "./app.js"</script>
 		<iframe srcdoc="<img src=/framed.png>"></iframe><img data-srcset="/lazy.png 2x"><link rel=next href=/next>`))
-	testenv.EachRealPage(t, assertAgreement)
+}
+
+func TestTheCrawlAndTheCheckAgreeOnRealPages(t *testing.T) {
+	// Each page takes two crawls, so a quick run tries few of them.
+	const step = 5
+	seen := 0
+	testenv.EachRealPage(t, func(t *testing.T, url string, body []byte) {
+		seen++
+		if seen%step == 0 || testenv.Thorough() {
+			assertAgreement(t, url, body)
+		}
+	})
 }

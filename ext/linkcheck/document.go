@@ -3,9 +3,6 @@ package linkcheck
 import (
 	"bytes"
 	"hash/maphash"
-	"slices"
-
-	"golang.org/x/net/html/atom"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/internal/links"
@@ -47,29 +44,6 @@ func readDocument(page *crawler.Page, loadedAs links.Kind, seed maphash.Seed) *d
 		d.add(links.Passage{Text: body, Syntax: links.ManifestJSON}, 1)
 	}
 	return d
-}
-
-func (d *document) readHTML(body []byte, seed maphash.Seed) {
-	lines := lineCounter{text: body, line: 1}
-	var anchors []uint64
-	for tag := range links.Tags(links.Source{Format: d.format, Text: body}) {
-		if tag.InTemplate {
-			continue
-		}
-		for i := range tag.Attrs {
-			a := &tag.Attrs[i]
-			if string(a.Key) == "id" || (tag.Name == atom.A && string(a.Key) == "name") {
-				anchors = append(anchors, maphash.Bytes(seed, a.Value()))
-			} else if p := tag.InAttr(a); p.Syntax != links.None {
-				d.add(p, lines.at(a.Start))
-			}
-		}
-		if tag.HasText {
-			d.add(tag.InText(), lines.at(tag.End))
-		}
-	}
-	slices.Sort(anchors)
-	d.anchors = slices.Clone(slices.Compact(anchors)) // They are kept, so they get no spare room.
 }
 
 // add adds the references of a passage that starts on the given line.

@@ -217,7 +217,9 @@ func TestASiteThatGoesDownIsNotAListOfBrokenLinks(t *testing.T) {
 			refs = append(refs, fmt.Sprint("/", i))
 			site[refs[i]] = crawlertest.Page{Status: http.StatusBadGateway}
 		}
-		site["/"], opts.Fetcher = linking(refs...), site
+		// The home page goes down too. If it still answered, the others would be at fault.
+		site["/"] = crawlertest.Sequence(linking(refs...), crawlertest.Page{Status: http.StatusBadGateway})
+		opts.Fetcher = site
 		report, err := linkcheck.Check(t.Context(), opts, home)
 		assert.ErrorIs(t, err, crawler.ErrHostDown)
 		assert.Greater(t, len(report.Unchecked), 20)

@@ -27,3 +27,14 @@ func Example() {
 		log.Fatal(err)
 	}
 }
+
+func ExampleOpenWith() {
+	site, err := mirror.OpenWith("mirror", mirror.Options{NoScripts: true})
+	if err != nil {
+		log.Fatal(err)
+	}
+	// Crawl as in the package's example, and then finish the links.
+	if err := site.Close(); err != nil {
+		log.Fatal(err)
+	}
+}

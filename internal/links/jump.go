@@ -8,7 +8,7 @@ import (
 
 // Most tags, such as span and div, have nothing to do with links. The scanner
 // jumps over them, to the next place where a tag that matters may start.
-// This saves about a fifth of the instructions in a crawl of real manuals.
+// Without that, a crawl of real manuals takes about a fifth more instructions.
 
 // mayBearOnLinks rules out most tags by the first letter and the length of their name.
 func mayBearOnLinks(name []byte) bool {

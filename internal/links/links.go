@@ -6,6 +6,19 @@
 // what is inside noscript. A template gives nothing, unless it declares a shadow root.
 // In a page with a legacy encoding, a link's path is UTF-8 and its query is in that encoding.
 //
+// Links come from a, area, iframe and frame elements and from refreshes. Assets come
+// from these places:
+//
+//   - In HTML: src, srcset, poster, background and an object's data; style sheets,
+//     icons, preloads and the manifest; and the assets of a srcdoc.
+//   - For lazy loading: data-src, data-srcset, data-lazy-src, data-lazy-srcset,
+//     data-original and data-poster, except patterns such as "a_{width}.png".
+//   - In inline SVG: image, use, feImage and script; and url() in fill, stroke,
+//     filter, mask and clip-path.
+//   - In CSS: url(), @import and image-set().
+//   - In JavaScript: static imports and exports, and the files that an import map
+//     names. A bare name such as "react" is not a URL.
+//
 // The link check and the mirror also need each reference's kind and place. For them,
 // [Tags] yields a page's tags. An attribute, an element's text or a file that names URLs
 // is a [Passage], which yields each as a [Ref]:

@@ -31,7 +31,8 @@ func Folder(tb testing.TB, folder linkcheck.Folder, opts linkcheck.Options) {
 // the pages link to their own site by its name: h then answers for that host.
 func Handler(tb testing.TB, h http.Handler, opts linkcheck.Options, seeds ...string) {
 	tb.Helper()
-	if seeds = slices.Clone(seeds); len(seeds) == 0 {
+	seeds = slices.Clone(seeds)
+	if len(seeds) == 0 {
 		seeds = []string{"/"}
 	}
 	served := map[string]bool{}
@@ -43,7 +44,8 @@ func Handler(tb testing.TB, h http.Handler, opts linkcheck.Options, seeds ...str
 			served[weburl.Site(weburl.Host(u))] = true
 		}
 	}
-	handler, web := crawlertest.Serve(tb, h), opts.Fetcher
+	handler := crawlertest.Serve(tb, h)
+	web := opts.Fetcher
 	if web == nil {
 		own := &crawler.HTTPFetcher{}
 		defer own.CloseIdleConnections()
@@ -71,7 +73,8 @@ func test(tb testing.TB, opts linkcheck.Options, seeds []string) {
 		tb.Errorf("linkcheck: %s", text.Inert(err.Error()))
 	}
 	var out strings.Builder
-	switch err := report.WriteText(&out); {
+	err = report.WriteText(&out)
+	switch {
 	case err != nil:
 		tb.Errorf("linkcheck: %v", err)
 	case len(report.Broken) > 0:
