@@ -27,6 +27,17 @@ const (
 	HeaderUnsent Warning = "header-unsent" // The user's headers do not go where the crawl does.
 )
 
+// The kinds of package chrome, whose Options.Logger documents their values. Each record has a "url".
+const (
+	PostRefused     Warning = "post-refused"   // A page's POST to its own site needed AllowPost.
+	PostElsewhere   Warning = "post-elsewhere" // A page's POST was for another site.
+	PostFailed      Warning = "post-failed"
+	StillLoading    Warning = "still-loading" // A page was taken while it waited for its own site.
+	StillGrowing    Warning = "still-growing" // A page grew for as long as it was scrolled.
+	TooManyRequests Warning = "too-many-requests"
+	AutoMissed      Warning = "auto-missed" // Pages that were not rendered may have needed it.
+)
+
 // Warn logs a warning of this kind.
 func Warn(ctx context.Context, logger *slog.Logger, kind Warning, message string, attrs ...slog.Attr) {
 	attrs = append(attrs, slog.String(KindKey, string(kind)))
