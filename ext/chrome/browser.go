@@ -77,9 +77,10 @@ func launch(ctx context.Context, program string) (*browser, error) {
 
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	spare := context.AfterFunc(ctx, kill)
-	err := chromedp.Do(browserCtx)
-	if !spare() {
+	callOffKill := context.AfterFunc(ctx, kill)
+	err := chromedp.Do(browserCtx) // With no action, this only starts the process.
+	inTime := callOffKill()
+	if !inTime {
 		err = ctx.Err()
 	}
 	if err == nil {
@@ -93,17 +94,21 @@ func launch(ctx context.Context, program string) (*browser, error) {
 	return nil, fmt.Errorf("starting %s: %w", cmp.Or(program, "the browser"), err)
 }
 
-// watch kills the browser unless done is called within tabTimeout.
-func (b *browser) watch() (done func() bool) { return time.AfterFunc(tabTimeout, b.kill).Stop }
+// killIfHung kills the browser unless the timer is stopped within tabTimeout.
+func (b *browser) killIfHung() *time.Timer { return time.AfterFunc(tabTimeout, b.kill) }
 
 func (b *browser) checkSelector(selector string) error {
-	defer b.watch()()
-	valid, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](
-		`(s => { try { document.querySelector(s); return true } catch { return false } })(`+quote(selector)+`)`))
-	if err == nil && !valid {
-		err = fmt.Errorf("%q is not a CSS selector", selector)
+	watchdog := b.killIfHung()
+	defer watchdog.Stop()
+	const isSelector = `s => { try { document.querySelector(s); return true } catch { return false } }`
+	valid, err := chromedp.Run(b.ctx, chromedp.Evaluate[bool](fmt.Sprintf("(%s)(%s)", isSelector, quote(selector))))
+	if err != nil {
+		return err
 	}
-	return err
+	if !valid {
+		return fmt.Errorf("%q is not a CSS selector", selector)
+	}
+	return nil
 }
 
 // quote returns s as a JavaScript string.
@@ -120,7 +125,8 @@ type tab struct {
 }
 
 func (b *browser) openTab() (*tab, error) {
-	defer b.watch()()
+	watchdog := b.killIfHung()
+	defer watchdog.Stop()
 	t := &tab{browser: b}
 	t.ctx, t.release = chromedp.NewContext(b.ctx, chromedp.WithNewBrowserContext(), chromedp.WithRuntimeDisabled())
 	if err := chromedp.Do(t.ctx); err != nil {
@@ -133,7 +139,8 @@ func (b *browser) openTab() (*tab, error) {
 // close ends the page before chromedp stops reading its events. The other way
 // round, a busy page could fill their queue and block the whole connection.
 func (t *tab) close() {
-	defer t.browser.watch()()
+	watchdog := t.browser.killIfHung()
+	defer watchdog.Stop()
 	if id := chromedp.FromContext(t.ctx).BrowserContextID; id != "" {
 		_, err := chromedp.CallBrowser(t.browser.ctx, target.DisposeBrowserContext, target.DisposeBrowserContextParams{BrowserContextID: id})
 		if err != nil {

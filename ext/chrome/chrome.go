@@ -1,17 +1,21 @@
 // Package chrome fetches pages as they are after their scripts have run, with a
-// headless Chrome or Chromium.
+// headless Chrome or Chromium. A browser costs far more than a plain request, so
+// [Options.Auto] uses it only for the pages that seem to need it.
 //
 // The browser has no network of its own. The document, and each request that it
 // makes, goes through a [crawler.HTTPFetcher], so the private-address rule and
-// the size limit hold. That allows GET alone: a page's other methods, its
-// WebSockets and its service workers fail. Frames, images, icons, fonts and media
-// are not loaded, since they add nothing to the document.
+// the size limit hold. A page may send GET, and POST under [Options.AllowPost]. Its
+// other methods, its WebSockets and its service workers fail. Frames, images, icons,
+// fonts and media are not loaded, since they add nothing to the document.
 //
 // A page may make 1,000 requests, six at a time. It may reach a private address only
 // if that is its own host and port, and a seed names them. Its requests to other
 // origins are sent without the crawl's headers. Each page starts with empty storage.
 // Its scripts cannot read the server's cookies, and the cookies that they set end
 // with the page. Only http and https URLs are rendered.
+//
+// Pages share a cache of 64 MiB for scripts and style sheets, which obeys
+// Cache-Control. Requests for data are never cached.
 //
 // The browser's sandbox stays on, except as root, where it cannot start with one.
 package chrome
@@ -22,11 +26,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"sync"
+	"sync/atomic"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/internal/sitemap"
+	"github.com/crawler/crawler/internal/status"
 	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
 )
@@ -53,14 +60,52 @@ type Options struct {
 	// Transport that is not an [*http.Transport] is shared as it is.
 	// By default the Fetcher has one of its own.
 	HTTP *crawler.HTTPFetcher
+
+	// Auto renders only the pages that seem to need it, and returns the rest as
+	// the server sent them. It renders a sample of each kind of page, and looks
+	// whether scripts added a word or a link. So it can miss a page that differs
+	// from the others of its kind. WaitFor applies only to what is rendered.
+	Auto bool
+
+	// AllowPost lets a page's scripts post to its own site, as GraphQL clients
+	// must. The site is the page's registered domain. A page that is retried
+	// posts again, so use it only where that does no harm.
+	AllowPost bool
+
+	// Logger gets warnings that pages may lack some content, each at most once.
+	// A warning has the attribute "url", for the first such page, and "kind":
+	//
+	//   - "post-refused": a POST needed AllowPost.
+	//   - "post-elsewhere": a POST was to another site, and so is never sent.
+	//   - "post-failed": a POST failed for a reason that may pass.
+	//   - "still-loading": a page was taken while it waited for its own site.
+	//   - "still-growing": a page grew for as long as it was scrolled.
+	//   - "too-many-requests": a page wanted more than 1,000.
+	//   - "auto-missed": Auto found that it had trusted a kind of page wrongly.
+	//
+	// By default nothing is logged.
+	Logger *slog.Logger
 }
 
-// A Fetcher is a [crawler.Fetcher] that renders HTML pages. Each gets a new tab
-// that shares nothing with the others but the HTTPFetcher's cookies.
+// Stats count what a [Fetcher] has done so far.
+type Stats struct {
+	// Rendered is the number of pages that the browser has rendered, including
+	// the samples of [Options.Auto]. An attempt that failed does not count.
+	Rendered int
+
+	// Bytes is the decoded size of the scripts, style sheets and data that those
+	// pages downloaded, in any attempt. [crawler.Stats] does not count these.
+	Bytes int64
+}
+
+// A Fetcher is a [crawler.Fetcher] that renders HTML pages. Each gets a new tab,
+// which shares only the HTTPFetcher's cookies and the cache with the others.
 type Fetcher struct {
-	program, waitFor string
-	network          network
-	ownsHTTP         bool
+	opts     Options
+	network  *network
+	warnings *warnings
+	sampler  *sampler // It is nil without Auto.
+	rendered atomic.Int64
 
 	life  context.Context // It ends when Close is called.
 	close func()
@@ -79,23 +124,26 @@ func New(ctx context.Context, opts Options) (*Fetcher, error) {
 		return nil, fmt.Errorf("chrome: Tabs is %d, and must not be negative", opts.Tabs)
 	}
 	b, err := launch(ctx, opts.Browser)
-	if err == nil && opts.WaitFor != "" {
-		if err = b.checkSelector(opts.WaitFor); err != nil {
-			b.stop()
-		}
-	}
 	if err != nil {
 		return nil, fmt.Errorf("chrome: %w", err)
 	}
+	if opts.WaitFor != "" {
+		if err := b.checkSelector(opts.WaitFor); err != nil {
+			b.stop()
+			return nil, fmt.Errorf("chrome: %w", err)
+		}
+	}
 	life, end := context.WithCancelCause(context.Background())
 	f := &Fetcher{
-		program:  opts.Browser,
-		waitFor:  opts.WaitFor,
+		opts:     opts,
 		network:  newNetwork(cmp.Or(opts.HTTP, &crawler.HTTPFetcher{})),
-		ownsHTTP: opts.HTTP == nil,
+		warnings: newWarnings(opts.Logger),
 		life:     life,
 		tabs:     make(chan struct{}, cmp.Or(opts.Tabs, defaultTabs)),
 		browser:  b,
+	}
+	if opts.Auto {
+		f.sampler = newSampler()
 	}
 	f.close = sync.OnceFunc(func() {
 		end(errClosed)
@@ -105,9 +153,13 @@ func New(ctx context.Context, opts Options) (*Fetcher, error) {
 }
 
 // Fetch implements [crawler.Fetcher]. For an HTML page with a 2xx status, the
-// body is the document in UTF-8 once it is ready; if a script leaves the page
-// before then, the response is a 302 to where it went. Any other response comes
-// back as it is. The failure of a tab or of the browser is [crawler.Transient].
+// body is the document in UTF-8, once it is ready and has been scrolled to its
+// end. If a script leaves the page before then, the response is a 302 to where it
+// went. Any other response comes back as it is.
+//
+// The failure of a tab or of the browser is [crawler.Transient]. So is a page whose
+// GET for a script or for data, from its own site, has failed for a reason that
+// may pass, unless [Options.WaitFor] has matched. The error names that request.
 //
 // Only a GET for a page is rendered. A request with another method or another
 // [crawler.Purpose] goes past the browser. [crawler.Request.TakeBody] is not called
@@ -130,25 +182,33 @@ func (f *Fetcher) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Res
 	if !isDocument(resp) || mayBeRobots || sitemap.Is(resp.Body) {
 		return resp, nil
 	}
+
 	// The goroutine that renders may outlast this call, and req is the caller's.
 	own := crawler.Request{URL: url, Header: req.Header.Clone(), MaxBytes: req.MaxBytes, PublicOnly: req.PublicOnly}
-	resp, err = f.render(ctx, document{own, resp})
+	doc := document{req: own, resp: resp}
+	if f.opts.Auto {
+		resp, err = f.renderIfNeeded(ctx, doc)
+	} else {
+		resp, err = f.renderAlways(ctx, doc)
+	}
 	switch {
-	case err != nil && ctx.Err() != nil:
+	case err == nil:
+		return resp, nil
+	case ctx.Err() != nil:
 		return nil, ctx.Err()
-	case err != nil && f.life.Err() != nil:
+	case f.life.Err() != nil:
 		return nil, fmt.Errorf("chrome: %w", errClosed)
 	case errors.Is(err, crawler.ErrTooLarge):
 		return nil, err
-	case err != nil:
-		return nil, crawler.Transient(fmt.Errorf("chrome: %w", err))
 	}
-	return resp, nil
+	return nil, crawler.Transient(fmt.Errorf("chrome: %w", err))
 }
 
 // asksForPage reports whether req is a GET for a page, or a GET whose purpose is unknown.
 func asksForPage(req *crawler.Request) bool {
-	return (req.Method == "" || req.Method == http.MethodGet) && (req.Purpose == crawler.PurposePage || req.Purpose == 0)
+	isGet := req.Method == "" || req.Method == http.MethodGet
+	mayBePage := req.Purpose == crawler.PurposePage || req.Purpose == 0
+	return isGet && mayBePage
 }
 
 // keepingDocuments returns req with a TakeBody that leaves alone what may be a document.
@@ -169,62 +229,16 @@ func keepingDocuments(req *crawler.Request) *crawler.Request {
 // mayBeDocument is isDocument for a response whose body may not have been read.
 // With no Content-Type, only the body can tell that it is not HTML.
 func mayBeDocument(resp *crawler.Response) bool {
-	return resp.Status/100 == 2 && resp.Status != http.StatusPartialContent && text.KindOf(text.ContentType(resp.Header), resp.Body).IsHTML()
+	kind := text.KindOf(text.ContentType(resp.Header), resp.Body)
+	return status.IsPage(resp.Status) && kind.IsHTML()
 }
 
 // isDocument reports whether a response is for the browser.
 func isDocument(resp *crawler.Response) bool { return len(resp.Body) > 0 && mayBeDocument(resp) }
 
-// render returns as soon as there is an outcome, and closes the tab afterwards.
-func (f *Fetcher) render(ctx context.Context, doc document) (*crawler.Response, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(f.life, cancel)()
-	select {
-	case f.tabs <- struct{}{}:
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-
-	type outcome struct {
-		resp *crawler.Response
-		err  error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		defer func() { <-f.tabs }()
-		t, err := f.openTab()
-		if err != nil {
-			done <- outcome{nil, err}
-			return
-		}
-		defer t.close()
-		resp, err := t.render(ctx, doc, f.network, f.waitFor)
-		done <- outcome{resp, err}
-	}()
-	select {
-	case o := <-done:
-		return o.resp, o.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
-}
-
-// openTab opens a tab. If the browser has died, it starts a new one first.
-func (f *Fetcher) openTab() (*tab, error) {
-	f.mu.Lock()
-	b, err := f.browser, f.life.Err()
-	if err == nil && b.ctx.Err() != nil {
-		b.stop()
-		if b, err = launch(f.life, f.program); err == nil {
-			f.browser = b
-		}
-	}
-	f.mu.Unlock()
-	if err != nil {
-		return nil, err
-	}
-	return b.openTab()
+// Stats returns the counts so far. It may be called at any time, also after Close.
+func (f *Fetcher) Stats() Stats {
+	return Stats{Rendered: int(f.rendered.Load()), Bytes: f.network.downloaded.Load()}
 }
 
 // Close ends the browser and removes its profile. A Fetch that is rendering fails.
@@ -237,11 +251,12 @@ func (f *Fetcher) release() {
 	f.mu.Lock()
 	f.browser.stop()
 	f.mu.Unlock()
+	// Once we hold every token, no goroutine is left that uses a tab.
 	for range cap(f.tabs) {
 		f.tabs <- struct{}{}
 	}
 	f.network.closeThirdParty()
-	if f.ownsHTTP {
+	if f.opts.HTTP == nil {
 		f.network.site.CloseIdleConnections()
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -46,15 +47,17 @@ func start(t testing.TB, opts chrome.Options) *chrome.Fetcher {
 // A server is a site on loopback that remembers its requests.
 type server struct {
 	*httptest.Server
-	mu   sync.Mutex
-	seen map[string]http.Header // The key is the method and the path.
+	mu     sync.Mutex
+	seen   map[string]http.Header // The key is the method and the path.
+	counts map[string]int
 }
 
 func serve(t testing.TB, site crawlertest.Site) *server {
-	s := &server{seen: map[string]http.Header{}}
+	s := &server{seen: map[string]http.Header{}, counts: map[string]int{}}
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mu.Lock()
 		s.seen[r.Method+" "+r.URL.Path] = r.Header
+		s.counts[r.Method+" "+r.URL.Path]++
 		s.mu.Unlock()
 		site.ServeHTTP(w, r)
 	}))
@@ -67,6 +70,42 @@ func (s *server) header(request string) http.Header {
 	defer s.mu.Unlock()
 	return s.seen[request]
 }
+
+func (s *server) count(request string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.counts[request]
+}
+
+// A warningLog is a slog.Handler that keeps the kind and the message of each record.
+type warningLog struct {
+	slog.Handler
+	mu              sync.Mutex
+	kinds, messages []string
+}
+
+func (l *warningLog) Enabled(context.Context, slog.Level) bool { return true }
+
+func (l *warningLog) Handle(_ context.Context, r slog.Record) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.messages = append(l.messages, r.Level.String()+" "+r.Message)
+	for attr := range r.Attrs {
+		if attr.Key == "kind" {
+			l.kinds = append(l.kinds, attr.Value.String())
+		}
+	}
+	return nil
+}
+
+func startLogged(t *testing.T, opts chrome.Options) (*chrome.Fetcher, *warningLog) {
+	t.Helper()
+	log := &warningLog{}
+	opts.Logger = slog.New(log)
+	return start(t, opts), log
+}
+
+func html(body string) crawlertest.Page { return typed("text/html", "<!doctype html>"+body) }
 
 func typed(contentType, body string) crawlertest.Page {
 	return crawlertest.Page{Header: http.Header{"Content-Type": {contentType}}, Body: body}
@@ -125,6 +164,7 @@ func TestOnlyAGetForAPageIsRendered(t *testing.T) {
 		{"/", "", crawler.PurposeRobots, false},
 		{"/", "", crawler.PurposeSitemap, false},
 		{"/", "", crawler.PurposeAsset, false},
+		{"/", "", crawler.PurposeProbe, false},
 		{"/", http.MethodPost, crawler.PurposePage, false},
 	} {
 		offered := false
@@ -317,8 +357,10 @@ func TestWaiting(t *testing.T) {
 	}
 	t.Run("a page that is never quiet is taken as it is", func(t *testing.T) {
 		t.Parallel()
-		resp, err := fetch(t, start(t, chrome.Options{}))
+		f, log := startLogged(t, chrome.Options{})
+		resp, err := fetch(t, f)
 		require.NoError(t, err)
+		assert.Equal(t, []string{"still-loading"}, log.kinds)
 		assert.Equal(t, "shown", selectText(t, resp, "p"))
 	})
 	t.Run("a selector that never matches is named", func(t *testing.T) {

@@ -2,96 +2,165 @@ package chrome
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
+	"fmt"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/internal/cookies"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
-// A document is a page to render: what was asked, and what the server sent.
-type document struct {
-	req  crawler.Request // Its URL is in canonical form.
-	resp *crawler.Response
-}
-
 // A network makes a page's requests with no more rights than the page has.
 type network struct {
-	site *crawler.HTTPFetcher
+	site *client
 	// thirdParty has neither the cookies nor the client certificates of site. With
 	// them, any page could act as the user on a site where they are logged in.
-	thirdParty *crawler.HTTPFetcher
+	thirdParty *client
 	copied     *http.Transport // It is set if thirdParty has a copy of the user's Transport.
+
+	cache      *cache
+	downloaded atomic.Int64 // The bytes that pages have asked for, apart from cache hits.
 }
 
-func newNetwork(site *crawler.HTTPFetcher) network {
+func newNetwork(site *crawler.HTTPFetcher) *network {
 	other := &crawler.HTTPFetcher{PublicOnly: site.PublicOnly, TLSConfig: withoutClientCertificates(site.TLSConfig), Proxy: site.Proxy}
-	n := network{site: site, thirdParty: other}
-	if site.Client != nil {
-		other.Client = &http.Client{Transport: site.Client.Transport, Timeout: site.Client.Timeout}
-		if t, ok := site.Client.Transport.(*http.Transport); ok && hasClientCertificates(t.TLSClientConfig) {
-			t = t.Clone()
-			t.TLSClientConfig = withoutClientCertificates(t.TLSClientConfig)
-			// With the original's HTTP/2 handler, the copy would share that one's connections.
-			t.TLSNextProto, t.TLSClientConfig.NextProtos = nil, nil
-			other.Client.Transport, n.copied = t, t
-		}
+	n := &network{site: newClient(site), thirdParty: newClient(other), cache: newCache(maxCacheBytes)}
+	if site.Client == nil {
+		return n
+	}
+	other.Client = &http.Client{Transport: site.Client.Transport, Timeout: site.Client.Timeout}
+	transport, ok := site.Client.Transport.(*http.Transport)
+	if ok && hasClientCertificates(transport.TLSClientConfig) {
+		n.copied = transport.Clone()
+		n.copied.TLSClientConfig = withoutClientCertificates(transport.TLSClientConfig)
+		// With the original's HTTP/2 handler, the copy would share that one's connections.
+		n.copied.TLSNextProto = nil
+		n.copied.TLSClientConfig.NextProtos = nil
+		other.Client.Transport = n.copied
 	}
 	return n
 }
 
-func (n network) closeThirdParty() {
-	if n.thirdParty.CloseIdleConnections(); n.copied != nil {
+func (n *network) closeThirdParty() {
+	n.thirdParty.CloseIdleConnections()
+	if n.copied != nil {
 		n.copied.CloseIdleConnections()
 	}
 }
 
 func hasClientCertificates(config *tls.Config) bool {
-	return config != nil && (len(config.Certificates) > 0 || config.GetClientCertificate != nil)
+	if config == nil {
+		return false
+	}
+	return len(config.Certificates) > 0 || config.GetClientCertificate != nil
 }
 
 func withoutClientCertificates(config *tls.Config) *tls.Config {
-	if config = config.Clone(); config != nil {
-		config.Certificates, config.GetClientCertificate, config.ClientSessionCache = nil, nil, nil
+	if config == nil {
+		return nil
 	}
+	config = config.Clone()
+	config.Certificates = nil
+	config.GetClientCertificate = nil
+	config.ClientSessionCache = nil // A resumed session would prove who we are, too.
 	return config
 }
 
-// get makes a request for the page. It changes header, which comes from the browser.
-func (n network) get(ctx context.Context, page crawler.Request, rawURL string, header http.Header) (*crawler.Response, error) {
-	u, _, err := weburl.ParseSeed(rawURL)
-	if err != nil {
-		return nil, err
+// send makes a request for the page, or answers it from the cache. The caller must
+// not change the response, since other tabs may have it too.
+func (n *network) send(ctx context.Context, page crawler.Request, r *pageRequest) (*crawler.Response, error) {
+	req := &crawler.Request{
+		URL:        r.url,
+		Header:     headerFor(page, r),
+		MaxBytes:   page.MaxBytes,
+		PublicOnly: page.PublicOnly || weburl.Address(r.url) != weburl.Address(page.URL),
+		Method:     r.method,
+		Body:       r.body,
 	}
-	header.Del("Accept-Encoding")
+	via := n.thirdParty
+	if r.toOwnSite {
+		via = n.site
+	}
+	download := func() (*crawler.Response, error) {
+		resp, err := via.Fetch(ctx, req)
+		if err != nil {
+			return nil, err
+		}
+		n.downloaded.Add(int64(len(resp.Body)))
+		return resp, nil
+	}
+	if !r.isCacheable() {
+		return download()
+	}
+	key := cacheKey{
+		via:        via,
+		url:        req.URL,
+		header:     via.digestOfHeader(req),
+		maxBytes:   req.MaxBytes,
+		publicOnly: req.PublicOnly,
+	}
+	return n.cache.get(ctx, key, download)
+}
+
+// headerFor returns the browser's header, with those of the crawl that r may have.
+func headerFor(page crawler.Request, r *pageRequest) http.Header {
+	header := r.header.Clone()
+	header.Del("Accept-Encoding") // The HTTPFetcher names the encodings that it can decode.
 	for name, values := range page.Header {
-		switch name = http.CanonicalHeaderKey(name); name {
-		case "Accept", "If-None-Match", "If-Modified-Since": // These apply only to the document itself.
+		name = http.CanonicalHeaderKey(name)
+		switch name {
+		case "Accept", "Content-Type", "If-None-Match", "If-Modified-Since", "Referer":
+			// These apply only to the document itself.
 		case "User-Agent":
 			header[name] = values
 		default:
-			if weburl.Origin(u) == weburl.Origin(page.URL) {
+			if weburl.Origin(r.url) == weburl.Origin(page.URL) {
 				header[name] = values
 			}
 		}
 	}
-	from, err := url.Parse(page.URL)
+	return header
+}
+
+// A client is an HTTPFetcher whose cookies we know. The cache needs them, because
+// a script may differ from one login to the next.
+type client struct {
+	*crawler.HTTPFetcher
+	jar      http.CookieJar
+	isMirror bool // The fetcher's jar is private, so jar follows the responses that fill it.
+}
+
+func newClient(f *crawler.HTTPFetcher) *client {
+	if f.Client != nil && f.Client.Jar != nil {
+		return &client{HTTPFetcher: f, jar: f.Client.Jar}
+	}
+	return &client{HTTPFetcher: f, jar: cookies.NewJar(), isMirror: true}
+}
+
+func (c *client) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
+	resp, err := c.HTTPFetcher.Fetch(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	to, err := url.Parse(u)
-	if err != nil {
-		return nil, err
+	u, err := url.Parse(req.URL)
+	if err == nil && c.isMirror {
+		cookies.Receive(c.jar, u, resp.Header)
 	}
-	fetcher := n.thirdParty
-	if crawler.SameDomain(from, to) {
-		fetcher = n.site
+	return resp, err
+}
+
+// digestOfHeader sums up the header that req would be sent with. Any field may be
+// a credential, so only Referer is left out, which differs on every page.
+func (c *client) digestOfHeader(req *crawler.Request) [sha256.Size]byte {
+	header := req.Header.Clone()
+	header.Del("Referer")
+	u, err := url.Parse(req.URL)
+	if err == nil { // Otherwise the request fails, and nothing is cached.
+		cookies.Send(c.jar, u, header)
 	}
-	return fetcher.Fetch(ctx, &crawler.Request{
-		URL:        u,
-		Header:     header,
-		MaxBytes:   page.MaxBytes,
-		PublicOnly: page.PublicOnly || weburl.Address(u) != weburl.Address(page.URL),
-	})
+	return sha256.Sum256(fmt.Appendf(nil, "%q", header)) // Package fmt sorts the keys.
 }

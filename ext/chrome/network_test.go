@@ -19,7 +19,7 @@ func TestThirdPartiesGetTheSettingsButNoClientCertificate(t *testing.T) {
 		Proxy:     &url.URL{Scheme: "http", Host: "proxy.test"},
 		TLSConfig: &tls.Config{MinVersion: tls.VersionTLS13, Certificates: make([]tls.Certificate, 1)},
 	}
-	other := newNetwork(site).thirdParty
+	other := newNetwork(site).thirdParty.HTTPFetcher
 	assert.Equal(t, site.Proxy, other.Proxy)
 	assert.Equal(t, &tls.Config{MinVersion: tls.VersionTLS13}, other.TLSConfig)
 	assert.Len(t, site.TLSConfig.Certificates, 1)
@@ -36,7 +36,7 @@ func TestThirdPartiesGetNoClientCertificateFromATransport(t *testing.T) {
 	client.Transport.(*http.Transport).TLSClientConfig.Certificates = server.TLS.Certificates
 	n := newNetwork(&crawler.HTTPFetcher{Client: client})
 	defer n.closeThirdParty()
-	for i, f := range []*crawler.HTTPFetcher{n.site, n.thirdParty} {
+	for i, f := range []crawler.Fetcher{n.site, n.thirdParty} {
 		resp, err := f.Fetch(t.Context(), &crawler.Request{URL: server.URL})
 		require.NoError(t, err)
 		assert.Equal(t, fmt.Sprint(1-i), string(resp.Body))

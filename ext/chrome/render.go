@@ -6,7 +6,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"net/http"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -17,105 +18,172 @@ import (
 	"github.com/chromedp/chromedp"
 
 	"github.com/crawler/crawler"
-	"github.com/crawler/crawler/internal/httpget"
-	"github.com/crawler/crawler/internal/text"
+	"github.com/crawler/crawler/internal/hook"
 )
 
-const (
-	quietPeriod  = 500 * time.Millisecond
-	maxQuietWait = 10 * time.Second // Some pages never stop making requests.
-	pollInterval = 50 * time.Millisecond
-	noDeadline   = time.Minute // This is the time limit if the context has no deadline.
-)
+const defaultTimeout = time.Minute // It applies if the context has no deadline.
 
 //go:embed snapshot.js
 var snapshotJS string
 
-func (t *tab) render(ctx context.Context, doc document, n network, waitFor string) (*crawler.Response, error) {
+// A rendering is what the browser made of a document.
+type rendering struct {
+	resp    *crawler.Response
+	inDoubt bool // Some request got no good answer, so the page may have more to show.
+}
+
+// A session is the rendering of one document in one tab. One goroutine runs load,
+// which watches the page. Meanwhile onEvent answers every request of the tab.
+type session struct {
+	opts     Options
+	network  *network
+	warnings *warnings
+	doc      document
+
+	ctx     context.Context // It ends when the rendering does.
+	end     context.CancelCauseFunc
+	began   time.Time
+	timeout time.Duration // The time from began to the deadline of ctx.
+	target  *chromedp.Target
+	world   runtime.ExecutionContextID // Where our own scripts run.
+
+	slots   chan struct{} // It holds a token for each request in flight.
+	workers sync.WaitGroup
+	traffic traffic
+	inDoubt atomic.Bool
+
+	mu       sync.Mutex
+	arrived  bool // The browser has asked for the document.
+	requests int
+}
+
+func (f *Fetcher) render(ctx context.Context, t *tab, doc document) (rendering, error) {
+	timeout := timeLeft(ctx)
+	// chromedp needs a context that comes from the tab's, so tie one to the caller's.
+	tabCtx, cancel := context.WithTimeout(t.ctx, timeout)
+	defer cancel()
+	stopWatching := context.AfterFunc(ctx, cancel)
+	defer stopWatching()
+
+	s := &session{
+		opts:     f.opts,
+		network:  f.network,
+		warnings: f.warnings,
+		doc:      doc,
+		began:    time.Now(),
+		timeout:  timeout,
+		target:   chromedp.FromContext(t.ctx).Target,
+		slots:    make(chan struct{}, maxParallel),
+	}
+	s.ctx, s.end = context.WithCancelCause(tabCtx)
+	defer s.stop()
+	resp, err := s.run()
+	return rendering{resp: resp, inDoubt: s.inDoubt.Load() || s.traffic.hasFailures()}, err
+}
+
+func timeLeft(ctx context.Context) time.Duration {
 	deadline, ok := ctx.Deadline()
 	if !ok {
-		deadline = time.Now().Add(noDeadline)
+		return defaultTimeout
 	}
-	tabCtx, cancel := context.WithDeadline(t.ctx, deadline)
-	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
-
-	in := &interceptor{target: chromedp.FromContext(t.ctx).Target, doc: doc, network: n, slots: make(chan struct{}, maxParallel)}
-	in.ctx, in.end = context.WithCancelCause(tabCtx)
-	defer in.stop()
-	html, err := in.load(waitFor, time.Until(deadline))
-	if err == nil {
-		return doc.rendered(html)
-	}
-
-	cause := context.Cause(in.ctx)
-	if to, ok := errors.AsType[departure](cause); ok {
-		return &crawler.Response{Status: http.StatusFound, Header: http.Header{"Location": {string(to)}}, FetchedAt: doc.resp.FetchedAt}, nil
-	}
-	if err = cmp.Or(cause, err); errors.Is(err, context.Canceled) {
-		err = errors.New("the browser has gone") // If the caller cancelled, Fetch returns its error and not this one.
-	}
-	return nil, err
+	return time.Until(deadline)
 }
 
-// load shows the document, waits until it is ready, and returns its HTML.
-func (in *interceptor) load(waitFor string, timeLeft time.Duration) (string, error) {
-	start := time.Now()
-	world, err := in.navigate()
-	if err != nil {
+// run loads the page, and decides what the outcome means.
+func (s *session) run() (*crawler.Response, error) {
+	html, err := s.load()
+	matched := err == nil && s.opts.WaitFor != ""
+	failed := s.traffic.ownFailure()
+	cause := context.Cause(s.ctx) // It is nil unless something ended the session early.
+	to, departed := errors.AsType[departure](cause)
+	switch {
+	case failed != nil && !matched:
+		// This comes first, as it may be why the page left or never matched.
+		return nil, failed
+	case err == nil:
+		return s.doc.withHTML(html)
+	case departed:
+		return s.doc.redirectTo(string(to)), nil
+	case errors.Is(cmp.Or(cause, err), context.Canceled):
+		// If it was the caller that cancelled, Fetch returns its error and not this one.
+		return nil, errors.New("the browser has gone")
+	}
+	return nil, cmp.Or(cause, err)
+}
+
+// load shows the document, waits until it is whole, and returns its HTML.
+func (s *session) load() (string, error) {
+	if err := s.navigate(); err != nil {
 		return "", err
 	}
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
-	isReady := `document.readyState != "loading" && !!document.querySelector(` + quote(cmp.Or(waitFor, ":root")) + `)`
-	for busyAt := start; ; {
-		asked := time.Now()
-		ready, err := evaluate[bool](in, world, isReady)
-		// A page can answer only while its scripts are not running. So a slow
-		// answer means that it is busy, and may be about to make a request.
-		if !ready || time.Since(asked) > pollInterval {
-			busyAt = time.Now()
-		}
-		quiet := min(in.quietFor(), time.Since(busyAt)) >= quietPeriod
-		switch waited := time.Since(start); {
-		case err != nil:
-			return "", err
-		case ready && (waitFor != "" || quiet || waited > min(maxQuietWait, timeLeft/2)):
-			return evaluate[string](in, world, fmt.Sprintf("(%s)(%s, %d)", snapshotJS, quote(in.doc.req.URL), in.doc.maxBytes()))
-		case waitFor != "" && waited > timeLeft*9/10: // Fail before the deadline, so that the error can name the selector.
-			return "", fmt.Errorf("nothing matched %q within %v", waitFor, waited.Round(100*time.Millisecond))
-		}
-		select {
-		case <-ticker.C:
-		case <-in.ctx.Done():
-			return "", in.ctx.Err()
-		}
+	if err := s.waitUntilReady(); err != nil {
+		return "", err
 	}
+	if err := s.scrollToEnd(); err != nil {
+		return "", err
+	}
+	if s.madeTooManyRequests() {
+		s.warnOfDoubt(hook.TooManyRequests)
+	}
+	if s.opts.WaitFor == "" && s.traffic.awaitsOwnSite() {
+		s.warnOfDoubt(hook.StillLoading)
+	}
+	return evaluate[string](s, fmt.Sprintf("(%s)(%s, %d)", snapshotJS, quote(s.doc.req.URL), s.doc.maxBytes()))
 }
 
-// navigate loads the page, and returns a context in which to run scripts. That
-// context sees the same document as the page's scripts, but they cannot change
-// its variables or functions.
-func (in *interceptor) navigate() (runtime.ExecutionContextID, error) {
-	if err := chromedp.Listen(in.ctx, in.onEvent); err != nil {
-		return 0, err
+// navigate starts to load the page, and sets s.world. That sees the same document
+// as the page's scripts, but they cannot change its variables or functions.
+func (s *session) navigate() error {
+	if err := chromedp.Listen(s.ctx, s.onEvent); err != nil {
+		return err
 	}
-	if _, err := cdp.Call(in.ctx, in.target, fetch.Enable, fetch.EnableParams{}); err != nil {
-		return 0, err
+	if _, err := cdp.Call(s.ctx, s.target, fetch.Enable, fetch.EnableParams{}); err != nil {
+		return err
 	}
-	navigation, err := cdp.Call(in.ctx, in.target, page.Navigate, page.NavigateParams{URL: in.doc.req.URL})
+	navigation, err := cdp.Call(s.ctx, s.target, page.Navigate, page.NavigateParams{URL: s.doc.req.URL})
 	if err != nil {
-		return 0, err
+		return err
 	}
 	if navigation.ErrorText != "" {
-		return 0, fmt.Errorf("the browser would not show the page: %s", navigation.ErrorText)
+		return fmt.Errorf("the browser would not show the page: %s", navigation.ErrorText)
 	}
-	world, err := cdp.Call(in.ctx, in.target, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: navigation.FrameID})
-	return world.ExecutionContextID, err
+	world, err := cdp.Call(s.ctx, s.target, page.CreateIsolatedWorld, page.CreateIsolatedWorldParams{FrameID: navigation.FrameID})
+	if err != nil {
+		return err
+	}
+	s.world = world.ExecutionContextID
+	return nil
 }
 
-func evaluate[T bool | string](in *interceptor, world runtime.ExecutionContextID, script string) (value T, err error) {
-	result, err := cdp.Call(in.ctx, in.target, runtime.Evaluate, runtime.EvaluateParams{Expression: script, ContextID: world, ReturnByValue: new(true)})
+// stop ends the session and waits for the work that it started.
+func (s *session) stop() {
+	s.mu.Lock() // With the lock, onEvent cannot start a worker after the wait has begun.
+	s.end(nil)
+	s.mu.Unlock()
+	s.workers.Wait()
+}
+
+func (s *session) madeTooManyRequests() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.requests > maxRequests
+}
+
+func (s *session) warn(kind hook.Warning) { s.warnings.give(s.ctx, kind, s.doc.req.URL) }
+
+// warnOfDoubt also keeps Auto from taking the page as proof that scripts add nothing.
+func (s *session) warnOfDoubt(kind hook.Warning) {
+	s.inDoubt.Store(true)
+	s.warn(kind)
+}
+
+func evaluate[T bool | ~string](s *session, script string) (T, error) {
+	var value T
+	result, err := cdp.Call(s.ctx, s.target, runtime.Evaluate, runtime.EvaluateParams{
+		Expression:    script,
+		ContextID:     s.world,
+		ReturnByValue: new(true),
+	})
 	if err != nil {
 		return value, err
 	}
@@ -124,37 +192,4 @@ func evaluate[T bool | string](in *interceptor, world runtime.ExecutionContextID
 	}
 	err = jsonv2.Unmarshal(result.Result.Value, &value, chromedp.DefaultUnmarshalOptions)
 	return value, err
-}
-
-func (d document) maxBytes() int64 {
-	if d.req.MaxBytes <= 0 {
-		return httpget.DefaultMaxBytes
-	}
-	return d.req.MaxBytes
-}
-
-// forBrowser returns the response in a form that a browser shows, and does not save.
-func (d document) forBrowser() *crawler.Response {
-	header := d.resp.Header.Clone()
-	header.Del("Content-Disposition")
-	header.Set("Content-Type", cmp.Or(text.ContentType(header), "text/html"))
-	return &crawler.Response{Status: http.StatusOK, Header: header, Body: d.resp.Body}
-}
-
-// rendered returns the response with html for its body.
-func (d document) rendered(html string) (*crawler.Response, error) {
-	if err := httpget.CheckSize(int64(len(html)), d.maxBytes()); err != nil {
-		return nil, err
-	}
-	resp := *d.resp
-	resp.Body, resp.Header = []byte(html), resp.Header.Clone()
-	resp.Header.Set("Content-Type", "text/html; charset=utf-8")
-	if text.KindOf(text.ContentType(d.resp.Header), d.resp.Body) == text.XHTML {
-		resp.Header.Set("Content-Type", "application/xhtml+xml; charset=utf-8")
-	}
-	// These headers describe the document as it was sent, before scripts changed it.
-	for _, name := range []string{"Content-Length", "Etag", "Last-Modified"} {
-		resp.Header.Del(name)
-	}
-	return &resp, nil
 }
