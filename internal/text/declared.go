@@ -7,116 +7,109 @@ import (
 
 	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/unicode"
 )
 
 // The first group of each pattern is the label of an encoding.
 var (
 	xmlDeclaration = regexp.MustCompile(`^<\?xml[^>]*?encoding\s*=\s*["']([^"'>]*)["']`)
 	cssDeclaration = regexp.MustCompile(`^@charset "([^"]*)";`)
-	metaContent    = regexp.MustCompile(`(?i)charset\s*=\s*["']?([^\s;"']*)`)
+	charsetParam   = regexp.MustCompile(`(?i)charset\s*=\s*["']?([^\s;"']*)`)
 )
 
-// declared returns the encoding that a body names for itself, or nil.
-func declared(kind Kind, body []byte) (encoding.Encoding, string) {
-	var label string
-	if kind == HTML {
-		if declaresUTF8AsUsual(body) {
-			return unicode.UTF8, "utf-8"
-		}
-		label = metaLabel(body)
-	}
-	start := xmlDeclaration
-	if kind == CSS {
-		start = cssDeclaration
-	}
-	if label == "" {
-		if m := start.FindSubmatch(body[:min(len(body), 1024)]); m != nil {
-			label = string(m[1])
-		}
-	}
-	switch enc, name := charset.Lookup(label); {
-	case strings.HasPrefix(name, "utf-16"): // We could not have read the label in real UTF-16.
-		return charset.Lookup("utf-8")
-	case name == "x-user-defined" && kind == HTML: // The HTML standard has this rule.
-		return charset.Lookup("windows-1252")
-	default:
-		return enc, name
-	}
-}
-
-// metaLabel returns the first known label in a meta element. The charset library
-// looks only at the first 1,024 bytes, but browsers obey a later one too.
-func metaLabel(page []byte) string {
-	// Reading tags is slow, so we read only as far as the word "charset" occurs.
-	next := indexCharset(page, 0)
-	if next < 0 {
-		return ""
-	}
-	z := html.NewTokenizer(bytes.NewReader(page))
-	for read := 0; next >= 0; {
-		kind := z.Next()
-		if kind == html.ErrorToken {
-			break
-		}
-		read += len(z.Raw())
-		if kind == html.StartTagToken || kind == html.SelfClosingTagToken {
-			if label := labelOfTag(z); label != "" {
-				return label
-			}
-		}
-		if read > next {
-			next = indexCharset(page, read)
-		}
+// labelIn returns what follows the first "charset=" in s, or "".
+func labelIn(s string) string {
+	if m := charsetParam.FindStringSubmatch(s); m != nil {
+		return m[1]
 	}
 	return ""
 }
 
-// labelOfTag returns the known label that the tokenizer's start tag declares, or "".
-func labelOfTag(z *html.Tokenizer) string {
-	name, more := z.TagName()
-	if string(name) == "noscript" {
-		z.NextIsNotRawText()
+// encodingName returns the standard name of the encoding with this label, or "" if there is none.
+func encodingName(label string) string {
+	_, name := charset.Lookup(label)
+	return name
+}
+
+// declared returns the name of the encoding that a body declares for itself, or "".
+func declared(kind Kind, body []byte) string {
+	var name string
+	if kind == HTML {
+		name = declaredByMeta(body)
 	}
-	var label, inContent string
+	if name == "" {
+		opening := xmlDeclaration
+		if kind == CSS {
+			opening = cssDeclaration
+		}
+		if m := opening.FindSubmatch(body[:min(len(body), 1024)]); m != nil {
+			name = encodingName(string(m[1]))
+		}
+	}
+	switch {
+	case strings.HasPrefix(name, "utf-16"): // We could not have read the label in real UTF-16.
+		return "utf-8"
+	case name == "x-user-defined" && kind == HTML: // The HTML standard has this rule.
+		return "windows-1252"
+	}
+	return name
+}
+
+// declaredByMeta returns the first known encoding that a meta element names, or "". Package
+// charset looks only at the first 1,024 bytes, but browsers obey a later declaration too.
+func declaredByMeta(page []byte) string {
+	if !mentionsCharset(page) { // Otherwise a page with no declaration would be tokenized to its end.
+		return ""
+	}
+	z := html.NewTokenizer(bytes.NewReader(page))
+	for {
+		switch z.Next() {
+		case html.ErrorToken:
+			return ""
+		case html.StartTagToken, html.SelfClosingTagToken:
+			tag, _ := z.TagName()
+			switch string(tag) {
+			case "noscript":
+				z.NextIsNotRawText()
+			case "meta":
+				if name := encodingName(metaLabel(z)); name != "" {
+					return name
+				}
+			}
+		}
+	}
+}
+
+// mentionsCharset reports whether page has "charset=", in any letter case.
+func mentionsCharset(page []byte) bool {
+	word := []byte("charset")
+	for before := range bytes.SplitSeq(page, []byte("=")) {
+		before = bytes.TrimSpace(before)
+		if len(before) >= len(word) && bytes.EqualFold(before[len(before)-len(word):], word) {
+			return true
+		}
+	}
+	return false
+}
+
+// metaLabel returns the label in the meta tag that the tokenizer is at, or "".
+func metaLabel(z *html.Tokenizer) string {
+	var label string
+	var content []byte
 	isContentType := false
-	for more = more && string(name) == "meta"; more; {
+	for more := true; more; {
 		var key, value []byte
-		switch key, value, more = z.TagAttr(); string(key) {
+		key, value, more = z.TagAttr()
+		switch string(key) {
 		case "charset":
 			label = string(value)
 		case "http-equiv":
 			isContentType = strings.EqualFold(string(value), "content-type")
 		case "content":
-			if m := metaContent.FindSubmatch(value); m != nil {
-				inContent = string(m[1])
-			}
+			content = value
 		}
 	}
 	if label == "" && isContentType {
-		label = inContent
+		return labelIn(string(content))
 	}
-	if label != "" {
-		if enc, _ := charset.Lookup(label); enc != nil {
-			return label
-		}
-	}
-	return ""
+	return label
 }
-
-// indexCharset returns where "charset", in any letter case, next occurs, or -1.
-func indexCharset(page []byte, from int) int {
-	const word = "charset"
-	// The word covers one of every seven bytes, so only those need a look. No letter
-	// is in it twice, so that one byte says where the word would start.
-	for i := from + len(word) - 1; i < len(page); i += len(word) {
-		start := i + 1 - int(placeInCharset[page[i]|0x20])
-		if start <= i && page[start]|0x20 == 'c' && bytes.EqualFold(page[start:min(start+len(word), len(page))], []byte(word)) {
-			return start
-		}
-	}
-	return -1
-}
-
-var placeInCharset = [256]uint8{'c': 1, 'h': 2, 'a': 3, 'r': 4, 's': 5, 'e': 6, 't': 7}

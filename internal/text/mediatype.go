@@ -1,6 +1,7 @@
 package text
 
 import (
+	"mime"
 	"net/http"
 	"strings"
 )
@@ -16,59 +17,45 @@ func MediaType(contentType string) string {
 	return mediaType
 }
 
-// parseContentType follows "extract a MIME type" in the Fetch standard. The last
-// valid type in the list wins, and a repeated type keeps its earlier charset.
-func parseContentType(list string) (mediaType, label string) {
-	for list != "" {
-		var value string
-		value, list = cutOutsideQuotes(list, ',')
-		name, params, _ := strings.Cut(strings.TrimLeft(value, " \t"), ";")
-		// The standard refuses "text/html charset=utf-8". Chromium reads the first word.
-		if end := strings.IndexAny(name, " \t("); end >= 0 {
-			name = name[:end]
-		}
-		if group, subtype, _ := strings.Cut(name, "/"); group == "" || subtype == "" || name == "*/*" {
-			continue
-		}
-		name = strings.ToLower(name)
-		if own := charsetParameter(params); own != "" || name != mediaType {
-			mediaType, label = name, own
-		}
+// parseContentType returns the media type of a Content-Type, and the label of its charset.
+func parseContentType(contentType string) (mediaType, label string) {
+	mediaType, params, err := mime.ParseMediaType(contentType)
+	label = params["charset"]
+	if err != nil {
+		mediaType, label = parseRepeated(contentType)
+	}
+	if !namesAType(mediaType) {
+		return "", ""
 	}
 	if mediaType == "unknown/unknown" || mediaType == "application/unknown" {
-		mediaType = ""
+		return "", label
 	}
 	return mediaType, label
 }
 
-// charsetParameter returns the first charset among parameters, and skips broken ones.
-func charsetParameter(params string) string {
-	for params != "" {
-		var param string
-		param, params = cutOutsideQuotes(params, ';')
-		name, value, _ := strings.Cut(strings.TrimLeft(param, " \t"), "=")
-		if quoted, ok := strings.CutPrefix(value, `"`); ok {
-			value, _, _ = strings.Cut(quoted, `"`)
-			value = strings.ReplaceAll(value, `\`, "")
+// parseRepeated reads a value that package mime refuses, which is most often one that repeats
+// the type or the charset. As in the Fetch standard, the last type wins, with its first
+// charset, and a type that is repeated keeps the charset that it had.
+func parseRepeated(list string) (mediaType, label string) {
+	for value := range strings.SplitSeq(list, ",") {
+		name, params, _ := strings.Cut(strings.TrimSpace(value), ";")
+		if end := strings.IndexAny(name, " \t("); end >= 0 {
+			name = name[:end] // Chromium reads the first word.
 		}
-		if value = strings.TrimSpace(value); value != "" && strings.EqualFold(name, "charset") {
-			return value
+		name = strings.ToLower(name)
+		if !namesAType(name) {
+			continue
+		}
+		own := labelIn(params)
+		if name != mediaType || own != "" {
+			mediaType = name
+			label = own
 		}
 	}
-	return ""
+	return mediaType, label
 }
 
-func cutOutsideQuotes(s string, separator byte) (before, after string) {
-	quoted := false
-	for i := 0; i < len(s); i++ {
-		switch c := s[i]; {
-		case c == '"':
-			quoted = !quoted
-		case c == '\\' && quoted:
-			i++
-		case c == separator && !quoted:
-			return s[:i], s[i+1:]
-		}
-	}
-	return s, ""
+func namesAType(name string) bool {
+	group, subtype, _ := strings.Cut(name, "/")
+	return group != "" && subtype != "" && name != "*/*"
 }

@@ -14,8 +14,11 @@ func EndsOutsideTags(piece []byte) bool {
 		}
 		end--
 	}
+	if end < 0 {
+		return true
+	}
 	// A ">" ends any open tag, unless it is in a quoted value.
-	return end < 0 || !mayEndInValue(piece[:end], '"') && !mayEndInValue(piece[:end], '\'')
+	return !mayEndInValue(piece[:end], '"') && !mayEndInValue(piece[:end], '\'')
 }
 
 // mayEndInValue reports whether the last such quote follows an "=". Only then can

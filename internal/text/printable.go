@@ -28,7 +28,8 @@ func EscapeControls(s string, escape func(rune) string) string {
 	var b strings.Builder
 	b.Grow(len(s))
 	for _, r := range s {
-		if r < ' ' || r > '~' && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
+		isPlainASCII := ' ' <= r && r <= '~'
+		if !isPlainASCII && unicode.In(r, unicode.Cc, unicode.Zl, unicode.Zp, unicode.Bidi_Control) {
 			b.WriteString(escape(r))
 		} else {
 			b.WriteRune(r)

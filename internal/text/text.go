@@ -3,7 +3,6 @@ package text
 
 import (
 	"bytes"
-	"encoding/binary"
 	"net/http"
 	"strings"
 	"unicode/utf8"
@@ -30,7 +29,8 @@ const (
 
 // KindOf classifies a body by its Content-Type. Text with none is HTML.
 func KindOf(contentType string, body []byte) Kind {
-	switch mediaType := MediaType(contentType); {
+	mediaType := MediaType(contentType)
+	switch {
 	case mediaType == "text/html":
 		return HTML
 	case mediaType == "application/xhtml+xml":
@@ -65,35 +65,27 @@ type Format struct {
 // or else the Content-Type, or else its own declaration. With none of these, HTML
 // gets the verdict of x/net's charset package, and other text is UTF-8.
 func Detect(contentType string, body []byte) Format {
-	f := Format{Kind: KindOf(contentType, body)}
-	// A mark overrules any label, and the library knows the marks.
-	if hasMark := len(body) > 0 && body[0] >= 0xEF; hasMark {
-		if enc, name, certain := charset.DetermineEncoding(body, ""); certain {
-			f.encoding, f.name = enc, name
-		}
+	kind := KindOf(contentType, body)
+	_, label := parseContentType(contentType)
+	name := encodingName(label)
+	if name == "" {
+		name = declared(kind, body)
 	}
-	if _, label := parseContentType(contentType); f.encoding == nil && label != "" {
-		f.encoding, f.name = charset.Lookup(label)
+	if name == "" && kind != HTML {
+		name = "utf-8"
 	}
-	if f.encoding == nil {
-		f.encoding, f.name = declared(f.Kind, body)
+	// The library puts a byte order mark before the name, and guesses if it has neither.
+	enc, name, _ := charset.DetermineEncoding(body, "text/plain; charset="+name)
+	if name == "utf-8" {
+		enc = unicode.UTF8 // The library's guess of UTF-8 comes with a decoder that checks nothing.
 	}
-	if f.encoding == nil && f.Kind == HTML {
-		f.encoding, f.name, _ = charset.DetermineEncoding(body, "")
-	}
-	if f.encoding == nil || f.name == "utf-8" {
-		f.encoding, f.name = unicode.UTF8, "utf-8"
-	}
-	return f
+	return Format{Kind: kind, encoding: enc, name: name}
 }
 
 // Decode returns body as UTF-8 with no byte order mark. It returns the same
-// memory where that is already so.
+// memory if f is UTF-8 and the body needs no change.
 func (f Format) Decode(body []byte) []byte {
-	if f.name == "utf-8" && utf8.Valid(body) {
-		return bytes.TrimPrefix(body, []byte("\uFEFF"))
-	}
-	if f.extendsASCII() && isASCII(body) {
+	if f.name == "utf-8" && utf8.Valid(body) && !bytes.HasPrefix(body, []byte("\uFEFF")) {
 		return body
 	}
 	return bytes.ToValidUTF8(Decode(body, f.encoding), []byte("\uFFFD")) // Decode checks nothing after a UTF-8 mark.
@@ -117,19 +109,4 @@ func (f Format) QueryEncoding() encoding.Encoding {
 		return nil
 	}
 	return f.encoding
-}
-
-func (f Format) extendsASCII() bool {
-	return !strings.HasPrefix(f.name, "utf-16") && f.name != "iso-2022-jp" && f.name != "replacement"
-}
-
-func isASCII(b []byte) bool {
-	var all uint64
-	for ; len(b) >= 8; b = b[8:] { // Eight bytes at a time are several times quicker.
-		all |= binary.LittleEndian.Uint64(b)
-	}
-	for _, c := range b {
-		all |= uint64(c)
-	}
-	return all&0x8080808080808080 == 0
 }

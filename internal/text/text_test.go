@@ -5,7 +5,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
 
 func TestParseContentType(t *testing.T) {
@@ -44,37 +43,20 @@ func TestDeclarations(t *testing.T) {
 	}
 }
 
-func TestIndexCharsetAtEveryOffset(t *testing.T) {
-	for n := range 30 {
-		page := []byte(strings.Repeat("tesrahc", 5)[:n] + "CharSET")
-		require.Equal(t, n, indexCharset(page, 0))
-		require.Equal(t, n, indexCharset(page, n))
-		require.Equal(t, -1, indexCharset(page, n+1))
-		require.Equal(t, -1, indexCharset(page[:len(page)-1], 0))
-	}
-}
-
-func FuzzUsualDeclarationAgreesWithTokenizer(f *testing.F) {
-	const meta = `<meta charset="utf-8">`
-	for page, isUsual := range map[string]bool{
-		`<!DOCTYPE html><html lang="en"><head>` + meta:                                               true,
-		`<?xml version="1.0"?><META http-equiv="Content-Type" content="text/html; charset=UTF-8" />`: true,
-		`<meta http-equiv="content-type" content="text/html; charset=utf-8" charset=gbk>`:            false,
-		`<meta charset=gbk>` + meta:                                       false,
-		`<meta http-equiv=content-type content="&#99;harset=gbk">` + meta: false,
-		`<html a='>` + meta + `'><meta charset=gbk>`:                      false,
-		`<html ` + meta:  false,
-		`<!-- >` + meta:  false,
-		`<title>` + meta: false,
+func TestOnlyARealMetaTagDeclares(t *testing.T) {
+	const meta = `<meta charset="koi8-r">`
+	for page, want := range map[string]string{
+		`<!DOCTYPE html><html lang="en"><head>` + meta: "koi8-r",
+		"<meta\ncharset\n=\nkoi8-r>":                   "koi8-r",
+		`<noscript>` + meta:                            "koi8-r",
+		`<meta http-equiv="content-type" content="text/html; charset=utf-8" charset=gbk>`: "gbk",
+		`<html a='>` + meta + `'><meta charset=gbk>`:                                      "gbk",
+		`<html ` + meta:  "",
+		`<!-- >` + meta:  "",
+		`<title>` + meta: "",
 	} {
-		assert.Equal(f, isUsual, declaresUTF8AsUsual([]byte(page)), page)
-		f.Add([]byte(page))
+		assert.Equal(t, want, declared(HTML, []byte(page)), page)
 	}
-	f.Fuzz(func(t *testing.T, page []byte) {
-		if declaresUTF8AsUsual(page) {
-			require.Equal(t, "utf-8", strings.ToLower(metaLabel(page)))
-		}
-	})
 }
 
 func TestPrintable(t *testing.T) {
