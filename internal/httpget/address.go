@@ -24,8 +24,9 @@ const (
 	knownAddressTimeout = 2 * time.Second
 )
 
-// An addressBook saves DNS look-ups. For each name it keeps only the address that
-// last accepted a connection, so it never holds a failure.
+// An addressBook saves DNS look-ups, of which package net makes one for each connection.
+// For each name it keeps only the address that last accepted a connection, so it never
+// holds a failure.
 //
 // All else is left to net.Dialer, which asks net.DefaultResolver, joins look-ups
 // of one name that overlap, and tries the other addresses and the other family.
@@ -59,14 +60,17 @@ func (b addressBook) dial(ctx context.Context, hostPort string, rules dialRules)
 	if known, ok := b.known.get(name); ok && now.Sub(known.lookedUp) < rules.maxAge {
 		quick := dialer
 		quick.Timeout = knownAddressTimeout
-		if conn, err := quick.DialContext(ctx, "tcp", net.JoinHostPort(known.addr.String(), port)); err == nil {
+		conn, err := quick.DialContext(ctx, "tcp", net.JoinHostPort(known.addr.String(), port))
+		if err == nil {
 			return conn, true, nil
-		} else if ctx.Err() != nil {
+		}
+		if ctx.Err() != nil {
 			return nil, false, err
 		}
 		b.forget(name) // The host may have moved. If it has not, the next dial gives the error.
 	}
-	if conn, err = dialer.DialContext(ctx, "tcp", hostPort); err != nil {
+	conn, err = dialer.DialContext(ctx, "tcp", hostPort)
+	if err != nil {
 		return nil, false, err
 	}
 	if _, err := netip.ParseAddr(name); err != nil { // A literal address needs no look-up.

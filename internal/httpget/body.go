@@ -43,9 +43,11 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 		if _, err := io.ReadFull(r, body); err != nil {
 			return nil, fmt.Errorf("reading stopped short: %w", err)
 		}
-		if _, err := io.ReadFull(r, body[size:size+1]); errors.Is(err, io.EOF) {
+		_, err := io.ReadFull(r, body[size:size+1])
+		if errors.Is(err, io.EOF) {
 			return slices.Clip(body), nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("reading stopped short: %w", err)
 		}
 		r = io.MultiReader(bytes.NewReader(body[:size+1]), r)
@@ -91,21 +93,27 @@ func readInChunks(r io.Reader) ([]byte, error) {
 // readBody reads, decodes and closes the body, and makes the header match it.
 func readBody(ctx context.Context, resp *http.Response, limits Limits, pools *decoders) (body []byte, err error) {
 	defer func() { err = errors.Join(err, resp.Body.Close()) }()
-	if resp.StatusCode < http.StatusOK { // After a 101, Body is the raw connection, and ctx could not end a read.
+	if resp.StatusCode < http.StatusOK { // After a 101, net/http gives the raw connection, and ctx could not end a read.
 		return nil, nil
 	}
-	r, size := io.Reader(resp.Body), resp.ContentLength
-	if encodings := contentEncodings(resp.Header); len(encodings) > maxEncodings {
+	var r io.Reader = resp.Body
+	size := resp.ContentLength
+	encodings := contentEncodings(resp.Header)
+	if len(encodings) > maxEncodings {
 		return nil, fmt.Errorf("the body has more than %d content encodings", maxEncodings)
-	} else if len(encodings) > 0 {
+	}
+	if len(encodings) > 0 {
 		resp.Header.Del("Content-Encoding")
 		resp.Header.Del("Content-Length")
-		r, size = &decodedBody{ctx: ctx, encoded: resp.Body, encodings: encodings, decoders: pools}, -1
+		r = &decodedBody{ctx: ctx, encoded: resp.Body, encodings: encodings, decoders: pools}
+		size = -1
 	}
 	if limits.TakeBody != nil && resp.StatusCode/100 == 2 {
-		if taken, err := limits.TakeBody(resp, r); err != nil {
+		taken, err := limits.TakeBody(resp, r)
+		if err != nil {
 			return nil, takerError{err}
-		} else if taken {
+		}
+		if taken {
 			return nil, nil
 		}
 	}
@@ -144,7 +152,8 @@ func (b *decodedBody) start() (r io.Reader, err error) {
 	}
 	r = buffered
 	for _, name := range slices.Backward(b.encodings) {
-		if r, err = b.decoders.open(name, contextReader{b.ctx, r}); err != nil {
+		r, err = b.decoders.open(name, contextReader{b.ctx, r})
+		if err != nil {
 			return nil, fmt.Errorf("decoding %s: %w", name, err)
 		}
 	}

@@ -12,7 +12,7 @@ const entryCost = 128
 // a cache that is slightly too small useless.
 type cache[K comparable, V any] struct {
 	mu      sync.Mutex
-	room    int // This many more bytes fit.
+	room    int // The number of bytes that are still free.
 	entries map[K]cacheEntry[V]
 }
 

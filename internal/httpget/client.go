@@ -6,9 +6,9 @@
 //
 // A Client opens at most 1,024 sockets. Past that it closes idle ones, and if all are
 // busy a request waits, which counts against its timeout. It keeps idle connections
-// to 512 servers, or up to 896 while those hold about 60 MiB, each for 90 seconds.
-// Connecting and the TLS handshake have a minute each. A response may have 1 MiB of
-// headers, two content encodings and a zstd window of 8 MiB.
+// to 896 servers, each for 90 seconds. Connecting and the TLS handshake have a minute
+// each. A response may have 1 MiB of headers, two content encodings and a zstd window
+// of 8 MiB.
 //
 // A resend is not one of the crawler's retries, and its pause does not depend on the
 // host's delay. A server that answers HTTP_1_1_REQUIRED is spoken to in HTTP/1.1 from
@@ -39,10 +39,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -106,7 +104,6 @@ type Client struct {
 	timeout    time.Duration
 	publicOnly bool
 	decoders   decoders
-	watches    sync.Pool // It holds *watch values that are free for another request.
 }
 
 // New returns a Client, or an error if the settings do not go together.
@@ -158,9 +155,7 @@ func (c *Client) Do(req *http.Request, limits Limits) (*http.Response, []byte, e
 
 	var r result
 	if c.custom != nil {
-		if r = c.send(ctx, req, nil, limits); r.resend != noResend {
-			r.err = errUnanswered
-		}
+		r = c.sendThroughCustom(ctx, req, limits)
 	} else {
 		r = c.sendThroughPool(ctx, req, to, proxy, limits)
 	}
@@ -168,16 +163,23 @@ func (c *Client) Do(req *http.Request, limits Limits) (*http.Response, []byte, e
 		return nil, nil, taker.error
 	}
 	// Outside 2xx the status is the answer, and a bad body must not hide it.
-	if r.err != nil && (r.resp == nil || r.resp.StatusCode/100 == 2 || errors.Is(ctx.Err(), context.Canceled) && !IsTimeout(context.Cause(ctx))) {
-		return nil, nil, explain(ctx, r.err, req.URL, proxy, r.answeredBefore)
+	statusIsTheAnswer := r.resp != nil && r.resp.StatusCode/100 != 2
+	if r.err == nil || (statusIsTheAnswer && !wasStopped(ctx)) {
+		return r.resp, r.body, nil
 	}
-	return r.resp, r.body, nil
+	return nil, nil, explain(ctx, r.err, req.URL, proxy, r.answeredBefore)
+}
+
+// wasStopped reports whether ctx was cancelled for another reason than a timeout.
+func wasStopped(ctx context.Context) bool {
+	return errors.Is(ctx.Err(), context.Canceled) && !IsTimeout(context.Cause(ctx))
 }
 
 // route decides how a request reaches u. The proxy is nil for a direct connection.
 func (c *Client) route(u *url.URL, publicOnly bool) (to destination, proxy *url.URL, err error) {
 	if c.custom == nil {
-		if proxy, err = c.proxy(u); err != nil {
+		proxy, err = c.proxy(u)
+		if err != nil {
 			return to, nil, err
 		}
 	}
@@ -203,121 +205,4 @@ func (c *Client) addHeaders(req *http.Request) {
 		req.Header.Set("Accept-Encoding", acceptEncoding)
 	}
 	cookies.Send(c.jar, req.URL, req.Header)
-}
-
-// A result is what came of sending a request. If it has both a response and an
-// error, the error is about the body.
-type result struct {
-	resp           *http.Response
-	body           []byte
-	err            error
-	resend         resend
-	unsent         bool // The request got no connection, so the server has seen none of it.
-	answeredBefore bool // The server has answered an earlier request.
-}
-
-// sendThroughPool sends req until it has an answer, an error that another
-// connection would not mend, or no sends left.
-func (c *Client) sendThroughPool(ctx context.Context, req *http.Request, to destination, proxy *url.URL, limits Limits) result {
-	// Other connections may be as stale as one that failed, so a resend gets a fresh one.
-	for sends, fresh := 1, false; ; sends++ {
-		s, known := c.pool.acquire(to, proxy, fresh)
-		r := c.send(ctx, req, s, limits)
-		r.answeredBefore, fresh = known.answered, true
-		o := failed
-		switch {
-		case r.err != nil && ctx.Err() != nil:
-			// The connection may have gone silent, and HTTP/2 would use it again.
-			o, r.resend = unreliable, noResend
-		case r.resp != nil && r.resp.StatusCode >= http.StatusBadGateway && r.resp.StatusCode <= http.StatusGatewayTimeout:
-			o = unavailable
-		case r.resp != nil:
-			o = answered
-		case r.unsent && s.recalled.Load() && !known.fromScratch:
-			o, r.resend, fresh = needsFreshStart, resendAtOnce, false
-		case !known.onlyHTTP1 && refusesHTTP2(r.err):
-			o, r.resend, fresh = needsHTTP11, resendAtOnce, false
-		case r.resend == resendAfterPause:
-			o = unreliable
-		}
-		// After a failure the site may have moved. But servers often drop a connection
-		// that has been used, and that says nothing while a resend may still succeed.
-		if o == needsFreshStart || o != answered && (r.resend == noResend || sends >= maxSends) {
-			c.pool.addresses.forget(s.firstHop().Hostname())
-		}
-		c.pool.release(s, o)
-
-		switch {
-		case r.resend == noResend:
-			return r
-		case sends >= maxSends:
-			return result{err: errUnanswered}
-		case r.resend == resendAfterPause:
-			if err := pause(ctx, sends); err != nil {
-				return result{err: err}
-			}
-		}
-	}
-}
-
-// send makes one RoundTrip and reads the body. If s is nil, it uses the caller's transport.
-func (c *Client) send(ctx context.Context, req *http.Request, s *server, limits Limits) result {
-	transport := c.custom
-	if s != nil {
-		transport = s.transport
-	}
-	// WithClientTrace writes the caller's own hooks into a watch, and the caller's
-	// transport may call a watch late. In both cases it must serve only one request.
-	reusable := s != nil && httptrace.ContextClientTrace(ctx) == nil
-	var w *watch
-	if reusable {
-		w, _ = c.watches.Get().(*watch)
-	}
-	if w == nil {
-		w = newWatch(s == nil && req.Method == http.MethodGet)
-	}
-	ctx, cancel := w.start(ctx, s != nil && s.isPlain())
-	defer cancel()
-	attempt, err := forOneSend(ctx, req)
-	if err != nil {
-		return result{err: err}
-	}
-	resp, err := transport.RoundTrip(attempt)
-	if err != nil && req.Method != http.MethodGet {
-		return result{err: w.explainStop(err), resend: judgeUnsafe(err, s != nil), unsent: !w.connected()}
-	} else if err != nil {
-		return result{err: err, resend: w.judge(err), unsent: !w.connected()}
-	}
-	if reusable {
-		c.watches.Put(w) // net/http calls none of its hooks once the headers have arrived.
-	}
-	if resp != nil && req.Method == http.MethodHead {
-		resp.ContentLength = 0 // It is the length of the body that a GET would have.
-	}
-	if err := complete(resp); err != nil {
-		return result{err: fmt.Errorf("the Transport (%T) %w", transport, err)}
-	}
-	// For https the proxy only carries a tunnel, and checkTunnel has seen its answer.
-	if resp.StatusCode == http.StatusProxyAuthRequired && s != nil && s.proxy != nil && req.URL.Scheme == "http" {
-		return result{err: errors.Join(&ProxyError{Proxy: s.proxy.Host, Status: resp.StatusCode}, resp.Body.Close())}
-	}
-	cookies.Receive(c.jar, req.URL, resp.Header)
-	body, err := readBody(ctx, resp, limits, &c.decoders)
-	return result{resp: resp, body: body, err: err}
-}
-
-// complete fills in what a hand-written RoundTripper often leaves out, as http.Client does.
-func complete(resp *http.Response) error {
-	switch {
-	case resp == nil:
-		return errors.New("returned neither a response nor an error")
-	case resp.Body == nil && resp.ContentLength > 0:
-		return fmt.Errorf("returned a ContentLength of %d but no Body", resp.ContentLength)
-	case resp.Body == nil:
-		resp.Body = http.NoBody
-	}
-	if resp.Header == nil {
-		resp.Header = http.Header{}
-	}
-	return nil
 }

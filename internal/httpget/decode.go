@@ -21,7 +21,7 @@ const (
 	maxEncodings   = 2       // Each decoder needs memory of its own.
 	maxZstdWindow  = 8 << 20 // RFC 9659 sets this limit.
 
-	// HTTP/2 tells the server of each read of 4 KiB or more, so small reads cost many writes.
+	// Over HTTP/2, net/http tells the server of each read of 4 KiB or more, so small reads cost many writes.
 	gzipBufferSize = 32 << 10
 )
 
@@ -30,7 +30,8 @@ const (
 func contentEncodings(h http.Header) (names []string) {
 	for _, value := range h["Content-Encoding"] {
 		for name := range strings.SplitSeq(strings.ToLower(value), ",") {
-			switch name = strings.TrimSpace(name); name {
+			name = strings.TrimSpace(name)
+			switch name {
 			case "gzip", "x-gzip", "deflate", "br", "zstd":
 				names = append(names, name)
 			}
@@ -68,7 +69,8 @@ func (d *decoders) open(name string, r io.Reader) (io.Reader, error) {
 func borrow(pool *sync.Pool, r io.Reader, create func() (decoder, error)) (_ io.Reader, err error) {
 	d, ok := pool.Get().(decoder)
 	if !ok {
-		if d, err = create(); err != nil {
+		d, err = create()
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -94,7 +96,7 @@ func (b *borrowed) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// A gzipReader, like a browser, ignores stray bytes after the last member.
+// A gzipReader, like a browser, ignores stray bytes after the last member. Package gzip fails on them.
 type gzipReader struct {
 	source *bufio.Reader
 	member gzip.Reader

@@ -77,41 +77,63 @@ func explain(ctx context.Context, err error, u, proxy *url.URL, answered bool) e
 	if ctx.Err() != nil {
 		return &NetworkError{Err: ctx.Err()} // Callers would not recognise the context's cause.
 	}
-	e := &NetworkError{Err: err}
-	op, _ := errors.AsType[*net.OpError](err)
-	atProxy := proxy != nil && op != nil && op.Op == "proxyconnect"
-	peer := u
-	if atProxy {
-		peer = proxy
+	op, ok := errors.AsType[*net.OpError](err)
+	atProxy := proxy != nil && ok && op.Op == "proxyconnect"
+	if !atProxy {
+		return diagnose(err, u, answered)
 	}
+	e := diagnose(err, proxy, answered)
+	if e.Cause == "" {
+		e.Cause = op.Err.Error()
+	}
+	e.Cause = "cannot use the proxy " + proxy.Host + ": " + e.Cause
+	return e
+}
 
+// diagnose puts into plain words the common ways in which a connection to peer fails.
+func diagnose(err error, peer *url.URL, answered bool) *NetworkError {
+	e := &NetworkError{Err: err}
 	if refusal, ok := errors.AsType[*ProxyError](err); ok {
-		e.Permanent = refusal.Status/100 == 4 && refusal.Status != http.StatusRequestTimeout && refusal.Status != http.StatusTooManyRequests
+		mayPass := refusal.Status == http.StatusRequestTimeout || refusal.Status == http.StatusTooManyRequests
+		e.Permanent = refusal.Status/100 == 4 && !mayPass
 		if refusal.Status == http.StatusProxyAuthRequired {
 			e.Remedy = "put the right user name and password in the proxy's URL"
 		}
-	} else if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
+		return e
+	}
+	if lookup, ok := errors.AsType[*net.DNSError](err); ok && lookup.IsNotFound {
+		e.Cause = "no such host: " + peer.Hostname()
 		// Some systems say the same when they are offline. A name that worked before is likely to work again.
-		e.Cause, e.Permanent = "no such host: "+peer.Hostname(), !answered
-		if e.Permanent {
+		if !answered {
 			e.Remedy = "check the spelling"
+			e.Permanent = true
 		}
-	} else if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		return e
+	}
+	if bad, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		e.Cause, e.Remedy = explainCertificate(bad, peer.Hostname())
 		e.Permanent = true
-	} else if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
-		e.Cause, e.Remedy, e.Permanent = "the server does not speak TLS", "try http://"+peer.Host, true
-	} else if op != nil && op.Op == "remote error" && strings.Contains(op.Err.Error(), "certificate") {
-		// crypto/tls does not export the type of the alerts that a server sends.
-		e.Cause, e.Remedy, e.Permanent = "the server wants a client certificate that it trusts", "set Certificates in HTTPFetcher.TLSConfig", true
+		return e
 	}
-	if atProxy {
-		if e.Cause == "" {
-			e.Cause = op.Err.Error()
-		}
-		e.Cause = "cannot use the proxy " + proxy.Host + ": " + e.Cause
+	if _, ok := errors.AsType[tls.RecordHeaderError](err); ok {
+		e.Cause = "the server does not speak TLS"
+		e.Remedy = "try http://" + peer.Host
+		e.Permanent = true
+		return e
+	}
+	if wantsClientCertificate(err) {
+		e.Cause = "the server wants a client certificate that it trusts"
+		e.Remedy = "set Certificates in HTTPFetcher.TLSConfig"
+		e.Permanent = true
 	}
 	return e
+}
+
+// wantsClientCertificate reads the error's text, because crypto/tls does not export
+// the type of the alerts that a server sends.
+func wantsClientCertificate(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "remote error" && strings.Contains(op.Err.Error(), "certificate")
 }
 
 func explainCertificate(bad *tls.CertificateVerificationError, host string) (cause, remedy string) {
@@ -132,17 +154,23 @@ func explainCertificate(bad *tls.CertificateVerificationError, host string) (cau
 // IsTimeout reports whether err says that time ran out.
 func IsTimeout(err error) bool {
 	netErr, ok := errors.AsType[net.Error](err)
-	return ok && netErr.Timeout() || errors.Is(err, context.DeadlineExceeded)
+	return (ok && netErr.Timeout()) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // IsNetwork reports whether err came from the network or from TLS, so that what
 // the server would have said is unknown. It knows the standard library's errors,
 // and so works for any fetcher. A refusal by the address guard does not count.
 func IsNetwork(err error) bool {
-	_, certificate := errors.AsType[*tls.CertificateVerificationError](err)
+	if errors.Is(err, netguard.ErrPrivate) {
+		return false
+	}
+	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
 	_, notTLS := errors.AsType[tls.RecordHeaderError](err)
-	netErr, network := errors.AsType[net.Error](err)
+	if badCertificate || notTLS {
+		return true
+	}
+	netErr, isNetErr := errors.AsType[net.Error](err)
 	// A system call's error has the methods of a net.Error, even for a missing file.
-	_, errno := netErr.(syscall.Errno)
-	return (certificate || notTLS || network && !errno) && !errors.Is(err, netguard.ErrPrivate)
+	_, isErrno := netErr.(syscall.Errno)
+	return isNetErr && !isErrno
 }

@@ -20,10 +20,6 @@ const (
 	maxSockets      = 1024
 	maxHistoryBytes = 8 << 20
 	connectTimeout  = time.Minute
-
-	// More than minIdleServers may be idle only while their sockets fit in maxIdleBytes.
-	minIdleServers = 512
-	maxIdleBytes   = 60 << 20
 )
 
 // A destination says where connections go. Requests share connections only if
@@ -40,24 +36,23 @@ const anyHost = ""
 
 // A pool owns the connections of a Client, and keeps their number bounded.
 //
-// It has one http.Transport for each server, because a Transport can close its
-// idle connections only all at once, and puts no bound on those of HTTP/2.
+// It has one http.Transport for each server, because a Transport has no bound on all
+// its sockets, can close idle ones only all at once, and does not apply MaxIdleConns to HTTP/2.
 type pool struct {
 	tls     *tls.Config
 	slots   chan struct{} // It holds a token for each socket that is open or being opened.
-	maxIdle int           // This many servers may be idle.
+	maxIdle int           // The most servers that may be idle.
 
 	// These outlast a server's connections, and make the next one cheaper.
 	addresses addressBook
 	sessions  *cache[sessionKey, session]
 	histories *cache[destination, history] // It is for the servers that have left the pool.
 
-	mu        sync.Mutex
-	servers   map[destination]*server
-	idle      list.List // It holds each *server of the map that has no request, with the oldest first.
-	idleBytes int       // This is the sum of the idle servers' sizes.
-	clock     uint64    // It counts the requests that have ended.
-	waiting   int       // This many dials wait for a slot.
+	mu      sync.Mutex
+	servers map[destination]*server
+	idle    list.List // It holds each *server of the map that has no request, with the oldest first.
+	clock   uint64    // The number of requests that have ended.
+	waiting int       // The number of dials that wait for a slot.
 }
 
 // A server is a set of connections to one destination.
@@ -69,12 +64,11 @@ type server struct {
 
 	// The pool's mutex guards the other fields.
 	history  history
-	requests int // This many requests are in flight.
-	peak     int // This is the most requests that were in flight at once.
-	dials    int
+	requests int // The number of requests in flight.
+	peak     int // The most requests that were in flight at once.
+	dials    int // The number of sockets that are being opened.
 	sockets  []*socket
-	place    *list.Element // This is its place in the pool's idle list, or nil.
-	size     int           // Its sockets held about this many bytes when it became idle.
+	place    *list.Element // Its place in the pool's idle list, or nil.
 }
 
 // A history is what is known of a server. It outlasts the server's connections.
@@ -83,6 +77,11 @@ type history struct {
 	onlyHTTP1   bool
 	fromScratch bool   // Each connection needs its own look-up and a full handshake.
 	lastUsed    uint64 // Its last request ended at this reading of the pool's clock.
+}
+
+// connectsLike reports whether a connection that suits h also suits other.
+func (h history) connectsLike(other history) bool {
+	return h.onlyHTTP1 == other.onlyHTTP1 && h.fromScratch == other.fromScratch
 }
 
 // after returns the history with one more outcome in it.
@@ -119,7 +118,7 @@ func (p *pool) newServer(to destination, proxy *url.URL, known history) *server 
 	// HTTP/2's pings are left off. net/http never stops their timer, which would keep
 	// each closed connection in memory until it fires. TCP's keep-alive probes are on.
 	s.transport = &http.Transport{
-		Proxy:                  func(req *http.Request) (*url.URL, error) { return proxy, stopResend(req) },
+		Proxy:                  http.ProxyURL(proxy),
 		OnProxyConnectResponse: checkTunnel,
 		DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
 			return p.dial(ctx, s, address, rules)
@@ -127,7 +126,7 @@ func (p *pool) newServer(to destination, proxy *url.URL, known history) *server 
 		TLSClientConfig:        p.tls.Clone(),
 		TLSHandshakeTimeout:    connectTimeout,
 		Protocols:              new(http.Protocols),
-		DisableCompression:     true,
+		DisableCompression:     true,       // net/http decodes only gzip, so readBody does it all.
 		MaxIdleConnsPerHost:    maxSockets, // The crawler's own limits decide how many are opened.
 		IdleConnTimeout:        90 * time.Second,
 		MaxResponseHeaderBytes: 1 << 20,
@@ -143,11 +142,6 @@ func (p *pool) newServer(to destination, proxy *url.URL, known history) *server 
 	return s
 }
 
-// isPlain reports whether the server is reached without TLS, and so never over HTTP/2.
-func (s *server) isPlain() bool {
-	return s.destination.scheme == "http" && (s.proxy == nil || s.proxy.Scheme != "https")
-}
-
 // firstHop returns the scheme and host that the server's sockets connect to.
 func (s *server) firstHop() *url.URL {
 	if s.proxy != nil {
@@ -157,8 +151,9 @@ func (s *server) firstHop() *url.URL {
 }
 
 // acquire returns the server for a request, which must call release when it
-// ends. With fresh, the request gets a new connection that no other will use.
-func (p *pool) acquire(to destination, proxy *url.URL, fresh bool) (*server, history) {
+// ends. With ownConnection, the request gets a new one that no other will use.
+// That takes a server of its own, since a Transport cannot be asked for a new connection.
+func (p *pool) acquire(to destination, proxy *url.URL, ownConnection bool) (*server, history) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	s := p.servers[to]
@@ -168,7 +163,7 @@ func (p *pool) acquire(to destination, proxy *url.URL, fresh bool) (*server, his
 		known, _ := p.histories.get(to)
 		s = p.newServer(to, proxy, known)
 		p.servers[to] = s
-	case fresh:
+	case ownConnection:
 		s = p.newServer(s.destination, proxy, s.history)
 	}
 	p.leaveIdle(s)
@@ -192,42 +187,56 @@ const (
 // release ends a request. If it replaces the server's connections, the requests
 // that still use the old ones may finish first.
 func (p *pool) release(s *server, o outcome) {
-	var unused, replaced, surplus *server
 	p.mu.Lock()
 	p.clock++
 	s.requests--
-	current := p.servers[s.destination]
-	if current != nil {
-		before := current.history
-		known := before.after(o, p.clock)
-		if o == unreliable && current == s || known.onlyHTTP1 != before.onlyHTTP1 || known.fromScratch != before.fromScratch {
-			if current != s && current.requests == 0 {
-				replaced = current
-			}
-			p.leaveIdle(current)
-			current = p.newServer(s.destination, s.proxy, known)
-			p.servers[s.destination] = current
-		}
-		current.history = known
-		if current.requests == 0 {
-			surplus = p.rest(current, before.lastUsed)
-		}
-	}
-	if current != s && s.requests == 0 {
-		unused = s
+	finished := p.record(s, o)
+	inPool := p.servers[s.destination] == s
+	if !inPool && s.requests == 0 {
+		finished = append(finished, s)
 	}
 	// net/http goes on with a dial after its request has ended, for the sake of
 	// later requests. If handshakes stall, such dials pile up.
 	piledUp := s.dials+len(s.sockets) > 3*s.peak
-	trim := current != s || piledUp || p.waiting > 0
+	closeSpare := !inPool || piledUp || p.waiting > 0
 	p.mu.Unlock()
 
-	if trim {
+	// Closing a socket takes p.mu, so this must come after the lock is released.
+	if closeSpare {
 		s.transport.CloseIdleConnections() // This also ends the dials that no request waits for.
 	}
-	p.discard(unused)
-	p.discard(replaced)
-	p.discard(surplus)
+	for _, old := range finished {
+		p.discard(old)
+	}
+}
+
+// record applies the outcome of a request on s to the pool's server for that destination,
+// which need not be s any more. It returns the idle servers, other than s, that have
+// left the pool as a result. The caller holds p.mu.
+func (p *pool) record(s *server, o outcome) (finished []*server) {
+	current := p.servers[s.destination]
+	if current == nil {
+		return nil
+	}
+	before := current.history
+	known := before.after(o, p.clock)
+	mayBeDead := o == unreliable && current == s
+	if mayBeDead || !known.connectsLike(before) {
+		if current != s && current.requests == 0 {
+			finished = append(finished, current)
+		}
+		p.leaveIdle(current)
+		current = p.newServer(s.destination, s.proxy, known)
+		p.servers[s.destination] = current
+	}
+	current.history = known
+	if current.requests == 0 {
+		surplus := p.rest(current, before.lastUsed)
+		if surplus != nil && surplus != s {
+			finished = append(finished, surplus)
+		}
+	}
+	return finished
 }
 
 // rest makes s the newest idle server. If there are then too many, it takes one
@@ -239,25 +248,22 @@ func (p *pool) release(s *server, o outcome) {
 // longer than the oldest has been, and the same hosts keep their connections.
 func (p *pool) rest(s *server, previous uint64) *server {
 	p.leaveIdle(s)
-	s.place, s.size = p.idle.PushBack(s), 0
-	for _, socket := range s.sockets {
-		s.size += socket.size()
-	}
-	p.idleBytes += s.size
-	if n := p.idle.Len(); n <= p.maxIdle && (n <= minIdleServers || p.idleBytes <= maxIdleBytes) {
+	s.place = p.idle.PushBack(s)
+	if p.idle.Len() <= p.maxIdle {
 		return nil
 	}
-	if oldest := p.idle.Front().Value.(*server); previous == 0 || previous > oldest.history.lastUsed {
-		s = oldest
+	oldest := p.idle.Front().Value.(*server)
+	wasAwayLonger := previous != 0 && previous <= oldest.history.lastUsed
+	if wasAwayLonger {
+		return p.remove(s)
 	}
-	return p.remove(s)
+	return p.remove(oldest)
 }
 
 // leaveIdle takes s out of the idle list, if it is there. The caller holds p.mu.
 func (p *pool) leaveIdle(s *server) {
 	if s.place != nil {
 		p.idle.Remove(s.place)
-		p.idleBytes -= s.size
 		s.place = nil
 	}
 }
@@ -270,14 +276,10 @@ func (p *pool) remove(s *server) *server {
 	return s
 }
 
-// discard closes all that s has open. s is nil, or else it has left the pool
-// and has no request in flight.
+// discard closes all that s has open. s must have left the pool, and have no request in flight.
 func (p *pool) discard(s *server) {
-	if s == nil {
-		return
-	}
 	s.transport.CloseIdleConnections()
-	// An HTTP/2 connection does not count as idle until it has tidied up after a cancelled request.
+	// net/http does not count an HTTP/2 connection as idle until it has tidied up after a cancelled request.
 	p.mu.Lock()
 	sockets := slices.Clone(s.sockets)
 	p.mu.Unlock()

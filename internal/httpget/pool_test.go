@@ -111,49 +111,6 @@ func BenchmarkFetch(b *testing.B) {
 	}
 }
 
-func TestHostsThatTakeTurnsKeepTheConnectionsThatFit(t *testing.T) {
-	const hosts, fit = 560, 512
-	newFakeDNS(t)
-	var opened, open, size atomic.Int32
-	s := newServer(t, func(w http.ResponseWriter, _ *http.Request) {
-		w.Header().Set("Content-Length", fmt.Sprint(size.Load()))
-		_, _ = w.Write(make([]byte, size.Load())) // A failure shows in the client.
-	})
-	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
-		switch state {
-		case http.StateNew:
-			opened.Add(1)
-			open.Add(1)
-		case http.StateClosed:
-			open.Add(-1)
-		}
-	}
-	s.Start()
-	f := newFetcher(t)
-	// round asks n hosts in turn, and returns how many connections that opened.
-	round := func(prefix string, n int) int {
-		opened.Store(0)
-		for i := range n {
-			mustGet(t, f, named(s, fmt.Sprint(prefix, i)))
-		}
-		return int(opened.Load())
-	}
-	// On a busy machine net/http gives up a connection now and then, so the counts are not exact.
-	const slack = 20
-	assert.Equal(t, hosts, round("h", hosts))
-	assert.Less(t, round("h", hosts), slack, "after small answers they all fit")
-	size.Store(60_000)
-	round("h", hosts)
-	assert.InDelta(t, hosts-fit, round("h", hosts), slack)
-	eventually(t, func() bool { return open.Load() <= fit }, "the other connections must be closed")
-
-	assert.Equal(t, 40, round("new", 40))
-	assert.Less(t, round("new", 40), slack, "new hosts take the place of old ones")
-	round("h", 40)
-	round("h", 40)
-	assert.Less(t, round("h", 40), slack, "old hosts that become busy get a place")
-}
-
 func TestPlainHostsShareTheConnectionToTheirProxy(t *testing.T) {
 	const hosts = 50
 	var opened atomic.Int32

@@ -3,6 +3,8 @@
 package httpget_test
 
 import (
+	"fmt"
+	"net"
 	"net/http"
 	"os"
 	"os/exec"
@@ -53,12 +55,16 @@ func TestSocketsStayWithinTheProcessLimit(t *testing.T) {
 	assert.EqualValues(t, 2*len(urls), requests.Load())
 }
 
-func TestAtMost1024SocketsAreOpen(t *testing.T) {
+func skipUnlessManyFiles(t *testing.T) {
 	var limit syscall.Rlimit
 	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit))
 	if limit.Cur < 4096 {
 		t.Skip("needs 4,096 open files")
 	}
+}
+
+func TestAtMost1024SocketsAreOpen(t *testing.T) {
+	skipUnlessManyFiles(t)
 	var inFlight, most atomic.Int32
 	full := make(chan struct{})
 	fill := sync.OnceFunc(func() { time.AfterFunc(200*time.Millisecond, func() { close(full) }) })
@@ -80,4 +86,42 @@ func TestAtMost1024SocketsAreOpen(t *testing.T) {
 		assert.NoError(t, err)
 	})
 	assert.EqualValues(t, 1024, most.Load())
+}
+
+func TestHostsThatTakeTurnsKeepTheConnectionsThatFit(t *testing.T) {
+	skipUnlessManyFiles(t)
+	const hosts, fit = 944, 896
+	newFakeDNS(t)
+	var opened, open atomic.Int32
+	s := newServer(t, sayProtocol)
+	s.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		switch state {
+		case http.StateNew:
+			opened.Add(1)
+			open.Add(1)
+		case http.StateClosed:
+			open.Add(-1)
+		}
+	}
+	s.Start()
+	f := newFetcher(t)
+	// round asks n hosts in turn, and returns how many connections that opened.
+	round := func(prefix string, n int) int {
+		opened.Store(0)
+		for i := range n {
+			mustGet(t, f, named(s, fmt.Sprint(prefix, i)))
+		}
+		return int(opened.Load())
+	}
+	// On a busy machine net/http gives up a connection now and then, so the counts are not exact.
+	const slack = 20
+	assert.Equal(t, hosts, round("h", hosts))
+	assert.InDelta(t, hosts-fit, round("h", hosts), slack)
+	eventually(t, func() bool { return open.Load() <= fit }, "the other connections must be closed")
+
+	assert.Equal(t, 40, round("new", 40))
+	assert.Less(t, round("new", 40), slack, "new hosts take the place of old ones")
+	round("h", 40)
+	round("h", 40)
+	assert.Less(t, round("h", 40), slack, "old hosts that become busy get a place")
 }

@@ -25,62 +25,33 @@ var (
 	errDropped    = errors.New("the connection dropped the request without an answer")
 )
 
-// A watch follows one RoundTrip, and stops net/http from sending the request
-// again by itself. net/http does that at once and, over HTTP/2, without end.
+// A watch follows one RoundTrip, and stops net/http from sending the request again by itself.
+//
+// When a connection that was used before drops a GET, net/http sends it again at once
+// on the next idle one, and so on through all of them. Over HTTP/2 it does so after
+// GOAWAY or REFUSED_STREAM and, before Go 1.27, PROTOCOL_ERROR. Each new connection starts
+// its count afresh, so there may be no end. No setting turns this off, but httptrace shows
+// each send, and cancelling the context ends them.
 type watch struct {
-	trace httptrace.ClientTrace
+	cancel context.CancelFunc // It ends the RoundTrip.
 	// lenient is set for the caller's own transport, which may have its reasons
 	// to make several requests. Only its resends over HTTP/2 are bounded.
 	lenient bool
 
 	mu      sync.Mutex
-	cancel  context.CancelFunc
-	conn    net.Conn // The request was last sent on this connection.
-	reused  bool     // The connection had carried a request before.
-	sends   int      // The request was sent this many times since the last answer.
+	conn    net.Conn // The connection that the request was last sent on.
+	reused  bool     // That connection had carried a request before.
+	sends   int      // The number of sends since the last answer.
 	stopped bool     // The watch stopped a resend.
 }
 
-func newWatch(lenient bool) *watch {
-	w := &watch{lenient: lenient}
-	w.trace = httptrace.ClientTrace{GetConn: w.wantConn, GotConn: w.gotConn, GotFirstResponseByte: w.gotAnswer}
-	return w
-}
-
-// watchKey is the context key under which [stopResend] finds a request's watch.
-type watchKey struct{}
-
-// start returns the context for a RoundTrip. The caller must cancel it.
-//
-// Only a cancelled context stops a resend over HTTP/2. If plain is set, the
-// transport speaks only HTTP/1 and calls stopResend, which costs much less.
-func (w *watch) start(ctx context.Context, plain bool) (context.Context, context.CancelFunc) {
-	cancel := func() {}
-	if plain {
-		ctx = context.WithValue(ctx, watchKey{}, w)
-	} else {
-		ctx, cancel = context.WithCancel(ctx)
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.cancel, w.conn, w.reused, w.sends, w.stopped = cancel, nil, false, 0, false
-	return httptrace.WithClientTrace(ctx, &w.trace), cancel
-}
-
-// stopResend returns an error if req has been sent before. It is for Transport.Proxy,
-// which net/http calls before each send over HTTP/1, and whose error ends the RoundTrip.
-func stopResend(req *http.Request) error {
-	w, ok := req.Context().Value(watchKey{}).(*watch)
-	if !ok {
-		return nil
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.sends == 0 {
-		return nil
-	}
-	w.stopped = true
-	return errDropped
+// attach returns a context that has net/http report to w.
+func (w *watch) attach(ctx context.Context) context.Context {
+	return httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{
+		GetConn:              w.wantConn,
+		GotConn:              w.gotConn,
+		GotFirstResponseByte: w.gotAnswer,
+	})
 }
 
 // wantConn stops a resend early, so that no connection is opened for it.
@@ -96,8 +67,9 @@ func (w *watch) wantConn(string) {
 func (w *watch) gotConn(info httptrace.GotConnInfo) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.sends == 0 || w.lenient && (w.sends < maxSends || !isHTTP2(info.Conn)) {
-		w.conn, w.reused = info.Conn, info.Reused
+	if w.allows(info.Conn) {
+		w.conn = info.Conn
+		w.reused = info.Reused
 		w.sends++
 		return
 	}
@@ -107,6 +79,14 @@ func (w *watch) gotConn(info httptrace.GotConnInfo) {
 		// Over HTTP/1, net/http writes the request before it looks at the context.
 		_ = info.Conn.Close() // Only this request has the connection, so nothing can be lost.
 	}
+}
+
+// allows reports whether the request may be sent on conn. The caller holds w.mu.
+func (w *watch) allows(conn net.Conn) bool {
+	if w.lenient {
+		return w.sends < maxSends || !isHTTP2(conn)
+	}
+	return w.sends == 0
 }
 
 func (w *watch) gotAnswer() {
@@ -137,19 +117,23 @@ const (
 func (w *watch) judge(err error) resend {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	_, reset := errors.AsType[streamError](err)
+	_, onlyStreamWasReset := errors.AsType[streamError](err)
+	oldConnectionDied := w.sends > 0 && w.reused && !onlyStreamWasReset
 	switch {
 	case w.stopped && w.reused && isHTTP2(w.conn):
 		// This is routine: HTTP/2 servers end a connection after so many requests.
 		return resendAtOnce
-	case w.stopped, w.sends > 0 && w.reused && !reset && !w.lenient:
+	case w.stopped:
+		return resendAfterPause
+	case oldConnectionDied && !w.lenient:
+		// net/http would resend this over HTTP/1, but over HTTP/2 it gives up.
 		return resendAfterPause
 	}
 	return noResend
 }
 
-// forOneSend returns a copy of req with its body at the start. net/http cannot get
-// that body a second time, so it says why it wanted to, in place of sending it.
+// forOneSend returns a copy of req with its body at the start, and with no GetBody.
+// net/http then cannot send that body again, and returns the reason why it wanted to.
 func forOneSend(ctx context.Context, req *http.Request) (_ *http.Request, err error) {
 	once := req.WithContext(ctx)
 	if req.GetBody != nil {
@@ -159,13 +143,11 @@ func forOneSend(ctx context.Context, req *http.Request) (_ *http.Request, err er
 	return once, err
 }
 
-// judgeUnsafe is judge for any method but GET. The server may have acted on such a
-// request, so it is sent again only if the server has said that it did not.
-func judgeUnsafe(err error, ownTransport bool) resend {
-	if text := err.Error(); ownTransport && (strings.Contains(text, "graceful shutdown GOAWAY") || strings.Contains(text, "REFUSED_STREAM")) {
-		return resendAtOnce
-	}
-	return noResend
+// wasNotProcessed reports whether an HTTP/2 server has said that it did not act on a request.
+// It reads the error's text, because for a request with a body that is all that net/http keeps.
+func wasNotProcessed(err error) bool {
+	text := err.Error()
+	return strings.Contains(text, "graceful shutdown GOAWAY") || strings.Contains(text, "REFUSED_STREAM")
 }
 
 // explainStop replaces the error that the watch itself caused by stopping a resend.
@@ -197,8 +179,9 @@ func isHTTP2(conn net.Conn) bool {
 	return ok && secure.ConnectionState().NegotiatedProtocol == "h2"
 }
 
-// refusesHTTP2 reads the error's text, because net/http reports this code in
-// three ways, and exports none of them.
+// refusesHTTP2 reports whether the server asked for HTTP/1.1, to which net/http does not fall
+// back by itself. It reads the error's text, because net/http reports this code in three ways,
+// and exports none of them.
 func refusesHTTP2(err error) bool { return strings.Contains(err.Error(), "HTTP_1_1_REQUIRED") }
 
 // A streamError says that one HTTP/2 request was reset, and not its connection.

@@ -2,10 +2,12 @@ package httpget_test
 
 import (
 	"context"
+	"go/build"
 	"io"
 	"net"
 	"net/http"
 	"net/http/httptrace"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -42,6 +44,12 @@ func TestHTTP2ResendsAreBounded(t *testing.T) {
 				}
 				_, err := get(t, f, s.URL)
 				assert.ErrorIs(t, err, crawler.ErrTransient)
+				if name == "protocol error" && slices.Contains(build.Default.ReleaseTags, "go1.27") {
+					// net/http no longer sends this again, so it is a reset like any other.
+					assert.ErrorContains(t, err, "PROTOCOL_ERROR")
+					assert.EqualValues(t, 1, requests.Load())
+					return
+				}
 				assert.EqualError(t, err, "the server refused the request 3 times without an answer")
 				assert.EqualValues(t, 3, requests.Load())
 			})
@@ -144,7 +152,7 @@ func serveAndDrop(t *testing.T, scheme string, drop func(path string, reused boo
 }
 
 func TestDroppedRequestIsResentOnceAfterAPause(t *testing.T) {
-	for _, scheme := range []string{"http", "https"} { // The fetcher stops net/http's own resends in another way for each.
+	for _, scheme := range []string{"http", "https"} {
 		arrivals := make(chan time.Time, 100)
 		f, url := serveAndDrop(t, scheme, func(string, bool) bool {
 			arrivals <- time.Now()

@@ -9,8 +9,8 @@ import (
 // maxSessionBytes limits the TLS sessions that are kept. Each holds its server's certificates.
 const maxSessionBytes = 64 << 20
 
-// A sessionKey names a TLS session. The name alone would not do: two ports of a host
-// may be two servers, and tls.Config.ServerName gives all hosts one name.
+// A sessionKey names a TLS session. crypto/tls uses only the server's name, which would not do:
+// two ports of a host may be two servers, and tls.Config.ServerName gives all hosts one name.
 type sessionKey struct {
 	host string // This is the destination's host and port.
 	name string // crypto/tls gives this name, which may be that of a proxy.
@@ -20,13 +20,16 @@ type sessionKey struct {
 type session struct{ ticket, state []byte }
 
 // mayResume reports whether the pool may add its own session cache to a copy of
-// the caller's config. A resumed handshake would skip the two functions.
+// the caller's config. crypto/tls calls neither of the two functions in a resumed handshake.
 func mayResume(config *tls.Config) bool {
 	return config.ClientSessionCache == nil && config.VerifyPeerCertificate == nil && config.GetClientCertificate == nil
 }
 
-// serverSessions is the [tls.ClientSessionCache] of one server. If a session cannot
-// be encoded or decoded, the only harm is a full handshake, so no error is reported.
+// serverSessions is the [tls.ClientSessionCache] of one server. The cache of crypto/tls has
+// no bound in bytes, and drops the session that is needed next when hosts take turns.
+//
+// If a session cannot be encoded or decoded, the only harm is a full handshake, so no
+// error is reported.
 type serverSessions struct {
 	all    *cache[sessionKey, session]
 	server *server

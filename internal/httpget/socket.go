@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net"
 	"slices"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -13,26 +12,38 @@ import (
 // makeRoom closes the sockets of the server that has been idle longest. If no
 // server is idle, it closes the spare sockets of the busy ones.
 func (p *pool) makeRoom() {
-	var spare []*server
-	p.mu.Lock()
-	var oldest *server
-	for e := p.idle.Front(); e != nil && oldest == nil; e = e.Next() {
-		if s := e.Value.(*server); len(s.sockets) > 0 {
-			oldest = p.remove(s)
-		}
+	if oldest := p.removeOldestConnected(); oldest != nil {
+		p.discard(oldest)
+		return
 	}
-	if oldest == nil {
-		for _, s := range p.servers {
-			if s.dials+len(s.sockets) > s.requests {
-				spare = append(spare, s)
-			}
-		}
-	}
-	p.mu.Unlock()
-	p.discard(oldest)
-	for _, s := range spare {
+	for _, s := range p.withSpareSockets() {
 		s.transport.CloseIdleConnections()
 	}
+}
+
+// removeOldestConnected takes the oldest idle server that has a socket out of the pool.
+// It returns nil if there is none.
+func (p *pool) removeOldestConnected() *server {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for e := p.idle.Front(); e != nil; e = e.Next() {
+		if s := e.Value.(*server); len(s.sockets) > 0 {
+			return p.remove(s)
+		}
+	}
+	return nil
+}
+
+// withSpareSockets returns the servers that have more sockets than requests.
+func (p *pool) withSpareSockets() (servers []*server) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, s := range p.servers {
+		if s.dials+len(s.sockets) > s.requests {
+			servers = append(servers, s)
+		}
+	}
+	return servers
 }
 
 // takeSlot waits until the pool may open one more socket. While it waits, each
@@ -60,12 +71,14 @@ func (p *pool) takeSlot(ctx context.Context) error {
 	}
 }
 
+// add changes a counter that p.mu guards.
 func (p *pool) add(counter *int, n int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	*counter += n
 }
 
+// dial opens a socket for s, once there is a slot for it.
 func (p *pool) dial(ctx context.Context, s *server, address string, rules dialRules) (net.Conn, error) {
 	p.add(&s.dials, 1)
 	defer p.add(&s.dials, -1)
@@ -95,26 +108,11 @@ func (p *pool) dial(ctx context.Context, s *server, address string, rules dialRu
 // A socket gives its slot back when it is closed.
 type socket struct {
 	net.Conn
-	pool        *pool
-	server      *server
-	largestRead atomic.Int64 // This is the size of the largest buffer that was given to Read.
+	pool   *pool
+	server *server
 }
 
-// Read is never called twice at once, so the store cannot hide a larger one.
-func (s *socket) Read(buffer []byte) (int, error) {
-	if size := int64(len(buffer)); size > s.largestRead.Load() {
-		s.largestRead.Store(size)
-	}
-	return s.Conn.Read(buffer)
-}
-
-// size estimates the memory of an idle connection, from heap profiles. Its stacks and
-// state are fixed. The buffers of TLS and HTTP/2 grow with the answers, and never shrink.
-func (s *socket) size() int {
-	const fixed, largestBuffer = 40 << 10, 40 << 10
-	return fixed + 2*int(min(s.largestRead.Load(), largestBuffer))
-}
-
+// Close may be called twice, by net/http and by the pool, and gives the slot back only once.
 func (s *socket) Close() error {
 	err := s.Conn.Close()
 	s.pool.mu.Lock()
