@@ -13,13 +13,20 @@ import (
 var (
 	xmlDeclaration = regexp.MustCompile(`^<\?xml[^>]*?encoding\s*=\s*["']([^"'>]*)["']`)
 	cssDeclaration = regexp.MustCompile(`^@charset "([^"]*)";`)
-	charsetParam   = regexp.MustCompile(`(?i)charset\s*=\s*["']?([^\s;"']*)`)
 )
 
-// labelIn returns what follows the first "charset=" in s, or "".
+// labelIn returns what follows the first "charset=" in s, in lower case, or "".
 func labelIn(s string) string {
-	if m := charsetParam.FindStringSubmatch(s); m != nil {
-		return m[1]
+	_, rest, found := strings.Cut(strings.ToLower(s), "charset")
+	for found {
+		if value, ok := strings.CutPrefix(strings.TrimSpace(rest), "="); ok {
+			value = strings.TrimLeft(strings.TrimSpace(value), `"'`)
+			if end := strings.IndexAny(value, " \t\n\f\r;\"'"); end >= 0 {
+				return value[:end]
+			}
+			return value
+		}
+		_, rest, found = strings.Cut(rest, "charset")
 	}
 	return ""
 }

@@ -46,9 +46,10 @@ func TestDeclarations(t *testing.T) {
 func TestOnlyARealMetaTagDeclares(t *testing.T) {
 	const meta = `<meta charset="koi8-r">`
 	for page, want := range map[string]string{
-		`<!DOCTYPE html><html lang="en"><head>` + meta: "koi8-r",
-		"<meta\ncharset\n=\nkoi8-r>":                   "koi8-r",
-		`<noscript>` + meta:                            "koi8-r",
+		`<!DOCTYPE html><html lang="en"><head>` + meta:                                    "koi8-r",
+		"<meta\ncharset\n=\nkoi8-r>":                                                      "koi8-r",
+		`<noscript>` + meta:                                                               "koi8-r",
+		`<meta http-equiv=content-type content="charset; CHARSET = 'gbk' x">`:             "gbk",
 		`<meta http-equiv="content-type" content="text/html; charset=utf-8" charset=gbk>`: "gbk",
 		`<html a='>` + meta + `'><meta charset=gbk>`:                                      "gbk",
 		`<html ` + meta:  "",
