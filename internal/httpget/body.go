@@ -10,7 +10,6 @@ import (
 	"math"
 	"net/http"
 	"slices"
-	"sync"
 )
 
 // DefaultMaxBytes limits a body where the caller sets no limit.
@@ -52,7 +51,8 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 		}
 		r = io.MultiReader(bytes.NewReader(body[:size+1]), r)
 	}
-	body, err := readInChunks(io.LimitReader(r, min(limit, math.MaxInt64-1)+1))
+	oneTooMany := min(limit, math.MaxInt64-1) + 1
+	body, err := io.ReadAll(io.LimitReader(r, oneTooMany))
 	if err != nil {
 		return nil, fmt.Errorf("reading stopped short: %w", err)
 	}
@@ -60,34 +60,6 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	return body, nil
-}
-
-type chunk [32 << 10]byte
-
-var chunks = sync.Pool{New: func() any { return new(chunk) }}
-
-// readInChunks is io.ReadAll with buffers that are used again. The result is then
-// its only allocation, where io.ReadAll leaves more garbage than the body is long.
-func readInChunks(r io.Reader) ([]byte, error) {
-	parts := make([][]byte, 0, 8)
-	defer func() {
-		for _, part := range parts {
-			chunks.Put((*chunk)(part[:cap(part)]))
-		}
-	}()
-	for {
-		if len(parts) == 0 || len(parts[len(parts)-1]) == len(chunk{}) {
-			parts = append(parts, chunks.Get().(*chunk)[:0])
-		}
-		last := &parts[len(parts)-1]
-		n, err := r.Read((*last)[len(*last):cap(*last)])
-		*last = (*last)[:len(*last)+n]
-		if err == io.EOF {
-			return bytes.Join(parts, nil), nil
-		} else if err != nil {
-			return nil, err
-		}
-	}
 }
 
 // readBody reads, decodes and closes the body, and makes the header match it.

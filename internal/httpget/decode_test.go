@@ -150,20 +150,6 @@ func TestCutConnectionIsNeverACleanEnd(t *testing.T) {
 	}
 }
 
-func TestReadInChunksAtTheirEdges(t *testing.T) {
-	page := samplePage(5000)
-	var bodies [][]byte
-	for _, size := range []int{0, 1, len(chunk{}) - 1, len(chunk{}), len(chunk{}) + 1, 9 * len(chunk{})} {
-		body, err := readInChunks(iotest.DataErrReader(bytes.NewReader(page[len(page)-size:])))
-		require.NoError(t, err)
-		require.Len(t, body, size)
-		bodies = append(bodies, body)
-	}
-	for _, body := range bodies { // No later read has written over an earlier result.
-		require.True(t, bytes.HasSuffix(page, body))
-	}
-}
-
 func BenchmarkDecode(b *testing.B) {
 	page := samplePage(500)
 	for _, name := range pooledEncodings {
