@@ -71,7 +71,8 @@ func (f *Frontier) fail(err error) {
 }
 
 func (f *Frontier) startTimer() {
-	if f.timer == nil && f.err == nil && (f.state.txn != nil || len(f.state.unsynced) > 0) {
+	hasWork := f.state.txn != nil || len(f.state.unsynced) > 0
+	if hasWork && f.timer == nil && f.err == nil {
 		f.timer = time.AfterFunc(commitInterval, func() {
 			_ = f.flush() // The frontier keeps the error, and the next call returns it.
 		})
@@ -105,7 +106,9 @@ func (f *Frontier) flush() error {
 // holds flushing, and not mu.
 func (f *Frontier) syncOutputs() []frontier.ID {
 	f.mu.Lock()
-	ids, sync, failed := f.state.unsynced, f.state.sync, f.err != nil
+	ids := f.state.unsynced
+	sync := f.state.sync
+	failed := f.err != nil
 	f.state.unsynced = nil
 	f.mu.Unlock()
 	if len(ids) == 0 || sync == nil || failed {

@@ -124,7 +124,8 @@ func (f *Frontier) Close() error {
 	if !f.locked {
 		err = errors.Join(err, f.db.Close())
 	}
-	f.db, f.err = nil, describe(f.path, fs.ErrClosed)
+	f.db = nil
+	f.err = describe(f.path, fs.ErrClosed)
 	return err
 }
 
@@ -138,7 +139,8 @@ func (f *Frontier) Reset(ctx context.Context) error {
 func (f *Frontier) Push(ctx context.Context, tasks []frontier.Task) error {
 	var refusal error
 	err := f.update(ctx, func(s *state) {
-		if refusal = s.agree(tasks); refusal == nil {
+		refusal = s.agree(tasks)
+		if refusal == nil {
 			s.push(tasks)
 		}
 	})
@@ -181,7 +183,12 @@ func (f *Frontier) Settle(ctx context.Context, results []frontier.Result) error 
 func (f *Frontier) Release(ctx context.Context, results []frontier.Result) error {
 	return f.update(ctx, func(s *state) {
 		for _, r := range results {
-			if h := s.leases[r.ID]; h != nil && s.release(h, r) {
+			h := s.leases[r.ID]
+			if h == nil {
+				continue
+			}
+			hadSlot := s.release(h, r)
+			if hadSlot {
 				s.saveLease(r.ID, h)
 			}
 		}

@@ -54,12 +54,13 @@ var (
 // sound. It also returns the checksum of the entries.
 func openFile(path string) (db *bolt.DB, sum uint64, err error) {
 	info, err := os.Stat(path)
-	isNew := err != nil || info.Mode().IsRegular() && info.Size() == 0
+	isNew := err != nil || (info.Mode().IsRegular() && info.Size() == 0)
 	if !isNew {
 		if !info.Mode().IsRegular() {
 			return nil, 0, errors.New("not a regular file")
 		}
-		if sum, err = inspect(path); err != nil {
+		sum, err = inspect(path)
+		if err != nil {
 			return nil, 0, err
 		}
 	}
@@ -102,7 +103,8 @@ func inspect(path string) (sum uint64, err error) {
 	db, openErr := openBolt(path, true)
 	if errors.Is(openErr, errInUse) {
 		return 0, openErr
-	} else if openErr == nil {
+	}
+	if openErr == nil {
 		defer func() { err = errors.Join(err, db.Close()) }()
 	}
 	file, err := os.Open(path)
@@ -114,7 +116,8 @@ func inspect(path string) (sum uint64, err error) {
 	if err != nil {
 		return 0, err
 	}
-	if sum, err = verify(file, info.Size()); err != nil {
+	sum, err = verify(file, info.Size())
+	if err != nil {
 		return 0, err
 	}
 	return sum, openErr

@@ -38,9 +38,18 @@ const (
 	stageUnsynced       // Its task is finished, but is done again if the process dies before the next sync.
 )
 
+// appendTask appends what a lease and a timer keep of their task.
+func appendTask(b []byte, t frontier.Task) []byte {
+	b = wire.AppendString(b, t.Key)
+	b = wire.AppendString(b, t.Host)
+	return wire.AppendString(b, t.Data)
+}
+
 func (s *state) saveLease(id frontier.ID, h *held) {
-	value := wire.AppendString(wire.AppendString(wire.AppendString(nil, h.Key), h.Host), h.Data)
-	if value = wire.AppendInt(wire.AppendBool(value, h.reopened), h.stage); h.once {
+	value := appendTask(nil, h.Task)
+	value = wire.AppendBool(value, h.reopened)
+	value = wire.AppendInt(value, h.stage)
+	if h.once {
 		value = wire.AppendBool(value, true)
 	}
 	s.leaseRecords.set(numberKey(int64(id)), value)
@@ -48,7 +57,8 @@ func (s *state) saveLease(id frontier.ID, h *held) {
 
 func (s *state) commitLease(id frontier.ID) {
 	if h := s.leases[id]; h != nil {
-		h.once, s.commitNow = true, true
+		h.once = true
+		s.commitNow = true
 		s.saveLease(id, h)
 	}
 }
@@ -81,11 +91,15 @@ func (s *state) lease(n int, ttl time.Duration) frontier.Batch {
 	}
 	// Format 1 had no checksum, so a wrong count may show only here.
 	stuck := s.unfinished > 0 && len(batch.Leases) < n && batch.Wait == 0
-	if stuck || s.unfinished <= 0 && (s.unfinished < 0 || s.wait() > 0 || !s.turns.empty() || !s.reopened.empty()) {
+	endedEarly := s.unfinished == 0 && s.hasWork()
+	if stuck || endedEarly || s.unfinished < 0 {
 		s.check(damaged("its count of unfinished tasks is wrong"))
 	}
 	return batch
 }
+
+// hasWork reports whether any task is leased or waiting, whatever the count says.
+func (s *state) hasWork() bool { return s.wait() > 0 || !s.turns.empty() || !s.reopened.empty() }
 
 func (s *state) hold(id frontier.ID, h *held) {
 	s.leases[id] = h
@@ -98,8 +112,11 @@ func (s *state) next() (l frontier.Lease, ok bool) {
 	reopened := !s.reopened.empty()
 	if reopened {
 		l.Key, _ = s.dequeue(&s.reopened)
-	} else if l, ok = s.take(); !ok {
-		return l, false
+	} else {
+		l, ok = s.take()
+		if !ok {
+			return l, false
+		}
 	}
 	r, known := s.record(l.Key)
 	l.Depth = r.depth
@@ -108,7 +125,8 @@ func (s *state) next() (l frontier.Lease, ok bool) {
 	} else {
 		l.Lost = s.timesLost(l.Key)
 	}
-	if !known || reopened && l.Memo == nil {
+	lacksMemo := reopened && l.Memo == nil
+	if !known || lacksMemo {
 		s.check(damaged("the record of a waiting task is missing"))
 	}
 	return l, true
@@ -121,10 +139,12 @@ func (s *state) timesLost(key string) int {
 	return 0
 }
 
+// wait returns the time until a timer fires or a lease expires, or 0 if there is neither.
 func (s *state) wait() time.Duration {
 	wake, ok := s.firstTimer()
 	if len(s.leases) > 0 && (!ok || s.nextExpiry.Before(wake)) {
-		wake, ok = s.nextExpiry, true
+		wake = s.nextExpiry
+		ok = true
 	}
 	if !ok {
 		return 0

@@ -63,7 +63,8 @@ func readHeaders(file io.ReaderAt, usualPageSize int) (headers [2]header, err er
 		if _, err := file.ReadAt(headers[i][:], offset); err != nil && err != io.EOF {
 			return headers, err
 		}
-		if offset = int64(usualPageSize); headers[0].valid() {
+		offset = int64(usualPageSize)
+		if headers[0].valid() {
 			offset = int64(headers[0].pageSize())
 		}
 	}
@@ -75,10 +76,10 @@ func readHeaders(file io.ReaderAt, usualPageSize int) (headers [2]header, err er
 type pageReader struct {
 	file   io.ReaderAt
 	header *header
-	size   uint64   // This many pages are in use and really in the file.
+	size   uint64   // The number of pages that are in use and really in the file.
 	used   []uint64 // A page's bit is set once something has pointed to it.
-	count  uint64   // It counts those bits.
-	spare  [][]byte
+	count  uint64   // The number of those bits that are set.
+	spare  [][]byte // Buffers that no walk is using.
 }
 
 // A visitFunc is given each entry of a tree. The slices are valid only during the call.
@@ -105,7 +106,8 @@ func (r *pageReader) read(id uint64) (page []byte, err error) {
 		return nil, err
 	}
 	if last := len(r.spare) - 1; last >= 0 {
-		page, r.spare = r.spare[last], r.spare[:last]
+		page = r.spare[last]
+		r.spare = r.spare[:last]
 	}
 	size := r.header.pageSize()
 	page = slices.Grow(page[:0], int(size))[:size]
@@ -153,36 +155,64 @@ func (r *pageReader) walk(id uint64, first []byte, visit visitFunc) error {
 	return err
 }
 
+// An element describes one key of a page. In a leaf the key has a value, and in a branch a child.
+type element struct {
+	keyAt              uint64 // The offset of the key in the page. The value follows the key.
+	keySize, valueSize uint64
+	isBucket           bool
+	child              uint64 // The ID of the page below.
+}
+
+// elementAt reads the element at an offset in a page of the given kind.
+func elementAt(page []byte, at int, kind uint64) element {
+	if kind == branchPage {
+		return element{
+			keyAt:   uint64(at) + uint32At(page, at),
+			keySize: uint32At(page, at+4),
+			child:   uint64At(page, at+8),
+		}
+	}
+	return element{
+		isBucket:  uint32At(page, at) != 0,
+		keyAt:     uint64(at) + uint32At(page, at+4),
+		keySize:   uint32At(page, at+8),
+		valueSize: uint32At(page, at+12),
+	}
+}
+
 func (r *pageReader) walkPage(page, first []byte, visit visitFunc) error {
 	wrong := func() error { return damaged("page %d has wrong content", uint64At(page, 0)) }
-	kind, count := uint16At(page, 8), uint16At(page, 10)
+	kind := uint16At(page, 8)
+	count := uint16At(page, 10)
 	// The keys and values follow the elements, with no gaps.
 	next := pageHeaderSize + count*elementSize
-	if kind != leafPage && kind != branchPage || next > uint64(len(page)) || count == 0 && (first != nil || kind == branchPage) {
+	knownKind := kind == leafPage || kind == branchPage
+	mayBeEmpty := kind == leafPage && first == nil
+	if !knownKind || next > uint64(len(page)) || (count == 0 && !mayBeEmpty) {
 		return wrong()
 	}
 	var previous []byte
 	for i := range int(count) {
-		at := pageHeaderSize + i*elementSize
-		var flags, offset, keySize, valueSize uint64
-		if kind == leafPage {
-			flags, offset, keySize, valueSize = uint32At(page, at), uint32At(page, at+4), uint32At(page, at+8), uint32At(page, at+12)
-		} else {
-			offset, keySize = uint32At(page, at), uint32At(page, at+4)
-		}
-		if uint64(at)+offset != next || next+keySize+valueSize > uint64(len(page)) {
+		e := elementAt(page, pageHeaderSize+i*elementSize, kind)
+		valueAt := e.keyAt + e.keySize
+		end := valueAt + e.valueSize
+		if e.keyAt != next || end > uint64(len(page)) {
 			return wrong()
 		}
-		key, value := page[next:][:keySize], page[next+keySize:][:valueSize]
-		if bytes.Compare(previous, key) >= 0 || i == 0 && first != nil && !bytes.Equal(first, key) {
+		key := page[e.keyAt:valueAt]
+		inOrder := bytes.Compare(previous, key) < 0
+		startsWrongly := i == 0 && first != nil && !bytes.Equal(first, key)
+		if !inOrder || startsWrongly {
 			return wrong()
 		}
-		previous, next = key, next+keySize+valueSize
+		previous = key
+		next = end
+
 		var err error
 		if kind == leafPage {
-			err = visit(key, value, flags != 0)
+			err = visit(key, page[valueAt:end], e.isBucket)
 		} else {
-			err = r.walk(uint64At(page, at+8), key, visit)
+			err = r.walk(e.child, key, visit)
 		}
 		if err != nil {
 			return err
@@ -201,9 +231,11 @@ func (r *pageReader) checkFreelist() error {
 	if err != nil {
 		return err
 	}
-	count, ids := uint16At(page, 10), page[pageHeaderSize:]
+	count := uint16At(page, 10)
+	ids := page[pageHeaderSize:]
 	if count == 0xFFFF { // A long list starts with its length.
-		count, ids = uint64At(ids, 0), ids[8:]
+		count = uint64At(ids, 0)
+		ids = ids[8:]
 	}
 	if uint16At(page, 8) != freelistPage || count > uint64(len(ids)/8) || 2+r.count+count != r.size {
 		return damaged("the list of free pages is wrong")

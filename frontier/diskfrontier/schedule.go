@@ -39,15 +39,21 @@ func (s *state) host(name string) *host {
 	s.size += 2 * pageCost // Its record and its queue may each be alone on a page.
 	value := s.hostRecords.get(textKey(name))
 	if value == nil {
-		h.returned, h.backlog = s.newQueue(), s.newQueue()
+		h.returned = s.newQueue()
+		h.backlog = s.newQueue()
 		if name != "" {
 			h.limit = 1
 		}
 		return h
 	}
 	r := wire.NewReader(value)
-	h.returned, h.backlog, h.leased, h.limit = readQueue(r), readQueue(r), r.Int(), r.Int()
-	h.clock, h.dataSerial, h.hasTurn = r.Int64(), r.Int64(), r.Bool()
+	h.returned = readQueue(r)
+	h.backlog = readQueue(r)
+	h.leased = r.Int()
+	h.limit = r.Int()
+	h.clock = r.Int64()
+	h.dataSerial = r.Int64()
+	h.hasTurn = r.Bool()
 	if len(r.Rest()) > 0 {
 		h.urgent = readQueue(r)
 	}
@@ -57,11 +63,14 @@ func (s *state) host(name string) *host {
 
 func (s *state) saveHosts() {
 	for name, h := range s.hosts {
-		value := h.backlog.append(h.returned.append(nil))
-		for _, n := range []int64{int64(h.leased), int64(h.limit), h.clock, h.dataSerial} {
-			value = wire.AppendInt(value, n)
-		}
-		if value = wire.AppendBool(value, h.hasTurn); !h.urgent.empty() {
+		value := h.returned.append(nil)
+		value = h.backlog.append(value)
+		value = wire.AppendInt(value, h.leased)
+		value = wire.AppendInt(value, h.limit)
+		value = wire.AppendInt(value, h.clock)
+		value = wire.AppendInt(value, h.dataSerial)
+		value = wire.AppendBool(value, h.hasTurn)
+		if !h.urgent.empty() {
 			value = h.urgent.append(value)
 		}
 		s.hostRecords.save(textKey(name), value)
@@ -195,7 +204,7 @@ func (s *state) after(d time.Duration) int64 {
 // setTimer gives t back to its host at a Unix microsecond. If t has no key, it
 // gives the host its turn then.
 func (s *state) setTimer(at int64, t frontier.Task) {
-	value := wire.AppendString(wire.AppendString(wire.AppendString(nil, t.Key), t.Host), t.Data)
+	value := appendTask(nil, t)
 	s.size += len(value) + entryCost
 	s.timers.put([]byte(numberKey(at, s.nextSerial())), value)
 }

@@ -40,16 +40,23 @@ type record struct {
 }
 
 func (s *state) begin(tx *bolt.Tx) {
-	if s.txn = newTxn(tx); s.err != nil {
+	s.txn = newTxn(tx)
+	if s.err != nil {
 		return
 	}
 	totals := s.meta.get(totalsKey)
 	if totals == nil {
-		s.unfinished, s.turns, s.reopened, s.parked = 0, s.newQueue(), s.newQueue(), s.newQueue()
+		s.unfinished = 0
+		s.turns = s.newQueue()
+		s.reopened = s.newQueue()
+		s.parked = s.newQueue()
 		return
 	}
 	r := wire.NewReader(totals)
-	s.serial, s.unfinished, s.turns, s.reopened = r.Int64(), r.Int64(), readQueue(r), readQueue(r)
+	s.serial = r.Int64()
+	s.unfinished = r.Int64()
+	s.turns = readQueue(r)
+	s.reopened = readQueue(r)
 	if len(r.Rest()) > 0 {
 		s.parked = readQueue(r)
 	} else {
@@ -64,7 +71,8 @@ func (s *state) start(sum uint64) {
 	died := s.meta.get(openKey) != nil
 	s.meta.set(versionKey, []byte(version))
 	s.meta.set(openKey, []byte{1})
-	if taken := s.takeBackLeases(); died {
+	taken := s.takeBackLeases()
+	if died {
 		s.careful = taken + carefulLeases
 	}
 	s.commitNow = true
@@ -73,8 +81,12 @@ func (s *state) start(sum uint64) {
 func (s *state) end() error {
 	if s.err == nil {
 		s.saveHosts()
-		totals := wire.AppendInt(wire.AppendInt(nil, s.serial), s.unfinished)
-		s.meta.save(totalsKey, s.parked.append(s.reopened.append(s.turns.append(totals))))
+		totals := wire.AppendInt(nil, s.serial)
+		totals = wire.AppendInt(totals, s.unfinished)
+		totals = s.turns.append(totals)
+		totals = s.reopened.append(totals)
+		totals = s.parked.append(totals)
+		s.meta.save(totalsKey, totals)
 	}
 	err := s.commit()
 	s.txn = nil
@@ -87,7 +99,9 @@ func (s *state) reset() {
 	}
 	if s.err == nil {
 		clear(s.leases)
-		s.suspects, s.careful, s.unsynced = 0, 0, nil
+		s.suspects = 0
+		s.careful = 0
+		s.unsynced = nil
 		s.begin(s.tx)
 	}
 	if s.err == nil {
@@ -125,14 +139,17 @@ func (s *state) record(key string) (_ record, known bool) {
 		return record{}, false
 	}
 	r := wire.NewReader(value)
-	rec := record{r.Int(), r.Int64(), r.Bool()}
+	rec := record{depth: r.Int(), memo: r.Int64(), finished: r.Bool()}
 	s.check(r.Err())
 	return rec, true
 }
 
 func (s *state) setRecord(key string, r record) {
 	s.size += pageCost
-	s.seen.set(textKey(key), wire.AppendBool(wire.AppendInt(wire.AppendInt(nil, r.depth), r.memo), r.finished))
+	value := wire.AppendInt(nil, r.depth)
+	value = wire.AppendInt(value, r.memo)
+	value = wire.AppendBool(value, r.finished)
+	s.seen.set(textKey(key), value)
 }
 
 func (s *state) push(tasks []frontier.Task) {
@@ -167,7 +184,8 @@ func (s *state) finish(h *held, memo []byte) {
 	if len(memo) > 0 {
 		s.memos.set(numberKey(r.memo), memo)
 	}
-	if r.finished = r.depth >= h.Depth; r.finished {
+	r.finished = r.depth >= h.Depth
+	if r.finished {
 		s.unfinished--
 	} else {
 		s.enqueue(&s.reopened, h.Key, nil) // A shorter path arrived while the task was leased.

@@ -98,8 +98,9 @@ func (t *txn) table(name string, fill float64) *table {
 		return nil
 	}
 	bucket.FillPercent = fill
-	t.tables = append(t.tables, &table{t, bucket, bucket.Cursor(), map[string][]byte{}, newSummer(name)})
-	return t.tables[len(t.tables)-1]
+	opened := &table{txn: t, bucket: bucket, cursor: bucket.Cursor(), changes: map[string][]byte{}, summer: newSummer(name)}
+	t.tables = append(t.tables, opened)
+	return opened
 }
 
 // get returns nil for a missing key. The value is valid until the commit.
@@ -188,20 +189,25 @@ func (q queue) empty() bool { return q.head == q.tail }
 func (q queue) length() int64 { return q.tail - q.head }
 
 func (q queue) append(b []byte) []byte {
-	return wire.AppendInt(wire.AppendInt(wire.AppendInt(b, q.serial), q.head), q.tail)
+	b = wire.AppendInt(b, q.serial)
+	b = wire.AppendInt(b, q.head)
+	return wire.AppendInt(b, q.tail)
 }
 
 func readQueue(r *wire.Reader) queue { return queue{r.Int64(), r.Int64(), r.Int64()} }
 
 func (t *txn) enqueue(q *queue, name string, data []byte) {
-	t.queues.set(numberKey(q.serial, q.tail), wire.AppendString(wire.AppendString(nil, name), data))
+	item := wire.AppendString(nil, name)
+	item = wire.AppendString(item, data)
+	t.queues.set(numberKey(q.serial, q.tail), item)
 	q.tail++
 }
 
 func (t *txn) dequeue(q *queue) (name string, data []byte) {
 	key := numberKey(q.serial, q.head)
 	r := wire.NewReader(t.queues.get(key))
-	name, data = r.Text(), own(r.Bytes())
+	name = r.Text()
+	data = own(r.Bytes())
 	t.check(r.Err())
 	t.queues.set(key, nil)
 	q.head++

@@ -71,14 +71,16 @@ func verify(file io.ReaderAt, size int64) (sum uint64, err error) {
 	}
 	bothValid := headers[0].valid() && headers[1].valid()
 	cutShort := newest != nil && uint64(size)/newest.pageSize() < newest.pages()
+	isSoundAndEmpty := bothValid && err == nil && !cutShort && c.buckets == 0
+	looksForeign := !marked && c.known < len(oldBuckets())-1 // Format 1 has no mark, and damage may have changed one name.
 	switch {
-	case bothValid && err == nil && !cutShort && c.buckets == 0 && (!marked || newest.commit() <= 1):
+	case isSoundAndEmpty && (!marked || newest.commit() <= 1):
 		return 0, nil // Its process ended before the first commit.
 	case !marked && c.version != "" && c.version != oldVersion && c.version != version:
 		return 0, newerFormat(c.version)
-	case !marked && c.known < len(oldBuckets())-1 && cutShort:
+	case looksForeign && cutShort:
 		return 0, fmt.Errorf("%w, or is cut short", errForeign)
-	case !marked && c.known < len(oldBuckets())-1: // Format 1 has no mark, and damage may have changed one name.
+	case looksForeign:
 		return 0, errForeign
 	case cutShort:
 		return 0, damaged("it is cut short, and has %d of %d bytes", size, newest.pages()*newest.pageSize())

@@ -150,12 +150,18 @@ func (f *Frontier) Lease(ctx context.Context, n int, ttl time.Duration) (frontie
 	}
 	batch := frontier.Batch{Unfinished: r.number(), Wait: time.Duration(r.number()) * time.Microsecond, Parked: r.number()}
 	for len(r.values) > 0 {
-		l := frontier.Lease{
-			ID:   frontier.ID(r.number()),
-			Task: frontier.Task{Key: r.text(), Host: r.text(), Depth: int(r.number()), Data: r.bytes()},
-			Memo: r.bytes(), HostLimit: int(r.number()), Lost: int(r.number()),
-		}
-		sum, data := r.text(), r.bytes()
+		// The values come in the order in which the script lists them.
+		var l frontier.Lease
+		l.ID = frontier.ID(r.number())
+		l.Key = r.text()
+		l.Host = r.text()
+		l.Depth = int(r.number())
+		l.Data = r.bytes()
+		l.Memo = r.bytes()
+		l.HostLimit = int(r.number())
+		l.Lost = int(r.number())
+		sum := r.text()
+		data := r.bytes() // It is left out if this process has the host's data already.
 		if data != nil {
 			hostData[sum] = data
 			f.hostData.add(sum, data)
@@ -190,7 +196,8 @@ func (f *Frontier) Settle(ctx context.Context, results []frontier.Result) error 
 	req := f.request("settle", len(results))
 	for _, r := range results {
 		req = append(req, uint64(r.ID), r.Retry, r.Park, microseconds(r.After), r.Host, r.Data, r.Memo,
-			microseconds(r.HostDelay), r.HostLimit, r.HostData).appendTasks(r.Children)
+			microseconds(r.HostDelay), r.HostLimit, r.HostData)
+		req = req.appendTasks(r.Children)
 	}
 	_, err := f.run(ctx, req, isOutage)
 	return err
@@ -213,12 +220,14 @@ func (f *Frontier) Release(ctx context.Context, results []frontier.Result) error
 func (f *Frontier) Revive(ctx context.Context) error {
 	// The first call moves nothing, and learns where the queue ends. Tasks that
 	// are parked after that stay parked, so the loop ends.
-	for stop := int64(0); ; {
+	var stop int64
+	for {
 		r, err := f.run(ctx, f.request("revive", stop, reviveStep), isOutage)
 		if err != nil {
 			return err
 		}
-		head, tail := r.number(), r.number()
+		head := r.number()
+		tail := r.number()
 		if stop == 0 {
 			stop = tail
 		}

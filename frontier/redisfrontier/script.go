@@ -27,7 +27,7 @@ var (
 // run runs the script, and tries again for up to maxOutage while mayPass accepts
 // the error. Every operation can be repeated without harm.
 func (f *Frontier) run(ctx context.Context, req request, mayPass func(error) bool) (*reply, error) {
-	start, maxOutage := time.Now(), f.maxOutage
+	start := time.Now()
 	for pause := 10 * time.Millisecond; ctx.Err() == nil; pause = min(2*pause, maxWait) {
 		values, err := script.Run(ctx, f.client, f.keys, req...).Slice()
 		switch {
@@ -36,10 +36,10 @@ func (f *Frontier) run(ctx context.Context, req request, mayPass func(error) boo
 			return r, f.describe(r.status())
 		case ctx.Err() != nil:
 			return nil, ctx.Err()
-		case !mayPass(err) || maxOutage <= 0:
+		case !mayPass(err) || f.maxOutage <= 0:
 			return nil, f.describe(err)
-		case time.Since(start) >= maxOutage:
-			return nil, f.describe(fmt.Errorf("the server has been unavailable for %v: %w", maxOutage, err))
+		case time.Since(start) >= f.maxOutage:
+			return nil, f.describe(fmt.Errorf("the server has been unavailable for %v: %w", f.maxOutage, err))
 		}
 		select {
 		case <-time.After(pause):
@@ -79,14 +79,22 @@ func (r request) appendTasks(tasks []frontier.Task) request {
 		r = append(r, sum[:16])
 	}
 	for _, t := range tasks {
-		rest := binary.BigEndian.AppendUint32(make([]byte, 0, 17+len(t.Host)+len(t.Key)+len(t.Data)), uint32(t.Depth))
-		urgent := byte(0)
-		if t.Urgent {
-			urgent = 1
-		}
-		r = append(r, append(appendSized(appendSized(appendSized(rest, t.Host), t.Key), t.Data), urgent))
+		r = append(r, encodeTask(t))
 	}
 	return r
+}
+
+func encodeTask(t frontier.Task) []byte {
+	const fixedBytes = 4 + 3*4 + 1 // The depth, three lengths and a flag.
+	b := make([]byte, 0, fixedBytes+len(t.Host)+len(t.Key)+len(t.Data))
+	b = binary.BigEndian.AppendUint32(b, uint32(t.Depth))
+	b = appendSized(b, t.Host)
+	b = appendSized(b, t.Key)
+	b = appendSized(b, t.Data)
+	if t.Urgent {
+		return append(b, 1)
+	}
+	return append(b, 0)
 }
 
 func appendSized[S string | []byte](b []byte, s S) []byte {
@@ -113,7 +121,8 @@ func next[T string | int64](r *reply) (value T) {
 		value, ok = r.values[0].(T)
 	}
 	if !ok {
-		r.values, r.err = nil, errors.New("the script's reply is malformed")
+		r.values = nil
+		r.err = errors.New("the script's reply is malformed")
 		return value
 	}
 	r.values = r.values[1:]
