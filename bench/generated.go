@@ -60,7 +60,8 @@ func (w *madeUpWeb) take() (served, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	s := served{pages: len(w.seen), duplicates: w.requests - len(w.seen)}
-	w.requests, w.seen = 0, map[string]struct{}{}
+	w.requests = 0
+	w.seen = map[string]struct{}{}
 	return s, nil
 }
 
@@ -76,7 +77,8 @@ func (b *bench) measureSite(ctx context.Context, site crawler.Fetcher, runs int,
 			conn, err := listener.Accept()
 			if errors.Is(err, net.ErrClosed) {
 				return nil
-			} else if err != nil {
+			}
+			if err != nil {
 				return err
 			}
 			g.Go(func() error {

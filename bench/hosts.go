@@ -44,7 +44,8 @@ func (b *bench) compareOnHosts(ctx context.Context, hosts int, protocol string, 
 		return err
 	}
 	defer func() { err = errors.Join(err, web.stop()) }()
-	seeds, root := b.path("seeds.txt"), b.path("root.pem")
+	seeds := b.path("seeds.txt")
+	root := b.path("root.pem")
 	if err := web.writeFiles(seeds, root); err != nil {
 		return err
 	}
@@ -70,7 +71,8 @@ func (b *bench) compareOnHosts(ctx context.Context, hosts int, protocol string, 
 		return results[mode][runs/2]
 	}
 	for _, mode := range modes {
-		r, name := median(mode), mode+" frontier"
+		r := median(mode)
+		name := mode + " frontier"
 		if mode == "floor" {
 			name = "the floor"
 		}

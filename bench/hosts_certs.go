@@ -28,7 +28,8 @@ func newAuthority() (*authority, error) {
 	signer := func(name string) *x509.Certificate {
 		return &x509.Certificate{Subject: pkix.Name{CommonName: name}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign}
 	}
-	if a.root, err = a.sign(signer("Benchmark root"), nil); err != nil {
+	a.root, err = a.sign(signer("Benchmark root"), nil)
+	if err != nil {
 		return nil, err
 	}
 	a.issuer, err = a.sign(signer("Benchmark issuer"), a.root)
@@ -37,7 +38,8 @@ func newAuthority() (*authority, error) {
 
 // sign makes a certificate from template. If parent is nil, the certificate signs itself.
 func (a *authority) sign(template, parent *x509.Certificate) (*x509.Certificate, error) {
-	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	template.NotBefore = time.Now().Add(-time.Hour)
+	template.NotAfter = time.Now().Add(24 * time.Hour)
 	der, err := x509.CreateCertificate(rand.Reader, template, cmp.Or(parent, template), a.key.Public(), a.key)
 	if err != nil {
 		return nil, err

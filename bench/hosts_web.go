@@ -51,10 +51,12 @@ type connectionCounts struct{ lookups, full, resumed, peakSockets int }
 
 func startTLSWeb(hosts int, http2 bool) (_ *tlsWeb, err error) {
 	w := &tlsWeb{seen: map[string]bool{}}
-	if w.page, err = makePage(); err != nil {
+	w.page, err = makePage()
+	if err != nil {
 		return nil, err
 	}
-	if w.authority, err = newAuthority(); err != nil {
+	w.authority, err = newAuthority()
+	if err != nil {
 		return nil, err
 	}
 	names := make([]string, hosts)
@@ -64,7 +66,8 @@ func startTLSWeb(hosts int, http2 bool) (_ *tlsWeb, err error) {
 			return nil, err
 		}
 	}
-	if w.dns, err = net.ListenPacket("udp", "127.0.0.1:0"); err != nil {
+	w.dns, err = net.ListenPacket("udp", "127.0.0.1:0")
+	if err != nil {
 		return nil, err
 	}
 	w.serving.Go(w.serveDNS)
@@ -152,15 +155,18 @@ func (w *tlsWeb) serveDNS() error {
 		n, client, err := w.dns.ReadFrom(buffer)
 		if errors.Is(err, net.ErrClosed) {
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		var m dnsmessage.Message
 		if m.Unpack(buffer[:n]) != nil || len(m.Questions) != 1 {
 			continue
 		}
-		m.Response, m.RecursionAvailable = true, true
-		switch q := m.Questions[0]; {
+		m.Response = true
+		m.RecursionAvailable = true
+		q := m.Questions[0]
+		switch {
 		case w.certificates[strings.TrimSuffix(q.Name.String(), ".")] == nil:
 			m.RCode = dnsmessage.RCodeNameError
 		case q.Type == dnsmessage.TypeA:
@@ -222,9 +228,10 @@ func (w *tlsWeb) take() (served, error) {
 	return s, nil
 }
 
-func (w *tlsWeb) takeCounts() (counts connectionCounts) {
+func (w *tlsWeb) takeCounts() connectionCounts {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	counts, w.counts = w.counts, connectionCounts{}
+	counts := w.counts
+	w.counts = connectionCounts{}
 	return counts
 }

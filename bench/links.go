@@ -73,7 +73,8 @@ func (b *bench) checkManual(ctx context.Context, manual testenv.Manual) error {
 		fmt.Printf("| `%s` | %d | %d | %.2f | %.2f | %.0f |\n",
 			c.name, len(m.targets), len(m.fragments), m.cpu.Seconds(), m.cpu.Seconds()/medians[0].cpu.Seconds(), float64(m.peakBytes)/1e6)
 	}
-	theirs, ours := medians[0].urls(manual.Dir), medians[1].urls(manual.Dir)
+	theirs := medians[0].urls(manual.Dir)
+	ours := medians[1].urls(manual.Dir)
 	fmt.Printf("\nOnly lychee reports %q. Only crawl reports %q.\n", without(theirs, ours), without(ours, theirs))
 	return nil
 }
@@ -94,10 +95,12 @@ func without(all, others []string) []string {
 }
 
 func (b *bench) runChecker(ctx context.Context, command []string, read func(*checkRun, []byte) error) (checkRun, error) {
-	run, report := checkRun{targets: map[string]bool{}, fragments: map[string]bool{}}, b.path("time")
-	cmd := exec.CommandContext(ctx, "time", append([]string{"--quiet", "--format=%M", "--output=" + report}, command...)...)
+	run := checkRun{targets: map[string]bool{}, fragments: map[string]bool{}}
+	report := b.path("time")
+	cmd := underGNUTime(ctx, report, command)
 	var stderr strings.Builder
-	cmd.Dir, cmd.Stderr = b.dir, &stderr
+	cmd.Dir = b.dir
+	cmd.Stderr = &stderr
 	out, err := cmd.Output() // Both checkers exit with an error for a broken link.
 	if _, exited := errors.AsType[*exec.ExitError](err); !exited || len(out) == 0 {
 		return run, errors.Join(fmt.Errorf("%s (with GNU time) reported nothing broken\n%s", command[0], &stderr), err)

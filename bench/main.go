@@ -59,8 +59,15 @@ func run() (err error) {
 	if b.runs < 1 || b.pages < 1000 {
 		return errors.New("want -runs of at least 1 and -pages of at least 1000")
 	}
-	parts := map[string]func(context.Context) error{"manuals": b.manuals, "flags": b.flags, "scale": b.scale, "latency": b.latency, "links": b.links}
-	parts["hosts"], parts["more-hosts"] = b.hosts, b.moreHosts
+	parts := map[string]func(context.Context) error{
+		"manuals":    b.manuals,
+		"flags":      b.flags,
+		"scale":      b.scale,
+		"latency":    b.latency,
+		"links":      b.links,
+		"hosts":      b.hosts,
+		"more-hosts": b.moreHosts,
+	}
 	chosen := flag.Args()
 	if len(chosen) == 0 {
 		chosen = []string{"manuals", "flags", "latency", "scale"}
@@ -75,7 +82,8 @@ func run() (err error) {
 	defer stop()
 	ctx, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
-	if b.dir, err = os.MkdirTemp("", "crawler-bench"); err != nil {
+	b.dir, err = os.MkdirTemp("", "crawler-bench")
+	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(b.dir)) }()

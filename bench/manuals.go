@@ -133,12 +133,27 @@ func (s *manualSite) compare(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	floor, crawl, library, colly, out, saved := quick[0], quick[1], libraries[0], slow[0], saving[0], saving[1]
+	floor := quick[0]
+	crawl := quick[1]
+	library := libraries[0]
+	colly := slow[0]
+	out := saving[0]
+	saved := saving[1]
 
 	printTableHead(s.title+"; "+s.server.name, "time s", "CPU s", "peak MB", "pages", "other URLs", "asked twice", "time ÷ the floor's", "CPU ÷ the floor's")
-	names := []string{"the floor", "`crawl`", "the library, with no option", "the same, with the ballast", "colly", "`crawl --out`", "wget2, saving"}
-	for i, m := range slices.Concat(quick, libraries, slow, saving) {
-		fmt.Printf("| %s | %.3f | %.2f | %.0f | %d | %d | %d | %.2f | %.2f |\n", names[i], m.wall.Seconds(), m.cpu.Seconds(),
+	for _, m := range []struct {
+		name string
+		measurement
+	}{
+		{"the floor", floor},
+		{"`crawl`", crawl},
+		{"the library, with no option", library},
+		{"the same, with the ballast", libraries[1]},
+		{"colly", colly},
+		{"`crawl --out`", out},
+		{"wget2, saving", saved},
+	} {
+		fmt.Printf("| %s | %.3f | %.2f | %.0f | %d | %d | %d | %.2f | %.2f |\n", m.name, m.wall.Seconds(), m.cpu.Seconds(),
 			float64(m.peakBytes)/1e6, m.pages, m.others, m.duplicates, m.over(floor), m.cpu.Seconds()/floor.cpu.Seconds())
 	}
 	return fmt.Sprintf("| %s | %s | %d | %.1f | %.2f | %.2f | %.2f |\n", s.title, s.server.name, len(s.pages),
@@ -151,7 +166,8 @@ func (b *bench) flags(ctx context.Context) error {
 		"--strategy=mutex", "--strategy=serial",
 		`--match=deadlock \w+`, `--match=(?i)\w+@example\.com`, `--match=\d{3}-\d{2}-\d{4}`, `--match=[A-Z]{20}\d`, `--match=\w+\s+\d{9}`,
 	}
-	head, cells := []string{"time ÷ the time without the flag"}, make([]string, len(flags))
+	head := []string{"time ÷ the time without the flag"}
+	cells := make([]string, len(flags))
 	err := b.eachManual(ctx, []way{asOnTheWeb()}, func(site *manualSite) error {
 		commands := [][]string{b.crawl(site.seed)}
 		for _, flag := range flags {

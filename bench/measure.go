@@ -35,7 +35,8 @@ type measurement struct {
 // measure returns each command's run with the median time. The commands take
 // turns, so that a slow spell of the machine falls on all alike. proxy may be "".
 func (b *bench) measure(ctx context.Context, s server, runs int, proxy string, commands ...[]string) ([]measurement, error) {
-	all, medians := make([][]measurement, len(commands)), make([]measurement, len(commands))
+	all := make([][]measurement, len(commands))
+	medians := make([]measurement, len(commands))
 	for range runs {
 		for i, command := range commands {
 			m, err := b.measureOnce(ctx, s, proxy, command)
@@ -63,14 +64,28 @@ func isCrash(err error) bool {
 	return ok && exit.ExitCode() > 128
 }
 
+// foundDeadLink reports whether err is the exit status for a dead link, which some
+// manuals have. It is 1 for crawl, and 8 for wget2.
+func foundDeadLink(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && (exit.ExitCode() == 1 || exit.ExitCode() == 8)
+}
+
+// underGNUTime returns a command whose peak memory is written to the file report.
+// A direct child of this process would inherit this one's peak.
+func underGNUTime(ctx context.Context, report string, command []string) *exec.Cmd {
+	args := append([]string{"--quiet", "--format=%M", "--output=" + report}, command...)
+	return exec.CommandContext(ctx, "time", args...)
+}
+
 // measureOnce runs a command in a new, empty folder.
 func (b *bench) measureOnce(ctx context.Context, s server, proxy string, command []string) (m measurement, err error) {
-	// GNU time, since a child of this process would inherit its peak memory.
 	report := b.path("time")
-	cmd := exec.CommandContext(ctx, "time", append([]string{"--quiet", "--format=%M", "--output=" + report}, command...)...)
+	cmd := underGNUTime(ctx, report, command)
 	cmd.Env = append(os.Environ(), "HTTP_PROXY="+proxy, "http_proxy="+proxy, "NO_PROXY=", "no_proxy=")
 	cmd.Env = append(cmd.Env, b.env...)
-	if cmd.Dir, err = os.MkdirTemp(b.dir, "run"); err != nil {
+	cmd.Dir, err = os.MkdirTemp(b.dir, "run")
+	if err != nil {
 		return m, err
 	}
 	// If saved files stayed, the next command that syncs the disk would pay for them.
@@ -78,15 +93,16 @@ func (b *bench) measureOnce(ctx context.Context, s server, proxy string, command
 	start := time.Now()
 	out, err := cmd.CombinedOutput()
 	m.wall = time.Since(start)
-	// A manual has a dead link: crawl then exits with 1, and wget2 with 8.
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() != 1 && exit.ExitCode() != 8) {
+	if err != nil && !foundDeadLink(err) {
 		return m, fmt.Errorf("%s (with GNU time): %w\n%s", command[0], err, out)
 	}
 	m.cpu = cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
-	if m.peakBytes, err = readKilobytes(report); err != nil {
+	m.peakBytes, err = readKilobytes(report)
+	if err != nil {
 		return m, err
 	}
-	if m.served, err = s.take(); err != nil {
+	m.served, err = s.take()
+	if err != nil {
 		return m, fmt.Errorf("%s: %w", command[0], err)
 	}
 	if m.pages == 0 {

@@ -71,7 +71,8 @@ func (b *bench) startNginx(ctx context.Context, root string, w way) (*nginx, err
 	}
 	for range 100 {
 		var conn net.Conn
-		if conn, err = net.Dial("tcp", site.Addr().String()); err == nil {
+		conn, err = net.Dial("tcp", site.Addr().String())
+		if err == nil {
 			return n, conn.Close()
 		}
 		time.Sleep(50 * time.Millisecond)
@@ -104,7 +105,8 @@ func (n *nginx) take() (s served, err error) {
 	for line := range strings.Lines(string(log)) {
 		status, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		how, path, _ := strings.Cut(rest, " ")
-		switch isPage := status == "200" && strings.HasSuffix(path, ".html"); {
+		isPage := status == "200" && strings.HasSuffix(path, ".html")
+		switch {
 		case status == "outside":
 			return s, fmt.Errorf("a crawler tried to leave the site: %s", path)
 		case isPage && how != n.logged:

@@ -51,7 +51,9 @@ func (s *gzipStore) Put(_ context.Context, url string, r *crawler.Response) erro
 		return err
 	}
 	zipped := gzip.NewWriter(file)
-	if err = errors.Join(gob.NewEncoder(zipped).Encode(r), zipped.Close(), file.Close()); err == nil {
+	err = gob.NewEncoder(zipped).Encode(r)
+	err = errors.Join(err, zipped.Close(), file.Close())
+	if err == nil {
 		s.mu.Lock()
 		err = os.Rename(file.Name(), s.path(url))
 		s.mu.Unlock()

@@ -19,7 +19,8 @@ import (
 
 func demo(ctx context.Context, out io.Writer) error {
 	const seed = "https://example.com/"
-	site, home := crawlertest.Site{}, crawlertest.Page{}
+	site := crawlertest.Site{}
+	var home crawlertest.Page
 	for i := range 99 {
 		url := fmt.Sprint(seed, i)
 		site[url] = crawlertest.Page{Links: []string{seed}, Delay: 50 * time.Millisecond}
@@ -45,7 +46,9 @@ func demo(ctx context.Context, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	a, b, c := read[0].Load(), read[1].Load(), read[2].Load()
+	a := read[0].Load()
+	b := read[1].Load()
+	c := read[2].Load()
 	_, err = fmt.Fprintf(out, "three crawlers read %d + %d + %d = %d of %d pages\n", a, b, c, a+b+c, len(site))
 	return err
 }
@@ -65,11 +68,16 @@ func withRedis(ctx context.Context, call func(redisURL string) error) (err error
 	}
 	defer func() { err = errors.Join(err, server.Process.Signal(os.Interrupt), server.Wait()) }()
 
-	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
-		if _, err := os.Stat(socket); err == nil {
+	// The server is ready once its socket exists.
+	deadline := time.Now().Add(30 * time.Second)
+	for {
+		_, err := os.Stat(socket)
+		if err == nil {
 			return call("unix://" + socket)
-		} else if ctx.Err() != nil || time.Since(start) > 30*time.Second {
+		}
+		if ctx.Err() != nil || time.Now().After(deadline) {
 			return fmt.Errorf("redis-server did not start: %w", err)
 		}
+		time.Sleep(10 * time.Millisecond)
 	}
 }

@@ -27,9 +27,11 @@ var demo = crawlertest.Site{
 
 func main() {
 	log.SetFlags(0)
-	opts, seeds := linkcheck.Options{External: true}, os.Args[1:]
+	opts := linkcheck.Options{External: true}
+	seeds := os.Args[1:]
 	if len(seeds) == 0 {
-		opts.Fetcher, seeds = demo, []string{"https://blog.test/"}
+		opts.Fetcher = demo
+		seeds = []string{"https://blog.test/"}
 	}
 	report, err := linkcheck.Check(context.Background(), opts, seeds...)
 	if err := errors.Join(err, report.WriteText(os.Stdout)); err != nil {

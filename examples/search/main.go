@@ -22,16 +22,18 @@ import (
 
 func main() {
 	log.SetFlags(0)
-	pattern, files := `hello \w+`, fs.FS(fstest.MapFS{
+	pattern := `hello \w+`
+	var files fs.FS = fstest.MapFS{
 		"1.txt": {Data: []byte("hello world!")},
 		"2.txt": {Data: []byte("hello my friend")},
-	})
+	}
 	if len(os.Args) == 3 {
 		folder, err := os.OpenRoot(os.Args[2])
 		if err != nil {
 			log.Fatal(err)
 		}
-		pattern, files = os.Args[1], folder.FS()
+		pattern = os.Args[1]
+		files = folder.FS()
 	} else if len(os.Args) != 1 {
 		log.Fatal("usage: search [PATTERN FOLDER]")
 	}
@@ -77,7 +79,8 @@ func search(ctx context.Context, out io.Writer, pattern string, files fs.FS) err
 			failures = append(failures, e)
 		}
 	}
-	return errors.Join(append(failures, <-done)...)
+	failures = append(failures, <-done)
+	return errors.Join(failures...)
 }
 
 func fileURLs(files fs.FS) (urls []string, err error) {

@@ -42,7 +42,8 @@ func serve(listener net.Listener, stateDir string, opts ...crawler.Option) error
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, os.Interrupt)
 	defer stop()
 	parts, ctx := errgroup.WithContext(ctx)
-	mux, hosts := http.NewServeMux(), new(crawler.HostGroup)
+	hosts := new(crawler.HostGroup)
+	mux := http.NewServeMux()
 	mux.Handle("GET /debug/vars", expvar.Handler())
 	for _, tenant := range []string{"ada", "bob", "cyd"} {
 		seeds := make(chan crawler.Link)
@@ -59,7 +60,10 @@ func serve(listener net.Listener, stateDir string, opts ...crawler.Option) error
 	}
 
 	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second}
-	parts.Go(func() error { <-ctx.Done(); return server.Shutdown(context.Background()) })
+	parts.Go(func() error {
+		<-ctx.Done()
+		return server.Shutdown(context.Background())
+	})
 	parts.Go(func() error { return except(http.ErrServerClosed, server.Serve(listener)) })
 	return parts.Wait()
 }

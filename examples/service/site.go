@@ -19,7 +19,8 @@ const articles = 20
 
 // newSite returns a home page and its articles, each of which takes so long to come.
 func newSite(delay time.Duration) crawlertest.Site {
-	site, home := crawlertest.Site{}, crawlertest.Page{}
+	site := crawlertest.Site{}
+	var home crawlertest.Page
 	for i := range articles {
 		path := fmt.Sprint("/article/", i)
 		site[path] = crawlertest.Page{Body: "An article.", Delay: delay}
