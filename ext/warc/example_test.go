@@ -9,6 +9,20 @@ import (
 	"github.com/crawler/crawler/ext/warc"
 )
 
+func ExampleOpenReplay() {
+	replay, err := warc.OpenReplay("crawl.warc.gz")
+	if err != nil {
+		log.Fatal(err)
+	}
+	c, err := crawler.New(crawler.WithFetcher(replay))
+	if err == nil {
+		err = c.Run(context.Background(), "https://example.com/")
+	}
+	if err := errors.Join(err, replay.Close()); err != nil {
+		log.Fatal(err)
+	}
+}
+
 func Example() {
 	archive, err := warc.Open("crawl.warc.gz")
 	if err != nil {
