@@ -34,7 +34,14 @@ func newExchange(url string, request http.Header, resp *crawler.Response) (*exch
 	if err != nil {
 		return nil, err
 	}
-	x := &exchange{id: newID(), method: orGet(resp.Method), url: url, date: resp.FetchedAt, status: cmp.Or(resp.Status, http.StatusOK), body: resp.Body}
+	x := &exchange{
+		id:     newID(),
+		method: orGet(resp.Method),
+		url:    url,
+		date:   resp.FetchedAt,
+		status: cmp.Or(resp.Status, http.StatusOK),
+		body:   resp.Body,
+	}
 	if x.date.IsZero() {
 		x.date = time.Now()
 	}
@@ -47,7 +54,8 @@ func newExchange(url string, request http.Header, resp *crawler.Response) (*exch
 
 	x.response = http.Header{}
 	for name, values := range resp.Header {
-		switch name = http.CanonicalHeaderKey(name); name {
+		name = http.CanonicalHeaderKey(name)
+		switch name {
 		case "Set-Cookie", "Set-Cookie2", "Authorization", "Authentication-Info", "Proxy-Authentication-Info", "Transfer-Encoding":
 		default:
 			x.response[name] = values

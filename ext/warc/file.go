@@ -25,8 +25,8 @@ var (
 // A file is an open, locked archive. It always ends with a whole exchange.
 type file struct {
 	os     *os.File
-	size   int64
-	synced int64 // This many bytes are known to be on the disk.
+	size   int64 // The offset of the end of the last whole exchange.
+	synced int64 // The number of bytes that are known to be on the disk.
 }
 
 // openFile calls held for each response that the file has already.
@@ -39,7 +39,8 @@ func openFile(path string, held func(summary)) (*file, error) {
 		return nil, err
 	}
 	f := &file{os: osFile}
-	if err = folder.TryLock(osFile); err == nil {
+	err = folder.TryLock(osFile)
+	if err == nil {
 		err = f.scan(held)
 	}
 	if err != nil {
@@ -89,7 +90,8 @@ func (f *file) scan(held func(summary)) error {
 	)
 	for f.size < info.Size() {
 		var record recordHead
-		if err = decompressor.Reset(in); err == nil {
+		err = decompressor.Reset(in)
+		if err == nil {
 			decompressor.Multistream(false)
 			record, err = readRecord(&decompressor)
 		}
@@ -135,9 +137,11 @@ func (f *file) cutTail(cause error, start, offset, size int64) error {
 		return errForeign
 	case dataEnd == 0, cutShort, zeroFilled:
 		// Damage can also make gzip take the records that follow for its own data.
-		if found, err := f.hasRecord(start+1, size); err != nil {
+		found, err := f.hasRecord(start+1, size)
+		if err != nil {
 			return err
-		} else if !found {
+		}
+		if !found {
 			return f.os.Truncate(f.size)
 		}
 	}
@@ -147,13 +151,15 @@ func (f *file) cutTail(cause error, start, offset, size int64) error {
 // hasRecord reports whether a whole record lies between the offsets from and end.
 func (f *file) hasRecord(from, end int64) (bool, error) {
 	const gzipMagic = 0x1f8b08
-	in, last := bufio.NewReader(io.NewSectionReader(f.os, from, end-from)), 0
+	in := bufio.NewReader(io.NewSectionReader(f.os, from, end-from))
+	lastThree := 0 // The last three bytes that were read, as one number.
 	for offset := from; offset < end; offset++ {
 		b, err := in.ReadByte()
 		if err != nil {
 			return false, err
 		}
-		if last = (last&0xffff)<<8 | int(b); last != gzipMagic {
+		lastThree = (lastThree&0xffff)<<8 | int(b)
+		if lastThree != gzipMagic {
 			continue
 		}
 		if member, err := gzip.NewReader(io.NewSectionReader(f.os, offset-2, end-offset+2)); err == nil {
@@ -205,9 +211,11 @@ func readRecord(member io.Reader) (r recordHead, err error) {
 	if version, err := lines.ReadLine(); err != nil || version != "WARC/1.1" {
 		return r, errNoRecord
 	}
-	if r.warc, err = lines.ReadMIMEHeader(); err == nil {
-		r.firstLine, err = lines.ReadLine()
+	r.warc, err = lines.ReadMIMEHeader()
+	if err != nil {
+		return r, errNoRecord
 	}
+	r.firstLine, err = lines.ReadLine()
 	if err != nil {
 		return r, errNoRecord
 	}
@@ -220,10 +228,13 @@ func (r recordHead) summary() (s summary, ok bool) {
 	if _, err := fmt.Sscanf(r.firstLine, "HTTP/1.1 %d", &s.status); err != nil {
 		return s, false
 	}
-	s.url, s.id, s.digest = r.warc.Get(gowarc.WarcTargetURI), r.warc.Get(gowarc.WarcRecordID), r.warc.Get(gowarc.WarcPayloadDigest)
+	s.url = r.warc.Get(gowarc.WarcTargetURI)
+	s.id = r.warc.Get(gowarc.WarcRecordID)
+	s.digest = r.warc.Get(gowarc.WarcPayloadDigest)
 	s.location = r.http.Get("Location")
 	if date, err := time.Parse(time.RFC3339Nano, r.warc.Get(gowarc.WarcDate)); err == nil {
-		s.date, s.version = date, versionOf(r.http.Get("Etag"), r.http.Get("Last-Modified"))
+		s.date = date
+		s.version = versionOf(r.http.Get("Etag"), r.http.Get("Last-Modified"))
 	}
 	return s, true
 }

@@ -102,7 +102,7 @@ func (r *Replay) scan() (captures []*capture, err error) {
 		if err == nil {
 			c, err = r.index(record, notGet)
 		}
-		if err = errors.Join(err, record.Close()); err != nil {
+		if err := errors.Join(err, record.Close()); err != nil {
 			return nil, fmt.Errorf("no whole WARC record after byte %d: %w", end, err)
 		}
 		if c != nil {
@@ -141,39 +141,52 @@ func (r *Replay) checkMember(record gowarc.Record) error {
 
 // index returns the capture in a record, or nil if the record is no HTTP answer.
 func (r *Replay) index(record gowarc.Record, notGet map[string]bool) (*capture, error) {
-	header, kind := record.WarcRecord.WarcHeader(), record.WarcRecord.Type()
+	header := record.WarcRecord.WarcHeader()
+	kind := record.WarcRecord.Type()
 	var start strings.Builder
 	var rest int64
 	err := r.readBlock(record.Offset, func(block io.Reader) (err error) {
 		const enough = int64(len("HTTP/1.1 200 "))
-		if _, err = io.Copy(&start, io.LimitReader(block, enough)); err == nil {
-			rest, err = io.Copy(io.Discard, block)
+		if _, err := io.Copy(&start, io.LimitReader(block, enough)); err != nil {
+			return err
 		}
+		rest, err = io.Copy(io.Discard, block)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if length, err := header.GetInt64(gowarc.ContentLength); err != nil || int64(start.Len())+rest < length {
-		return nil, cmp.Or(err, io.ErrUnexpectedEOF)
+	length, err := header.GetInt64(gowarc.ContentLength)
+	if err != nil {
+		return nil, err
+	}
+	if int64(start.Len())+rest < length {
+		return nil, io.ErrUnexpectedEOF
 	}
 
 	c := &capture{
-		offset: record.Offset, id: header.Get(gowarc.WarcRecordID), concurrentTo: header.Get(gowarc.WarcConcurrentTo),
-		url: canonical(header.Get(gowarc.WarcTargetURI)), digest: header.Get(gowarc.WarcPayloadDigest),
-		revisit: kind == gowarc.Revisit, truncated: header.Has(gowarc.WarcTruncated) && kind != gowarc.Revisit,
-		refersTo: header.Get(gowarc.WarcRefersTo), refersURL: canonical(header.Get(gowarc.WarcRefersToTargetURI)),
+		offset:       record.Offset,
+		id:           header.Get(gowarc.WarcRecordID),
+		url:          canonical(header.Get(gowarc.WarcTargetURI)),
+		digest:       header.Get(gowarc.WarcPayloadDigest),
+		truncated:    header.Has(gowarc.WarcTruncated) && kind != gowarc.Revisit,
+		concurrentTo: header.Get(gowarc.WarcConcurrentTo),
+		revisit:      kind == gowarc.Revisit,
+		refersTo:     header.Get(gowarc.WarcRefersTo),
+		refersURL:    canonical(header.Get(gowarc.WarcRefersToTargetURI)),
 	}
 	// A date that is missing or wrong stays zero, which means that it is not known.
 	c.date, _ = header.GetTime(gowarc.WarcDate)
 	c.refersDate, _ = header.GetTime(gowarc.WarcRefersToDate)
 	if kind == gowarc.Request && !strings.HasPrefix(start.String(), "GET ") {
-		notGet[c.id], notGet[c.concurrentTo] = true, true
-		delete(notGet, "")
+		notGet[c.id] = true
+		notGet[c.concurrentTo] = true
+		delete(notGet, "") // A record may lack either field.
 	}
 	var version string
 	_, err = fmt.Sscanf(start.String(), "HTTP/%s %d", &version, &c.status)
-	if isAnswer := c.revisit || kind == gowarc.Response && err == nil; !isAnswer {
+	isHTTPResponse := kind == gowarc.Response && err == nil
+	if !isHTTPResponse && !c.revisit {
 		return nil, nil
 	}
 	return c, nil
@@ -194,16 +207,21 @@ func resolve(captures []*capture) map[string]*capture {
 		url  string
 		unix int64
 	}
-	byID, byDigest, byMoment := map[string]*capture{}, map[string]*capture{}, map[moment]*capture{}
+	byID := map[string]*capture{}
+	byDigest := map[string]*capture{}
+	byMoment := map[moment]*capture{}
 	for _, c := range captures {
 		if !c.revisit && c.status != http.StatusNotModified {
-			byID[c.id], byDigest[c.digest], byMoment[moment{c.url, c.date.Unix()}] = c, c, c
+			byID[c.id] = c
+			byDigest[c.digest] = c
+			byMoment[moment{c.url, c.date.Unix()}] = c
 		}
 	}
 	delete(byID, "")
 	delete(byDigest, "")
 
-	last, lastGood := map[string]*capture{}, map[string]*capture{}
+	last := map[string]*capture{}
+	lastGood := map[string]*capture{}
 	for _, c := range captures {
 		notModified := c.status == http.StatusNotModified
 		if c.revisit {
@@ -212,8 +230,9 @@ func resolve(captures []*capture) map[string]*capture {
 				c.original = byDigest[c.digest]
 			}
 		}
-		if c.revisit = c.revisit || notModified; notModified && c.original == nil {
-			c.original = lastGood[c.url] // A 304 that names no record confirms the page before it.
+		if notModified {
+			c.revisit = true                                 // Some programs write a 304 as a response.
+			c.original = cmp.Or(c.original, lastGood[c.url]) // If it names no record, it confirms the page before it.
 		}
 		if !c.revisit && c.status/100 == 2 {
 			lastGood[c.url] = c
@@ -248,14 +267,20 @@ func (r *Replay) Fetch(ctx context.Context, req *crawler.Request) (resp *crawler
 		return nil, fmt.Errorf("warc: %s has only a part of this URL's body", r.file.Name())
 	}
 	err = r.read(payload, func(stored *http.Response) error {
-		if c != payload && c.status != 0 && c.status != http.StatusNotModified {
-			if err := r.read(c, func(later *http.Response) error { replaceHead(stored, later); return nil }); err != nil {
+		hasOwnHead := c != payload && c.status != 0 && c.status != http.StatusNotModified
+		if hasOwnHead {
+			err := r.read(c, func(later *http.Response) error {
+				replaceHead(stored, later)
+				return nil
+			})
+			if err != nil {
 				return err
 			}
 		}
 		// An HTTPFetcher decodes the body and keeps to the limits, as on the day of the crawl.
 		offline := *req
-		offline.URL, offline.PublicOnly = "http://replay.invalid/", false // The real URL may be that of a file.
+		offline.URL = "http://replay.invalid/" // The real URL may be that of a file.
+		offline.PublicOnly = false
 		fetcher := crawler.HTTPFetcher{Client: &http.Client{Transport: storedAnswer{stored}}}
 		resp, err = fetcher.Fetch(ctx, &offline)
 		return err
@@ -275,7 +300,8 @@ func replaceHead(stored, later *http.Response) {
 			later.Header[name] = values
 		}
 	}
-	stored.StatusCode, stored.Header = later.StatusCode, later.Header
+	stored.StatusCode = later.StatusCode
+	stored.Header = later.Header
 }
 
 // read calls use with the HTTP response in a record.

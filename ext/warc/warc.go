@@ -81,7 +81,8 @@ func Open(path string) (*Writer, error) {
 // HandleRedirect, Sync and Close that report the error.
 func (w *Writer) Wrap(next crawler.Fetcher) crawler.Fetcher {
 	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
-		watched, taken := *req, false
+		watched := *req
+		taken := false
 		if req.TakeBody != nil {
 			watched.TakeBody = func(head *crawler.Response, body io.Reader) (_ bool, err error) {
 				taken, err = req.TakeBody(head, body)
@@ -89,8 +90,12 @@ func (w *Writer) Wrap(next crawler.Fetcher) crawler.Fetcher {
 			}
 		}
 		resp, err := next.Fetch(ctx, &watched)
-		if err != nil || resp == nil || taken || orGet(resp.Method) != orGet(req.Method) {
+		if err != nil || resp == nil {
 			return resp, err
+		}
+		methodConfirmed := orGet(resp.Method) == orGet(req.Method)
+		if taken || !methodConfirmed {
+			return resp, nil
 		}
 		x, err := newExchange(req.URL, req.Header, resp)
 		if err == nil {
@@ -133,7 +138,8 @@ func (w *Writer) Sync() error {
 	w.syncMu.Lock()
 	defer w.syncMu.Unlock()
 	w.mu.Lock()
-	f, err := w.file, w.err
+	f := w.file
+	err := w.err
 	var size int64
 	if err == nil {
 		size = f.size
@@ -162,7 +168,8 @@ func (w *Writer) Close() error {
 		return nil
 	}
 	err := errors.Join(w.err, w.file.close())
-	w.file, w.err = nil, cmp.Or(w.err, errClosed)
+	w.file = nil
+	w.err = cmp.Or(w.err, errClosed)
 	if err != nil {
 		return fmt.Errorf("warc: %w", err)
 	}

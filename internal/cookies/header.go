@@ -48,7 +48,8 @@ func Send(jar http.CookieJar, u *url.URL, request http.Header) {
 	for pair := range strings.SplitSeq(given, ";") {
 		name, _ := splitPair(pair)
 		replaced := slices.ContainsFunc(found, func(c *cookie) bool { return c.name == name })
-		if pair = strings.Trim(pair, blanks); pair != "" && !replaced {
+		pair = strings.Trim(pair, blanks)
+		if pair != "" && !replaced {
 			pairs = append(pairs, pair)
 		}
 	}
@@ -85,7 +86,8 @@ func parse(line string) *http.Cookie {
 	c.Value, c.Quoted = unquote(value)
 	for attribute := range strings.SplitSeq(attributes, ";") {
 		key, value, _ := strings.Cut(attribute, "=")
-		if value = strings.Trim(value, blanks); len(value) <= maxAttributeBytes {
+		value = strings.Trim(value, blanks)
+		if len(value) <= maxAttributeBytes {
 			setAttribute(c, strings.ToLower(strings.Trim(key, blanks)), value)
 		}
 	}
@@ -96,7 +98,7 @@ func parse(line string) *http.Cookie {
 func splitPair(pair string) (name, value string) {
 	name, value, named := strings.Cut(pair, "=")
 	if !named {
-		name, value = "", name
+		return "", strings.Trim(pair, blanks)
 	}
 	return strings.Trim(name, blanks), strings.Trim(value, blanks)
 }
@@ -116,13 +118,17 @@ func setAttribute(c *http.Cookie, key, value string) {
 	case "samesite":
 		c.SameSite = sameSite(value)
 	case "expires":
-		c.Expires, c.RawExpires = parseDate(value), value
+		c.Expires = parseDate(value)
+		c.RawExpires = value
 	case "max-age":
 		// For a number that is out of range, ParseInt returns the nearest one in range.
-		if seconds, err := strconv.ParseInt(value, 10, 32); !errors.Is(err, strconv.ErrSyntax) {
-			if c.MaxAge = int(seconds); seconds <= 0 {
-				c.MaxAge = -1 // In an http.Cookie, zero means that there is no Max-Age.
-			}
+		seconds, err := strconv.ParseInt(value, 10, 32)
+		if errors.Is(err, strconv.ErrSyntax) {
+			return
+		}
+		c.MaxAge = int(seconds)
+		if seconds <= 0 {
+			c.MaxAge = -1 // In an http.Cookie, zero means that there is no Max-Age.
 		}
 	}
 }
@@ -161,7 +167,8 @@ func parseDate(text string) time.Time {
 	var clock, day, month, year string
 	for _, word := range dateWord.FindAllString(text, -1) {
 		number := word[:len(word)-len(strings.TrimLeft(word, "0123456789:"))]
-		switch colons := strings.Count(number, ":"); {
+		colons := strings.Count(number, ":")
+		switch {
 		case clock == "" && colons == 2:
 			clock = number
 		case colons > 0:

@@ -39,7 +39,7 @@ type Jar struct {
 	mu      sync.Mutex
 	domains map[string][]*cookie // Each list has its oldest cookie first. The map is bounded by used.
 	used    *lru.Set[string]
-	added   uint64 // This many cookies have been added so far.
+	added   uint64 // The number of cookies that have been added so far.
 }
 
 // A cookie does not change once it is in a jar.
@@ -64,9 +64,14 @@ func NewJar() *Jar {
 func (j *Jar) SetCookies(u *url.URL, cookies []*http.Cookie) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	host, now := canonicalHost(u.Hostname()), time.Now()
+	host := canonicalHost(u.Hostname())
+	now := time.Now()
 	for _, set := range cookies {
-		if c := accept(u, host, set, now); c != nil && (isSecure(u.Scheme, host) || !j.shadowsSecure(c, now)) {
+		c := accept(u, host, set, now)
+		if c == nil {
+			continue
+		}
+		if isSecure(u.Scheme, host) || !j.shadowsSecure(c, now) {
 			j.add(c, now)
 		}
 	}
@@ -103,8 +108,10 @@ func accept(u *url.URL, host string, set *http.Cookie, now time.Time) *cookie {
 		c.path = strings.Clone(cmp.Or(path[:max(strings.LastIndex(path, "/"), 0)], "/"))
 	}
 	if domain := canonicalHost(strings.TrimPrefix(set.Domain, ".")); domain != "" {
-		c.domain, c.subdomains = strings.Clone(domain), canHaveSubdomains(domain)
-		if domain != host && (!c.subdomains || isAddress(host) || !strings.HasSuffix(host, "."+domain)) {
+		c.domain = strings.Clone(domain)
+		c.subdomains = canHaveSubdomains(domain)
+		isAboveHost := c.subdomains && !isAddress(host) && strings.HasSuffix(host, "."+domain)
+		if domain != host && !isAboveHost {
 			return nil
 		}
 	}
@@ -132,7 +139,8 @@ func (j *Jar) add(c *cookie, now time.Time) {
 		c.likelyLogin = c.likelyLogin || list[i].likelyLogin
 	}
 	if i >= 0 && list[i].value == c.value && !c.expired(now) {
-		c.order, list[i] = list[i].order, c // Only the attributes are new, so it keeps its age.
+		c.order = list[i].order // Only the attributes are new, so it keeps its age.
+		list[i] = c
 	} else {
 		if i >= 0 {
 			list = slices.Delete(list, i, i+1)
@@ -215,12 +223,16 @@ func (j *Jar) find(u *url.URL) (found []*cookie) {
 	if len(j.domains) == 0 {
 		return nil
 	}
-	host, path, now := canonicalHost(u.Hostname()), cmp.Or(u.EscapedPath(), "/"), time.Now()
+	host := canonicalHost(u.Hostname())
+	path := cmp.Or(u.EscapedPath(), "/")
+	now := time.Now()
 	secure := isSecure(u.Scheme, host)
 	for domain := host; domain != ""; _, domain, _ = strings.Cut(domain, ".") {
 		list := j.domains[domain]
 		for _, c := range list {
-			if (c.subdomains || domain == host) && (secure || !c.secure) && c.coversPath(path) && !c.expired(now) {
+			suitsHost := c.subdomains || domain == host
+			suitsScheme := secure || !c.secure
+			if suitsHost && suitsScheme && c.coversPath(path) && !c.expired(now) {
 				found = append(found, c)
 			}
 		}

@@ -99,7 +99,10 @@ func (s *Store) Put(url string, record Record, body []byte) error {
 		if err != nil {
 			return err
 		}
-		r.file, r.size, r.sum, r.inline = name, len(body), crc32.ChecksumIEEE(body), nil
+		r.inline = nil
+		r.file = name
+		r.size = len(body)
+		r.sum = crc32.ChecksumIEEE(body)
 		files = append(files, folder.File{Name: name, Data: body})
 	}
 	encoded := folder.File{Name: recordName(url), Data: r.encode()}
@@ -146,8 +149,16 @@ func (s *Store) Delete(url string) error {
 func (s *Store) URLs(ctx context.Context) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		for file, err := range s.folder.Records(ctx, collection) {
+			if err != nil {
+				yield("", err)
+				return
+			}
+			r, isWhole := decodeEntry(file.Data)
 			// A backup tool may have left a copy of a record under another name.
-			if r, ok := decodeEntry(file.Data); (err != nil || ok && file.Name == recordName(r.url)) && !yield(r.url, err) {
+			if !isWhole || file.Name != recordName(r.url) {
+				continue
+			}
+			if !yield(r.url, nil) {
 				return
 			}
 		}

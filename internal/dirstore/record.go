@@ -23,10 +23,10 @@ type Record struct {
 type entry struct {
 	Record
 	url    string
-	inline []byte // This is the body of a response that has no file, such as a redirect.
-	file   string
-	size   int
-	sum    uint32
+	inline []byte // The body of a response that has no file, such as a redirect.
+	file   string // The name of the body's file, or "".
+	size   int    // The length of that file, in bytes.
+	sum    uint32 // Its CRC-32.
 }
 
 // isBody reports whether data is the body that was saved in the entry's file.
@@ -45,7 +45,8 @@ func (r *entry) encode() []byte {
 	b = wire.AppendString(b, r.inline)
 	b = wire.AppendInt(b, len(r.Header))
 	for _, name := range slices.Sorted(maps.Keys(r.Header)) {
-		b = wire.AppendInt(wire.AppendString(b, name), len(r.Header[name]))
+		b = wire.AppendString(b, name)
+		b = wire.AppendInt(b, len(r.Header[name]))
 		for _, value := range r.Header[name] {
 			b = wire.AppendString(b, value)
 		}
@@ -59,8 +60,15 @@ func decodeEntry(data []byte) (r entry, ok bool) {
 		return r, false
 	}
 	in := wire.NewReader(data[:end])
-	r = entry{url: in.Text(), file: in.Text(), size: in.Int(), sum: uint32(in.Int64())}
-	r.Status, r.FetchedAt, r.inline = in.Int(), time.Unix(in.Int64(), in.Int64()).UTC(), in.Bytes()
+	r.url = in.Text()
+	r.file = in.Text()
+	r.size = in.Int()
+	r.sum = uint32(in.Int64())
+	r.Status = in.Int()
+	seconds := in.Int64()
+	nanoseconds := in.Int64()
+	r.FetchedAt = time.Unix(seconds, nanoseconds).UTC()
+	r.inline = in.Bytes()
 	r.Header = http.Header{}
 	for range in.Count() {
 		name := in.Text()

@@ -51,32 +51,51 @@ func (f *forecast) advance(budget int64, w *watch) int {
 // read notes the tag that rest starts with, and returns its number of attributes.
 func (f *forecast) read(rest []byte) (attributes int64) {
 	rest, isEnd := bytes.CutPrefix(rest, []byte("/"))
-	if len(rest) == 0 || rest[0]|0x20 < 'a' || rest[0]|0x20 > 'z' {
+	if len(rest) == 0 || !isLetter(rest[0]) {
 		if !bytes.HasPrefix(rest, []byte("!-- -->")) { // React puts this comment between words.
 			f.giveUp()
 		}
 		return 0
 	}
 	name, source, attributes := readTag(rest)
-	tag := openTag{name: name, source: source}
-	switch {
-	case isEnd && len(f.nested) > 0 && f.nested[len(f.nested)-1].name == name:
-		f.nestedBytes -= f.nested[len(f.nested)-1].size
-		f.nested = f.nested[:len(f.nested)-1]
-	case isEnd && name != 0, mayIgnoreEndTags(name), len(f.nested) == maxOpen:
-		f.giveUp()
-	}
-	if !isEnd && isFormatting(name) {
-		tag.size = nodeBytes + attributeBytes*attributes
-		f.nestedBytes, f.largest = f.nestedBytes+tag.size, max(f.largest, tag.size)
-	}
-	if !isEnd && (tag.size > 0 || len(f.nested) > 0 && needsEndTag(name)) {
-		f.nested = append(f.nested, tag)
+	if isEnd {
+		f.close(name)
+	} else {
+		f.open(name, source, attributes)
 	}
 	if bytes.IndexByte(source, '<') >= 0 { // What looks like the next tag may be inside this one.
 		f.giveUp()
 	}
 	return attributes
+}
+
+// open notes a start tag.
+func (f *forecast) open(name atom.Atom, source []byte, attributes int64) {
+	if mayIgnoreEndTags(name) || len(f.nested) == maxOpen {
+		f.giveUp()
+	}
+	tag := openTag{name: name, source: source}
+	switch {
+	case isFormatting(name):
+		tag.size = nodeBytes + attributeBytes*attributes
+		f.nestedBytes += tag.size
+		f.largest = max(f.largest, tag.size)
+		f.nested = append(f.nested, tag)
+	case len(f.nested) > 0 && needsEndTag(name):
+		f.nested = append(f.nested, tag)
+	}
+}
+
+// close notes an end tag.
+func (f *forecast) close(name atom.Atom) {
+	last := len(f.nested) - 1
+	switch {
+	case last >= 0 && f.nested[last].name == name:
+		f.nestedBytes -= f.nested[last].size
+		f.nested = f.nested[:last]
+	case name != 0, len(f.nested) == maxOpen:
+		f.giveUp()
+	}
 }
 
 // giveUp counts the formatting elements that are open as open for ever.
@@ -94,7 +113,8 @@ func (f *forecast) giveUp() {
 			f.unclosed[string(tag.source)]++
 		}
 	}
-	f.nested, f.nestedBytes = f.nested[:0], 0
+	f.nested = f.nested[:0]
+	f.nestedBytes = 0
 }
 
 // readTag reads the tag whose name starts b. Its name is 0 if HTML has no such element.
@@ -106,21 +126,26 @@ func readTag(b []byte) (name atom.Atom, source []byte, attributes int64) {
 		}
 	}
 	skip(func(c byte) bool { return !isSpace(c) && c != '/' && c != '>' })
-	if name = atom.Lookup(b[:i]); name == 0 && i <= len("foreignobject") {
+	name = atom.Lookup(b[:i])
+	if name == 0 && i <= len("foreignobject") { // No name that matters here is longer.
 		name = atom.Lookup(bytes.ToLower(b[:i]))
 	}
 	for {
-		if skip(func(c byte) bool { return isSpace(c) || c == '/' }); i == len(b) || b[i] == '>' {
+		skip(func(c byte) bool { return isSpace(c) || c == '/' })
+		if i == len(b) || b[i] == '>' {
 			return name, b[:i], attributes
 		}
 		attributes++
 		i++
 		skip(func(c byte) bool { return !isSpace(c) && c != '/' && c != '>' && c != '=' })
-		if skip(isSpace); i == len(b) || b[i] != '=' {
-			continue
+		skip(isSpace)
+		if i == len(b) || b[i] != '=' {
+			continue // The attribute has no value.
 		}
 		i++
-		if skip(isSpace); i == len(b) || b[i] != '"' && b[i] != '\'' {
+		skip(isSpace)
+		isQuoted := i < len(b) && (b[i] == '"' || b[i] == '\'')
+		if !isQuoted {
 			skip(func(c byte) bool { return !isSpace(c) && c != '>' })
 		} else if n := bytes.IndexByte(b[i+1:], b[i]); n >= 0 {
 			i += n + 2
@@ -131,6 +156,8 @@ func readTag(b []byte) (name atom.Atom, source []byte, attributes int64) {
 }
 
 func isSpace(c byte) bool { return c == ' ' || c == '\t' || c == '\n' || c == '\f' || c == '\r' }
+
+func isLetter(c byte) bool { return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') }
 
 func isFormatting(name atom.Atom) bool {
 	switch name {

@@ -45,7 +45,8 @@ func (m *Metadata) read(n *html.Node) {
 	case atom.Link:
 		m.Links = append(m.Links, Pair{get("rel"), get("href")})
 	case atom.Meta:
-		name, property := strings.ToLower(get("name")), strings.ToLower(get("property"))
+		name := strings.ToLower(get("name"))
+		property := strings.ToLower(get("property"))
 		if name != "" {
 			m.Metas = append(m.Metas, Pair{name, get("content")})
 		}

@@ -42,7 +42,8 @@ func Parse(utf8 []byte, limit *Limit) (*html.Node, error) {
 	defer w.timer.Stop()
 	allowed := min(baseBytes+bytesPerByte*int64(len(utf8)), maxTreeBytes)
 	ahead := forecast{page: utf8}
-	for size := int64(0); ; {
+	var size int64
+	for {
 		// The extra quarter keeps the steps long when the tree is close to its limit.
 		end := ahead.advance(allowed-size+allowed/4, w)
 		root, err := html.ParseWithOptions(watchedReader{bytes.NewReader(utf8[:end]), w}, html.ParseOptionEnableScripting(false))
@@ -54,7 +55,8 @@ func Parse(utf8 []byte, limit *Limit) (*html.Node, error) {
 		case err != nil:
 			return nil, err
 		}
-		if size = treeBytes(root); size > allowed {
+		size = treeBytes(root)
+		if size > allowed {
 			return nil, SizeError(fmt.Sprintf("its tree needs more than %d MiB, the limit for a page of this size", allowed>>20))
 		}
 		if end == len(utf8) {

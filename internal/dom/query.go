@@ -38,7 +38,8 @@ var attrSuffix = regexp.MustCompile(`@([\w:.-]+)\s*$`)
 func ParseQuery(spec string) (q Query, err error) {
 	css := spec
 	if m := attrSuffix.FindStringSubmatch(spec); m != nil {
-		css, q.attr = strings.TrimSuffix(spec, m[0]), strings.ToLower(m[1])
+		css = strings.TrimSuffix(spec, m[0])
+		q.attr = strings.ToLower(m[1])
 	}
 	q.spec = spec
 	q.selector, err = Compile(css)
@@ -72,13 +73,15 @@ func Matches(root *html.Node, base weburl.Base, queries []Query, limit *Limit) (
 		nodes, err := q.selector.find(root, w)
 		for i := 0; i < len(nodes) && !w.stopped(); i++ {
 			text, ok := q.value(nodes[i], base)
-			if size += len(text); size > maxMatchBytes {
+			size += len(text)
+			if size > maxMatchBytes {
 				return nil, SizeError(fmt.Sprintf("its selected text comes to more than %d MiB", maxMatchBytes>>20))
-			} else if ok {
+			}
+			if ok {
 				matches = append(matches, Match{q.spec, text})
 			}
 		}
-		if err = cmp.Or(err, w.err); err != nil {
+		if err := cmp.Or(err, w.err); err != nil {
 			return nil, fmt.Errorf("selector %q: %w", q.spec, err)
 		}
 	}

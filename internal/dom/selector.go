@@ -55,21 +55,27 @@ var (
 // cutSelector reads css up to its end, or up to a closing parenthesis.
 func cutSelector(css string) (s Selector, rest string, err error) {
 	var current chain
-	for rest = skipBlanks(css); ; {
+	rest = skipBlanks(css)
+	for {
 		c := compound{combinator: ' '}
 		if strings.IndexAny(rest, ">+~") == 0 {
-			c.combinator, rest = rest[0], skipBlanks(rest[1:])
+			c.combinator = rest[0]
+			rest = skipBlanks(rest[1:])
 		}
-		if rest, err = c.cutTests(rest); err != nil {
+		rest, err = c.cutTests(rest)
+		if err != nil {
 			return s, "", err
 		}
-		current, rest = append(current, c), skipBlanks(rest)
+		current = append(current, c)
+		rest = skipBlanks(rest)
 		switch {
 		case rest == "" || rest[0] == ')':
 			s.alternatives = append(s.alternatives, current)
 			return s, strings.TrimPrefix(rest, ")"), nil
 		case rest[0] == ',':
-			s.alternatives, current, rest = append(s.alternatives, current), nil, skipBlanks(rest[1:])
+			s.alternatives = append(s.alternatives, current)
+			current = nil
+			rest = skipBlanks(rest[1:])
 		}
 	}
 }
@@ -77,8 +83,10 @@ func cutSelector(css string) (s Selector, rest string, err error) {
 // compoundEnds are the bytes that can follow a compound. "/" starts a comment.
 const compoundEnds = " \t\n\f\r/>+~,)"
 
+// cutTests adds to c the tests at the start of css, up to the end of the compound.
 func (c *compound) cutTests(css string) (rest string, err error) {
-	for rest = css; ; {
+	rest = css
+	for {
 		if m := nestedStart.FindStringSubmatch(rest); m != nil {
 			test := nested{name: strings.ToLower(m[1])}
 			test.selector, rest, err = cutSelector(rest[len(m[0]):])
@@ -98,7 +106,9 @@ func (c *compound) cutTests(css string) (rest string, err error) {
 // needs no rules of its own for strings, brackets and regular expressions.
 func cutSimple(css string) (test cascadia.Sel, rest string, err error) {
 	for i := 1; i < len(css); i++ {
-		if strings.IndexByte(compoundEnds+":", css[i]) < 0 || isSpace(css[i]) && endsInEscape(css[:i], css[i]) {
+		mayEndHere := strings.IndexByte(compoundEnds+":", css[i]) >= 0
+		isEscaped := isSpace(css[i]) && endsInEscape(css[:i], css[i])
+		if !mayEndHere || isEscaped {
 			continue
 		}
 		if test, err := cascadia.Parse(css[:i]); err == nil {
@@ -170,7 +180,8 @@ const (
 
 // match tests the last compound on n, and the others on the nodes above and before it.
 func (c chain) match(n *html.Node, w *watch) result {
-	last, before := c[len(c)-1], c[:len(c)-1]
+	last := c[len(c)-1]
+	before := c[:len(c)-1]
 	switch {
 	case w.stopped():
 		return notAnywhere
@@ -188,7 +199,8 @@ func (c chain) matchAbove(n *html.Node, onlyNearest bool, w *watch) result {
 	for n = n.Parent; n != nil; n = n.Parent {
 		if r := c.match(n, w); r == matched || r == notAnywhere {
 			return r
-		} else if onlyNearest {
+		}
+		if onlyNearest {
 			return notSiblings // They have the same parent.
 		}
 	}
@@ -226,7 +238,10 @@ func (t nested) matches(n *html.Node, w *watch) bool {
 		return !t.selector.matches(n, w)
 	}
 	for child := n.FirstChild; child != nil && w.err == nil; child = child.NextSibling {
-		if t.selector.matches(child, w) || t.name == "has" && t.matches(child, w) {
+		if t.selector.matches(child, w) {
+			return true
+		}
+		if t.name == "has" && t.matches(child, w) { // Unlike :haschild(), it looks further down.
 			return true
 		}
 	}

@@ -49,10 +49,13 @@ func segmentsOf(rawURL, ext string, useIndex bool) []string {
 	if strings.HasPrefix(host, ".") {
 		host = "_" + host
 	}
-	segments, size, flattened := []string{legal(host, host, false)}, 0, false
+	segments := []string{legal(host, host, false)}
+	size := 0
+	flattened := false // Some folders were left out, so the file's name needs a hash.
 	for _, part := range parts[:len(parts)-1] {
 		segment := legal(unescape(part), part, false)
-		if size += len(segment) + 1; size > maxFolders {
+		size += len(segment) + 1
+		if size > maxFolders {
 			flattened = true
 			break
 		}
@@ -100,7 +103,8 @@ func withExt(name, want string) string {
 
 // splitExt keeps an ending such as ".tar.gz" in one piece, because programs need both parts.
 func splitExt(name string) (stem, ext string) {
-	if ext = path.Ext(name); len(ext) > maxExt {
+	ext = path.Ext(name)
+	if len(ext) > maxExt {
 		ext = ""
 	}
 	stem = strings.TrimSuffix(name, ext)
@@ -130,7 +134,8 @@ func legal(name, id string, force bool) string {
 	if isDevice(stem) || strings.EqualFold(stem+ext, ".git") {
 		stem = "_" + stem
 	}
-	if repaired = stem + ext; repaired == name && name != "" && !force {
+	repaired = stem + ext
+	if repaired == name && name != "" && !force {
 		return name
 	}
 	return Suffixed(repaired, id)
@@ -139,7 +144,8 @@ func legal(name, id string, force bool) string {
 // isDevice reports whether Windows reserves the name, whatever its extension.
 func isDevice(name string) bool {
 	name, _, _ = strings.Cut(strings.ToUpper(name), ".")
-	switch name = strings.TrimRight(name, " "); name {
+	name = strings.TrimRight(name, " ")
+	switch name {
 	case "CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$":
 		return true
 	}

@@ -22,9 +22,9 @@ func (f *Folder) NewBatch() *Batch { return &Batch{folder: f} }
 
 // Add writes the file's new content under a temporary name.
 func (b *Batch) Add(file File) error {
-	f, tmp := b.folder, path.Join(tmpDir, rand.Text())
+	tmp := path.Join(tmpDir, rand.Text())
 	b.staged = append(b.staged, stagedFile{tmp, file.Name})
-	return f.create(tmp, file.Data)
+	return b.folder.create(tmp, file.Data)
 }
 
 // RemoveAfter makes the next commit remove a file, once the new files are in place.

@@ -36,7 +36,8 @@ func (f *Folder) ClaimPath(role, url string, segments []string) (string, error) 
 	if info, err := f.root.Lstat(dir); err != nil || !info.IsDir() {
 		dir = ""
 		for _, segment := range segments[:last] {
-			if dir, err = f.firstFree(dir, segment, dirOwner); err != nil {
+			dir, err = f.firstFree(dir, segment, dirOwner)
+			if err != nil {
 				return "", err
 			}
 			err := f.withParent(dir, func() error { return f.root.Mkdir(dir, dirPerm) })
@@ -52,9 +53,12 @@ func (f *Folder) ClaimPath(role, url string, segments []string) (string, error) 
 // a plain file has been put there since.
 func (f *Folder) Owns(role, url, name string) bool {
 	info, err := f.root.Lstat(name)
-	return (errors.Is(err, fs.ErrNotExist) || err == nil && info.Mode().IsRegular()) && f.holds(role+" "+url, name)
+	isFree := errors.Is(err, fs.ErrNotExist)
+	isPlainFile := err == nil && info.Mode().IsRegular()
+	return (isFree || isPlainFile) && f.holds(role+" "+url, name)
 }
 
+// holds reports whether the claim on name is owner's.
 func (f *Folder) holds(owner, name string) bool {
 	holder, err := f.Read(claimName(name))
 	return err == nil && string(holder) == owner
@@ -63,10 +67,9 @@ func (f *Folder) holds(owner, name string) bool {
 // claimName folds the name, so that the folder can move to a system that ignores letter case.
 func claimName(name string) string { return Hidden(claims, filename.Fold(name)) }
 
-func (f *Folder) lockClaim(claim string) *sync.Mutex {
-	mu := &f.claimMu[crc32.ChecksumIEEE([]byte(claim))%uint32(len(f.claimMu))]
-	mu.Lock()
-	return mu
+// mutexFor returns the mutex that guards a claim within this process.
+func (f *Folder) mutexFor(claim string) *sync.Mutex {
+	return &f.claimMu[crc32.ChecksumIEEE([]byte(claim))%uint32(len(f.claimMu))]
 }
 
 // firstFree tries the preferred name, and then names with a suffix. The loop
@@ -74,7 +77,9 @@ func (f *Folder) lockClaim(claim string) *sync.Mutex {
 func (f *Folder) firstFree(dir, preferred, owner string) (string, error) {
 	for attempt := 0; ; attempt++ {
 		name := candidate(dir, preferred, owner, attempt)
-		if ok, err := f.take(name, candidate(dir, preferred, owner, attempt+1), owner); ok || err != nil {
+		next := candidate(dir, preferred, owner, attempt+1)
+		taken, err := f.take(name, next, owner)
+		if taken || err != nil {
 			return name, err
 		}
 	}
@@ -92,7 +97,9 @@ func candidate(dir, preferred, owner string, attempt int) string {
 // next is the name that owner will try otherwise.
 func (f *Folder) take(name, next, owner string) (bool, error) {
 	claim := claimName(name)
-	defer f.lockClaim(claim).Unlock()
+	mu := f.mutexFor(claim)
+	mu.Lock()
+	defer mu.Unlock()
 	info, err := f.root.Lstat(name)
 	exists := err == nil
 	switch {
@@ -105,7 +112,8 @@ func (f *Folder) take(name, next, owner string) (bool, error) {
 	}
 
 	if !exists {
-		if ok, err := f.fill(claim, owner, os.O_CREATE|os.O_EXCL); !errors.Is(err, fs.ErrExist) {
+		ok, err := f.fill(claim, owner, os.O_CREATE|os.O_EXCL)
+		if !errors.Is(err, fs.ErrExist) {
 			return ok, err
 		}
 	}
@@ -113,8 +121,12 @@ func (f *Folder) take(name, next, owner string) (bool, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil // Someone else put the file there.
-	case err != nil || string(holder) == owner || !isTorn(string(holder)):
-		return string(holder) == owner, err
+	case err != nil:
+		return false, err
+	case string(holder) == owner:
+		return true, nil
+	case !isTorn(string(holder)):
+		return false, nil // It has another owner.
 	case f.holds(owner, next):
 		return false, nil // The owner has a file already, and other files may link to it.
 	}
@@ -124,8 +136,11 @@ func (f *Folder) take(name, next, owner string) (bool, error) {
 // isTorn reports whether a crash came before a claim was fully written. A killed
 // process leaves it empty, and a power cut may also leave zeros in it.
 func isTorn(holder string) bool {
+	if holder == dirOwner {
+		return false
+	}
 	_, url, _ := strings.Cut(holder, " ")
-	return holder != dirOwner && (url == "" || strings.HasPrefix(holder, "\x00") || strings.HasSuffix(holder, "\x00"))
+	return url == "" || strings.HasPrefix(holder, "\x00") || strings.HasSuffix(holder, "\x00")
 }
 
 // fill writes owner into a claim that is new or torn, and reports whether owner

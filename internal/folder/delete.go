@@ -16,7 +16,8 @@ func (f *Folder) Delete(role, url, name string, isOurs func(data []byte) bool) (
 	if !f.Owns(role, url, name) {
 		return f.Exists(name)
 	}
-	switch data, err := f.Read(name); {
+	data, err := f.Read(name)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 	case err != nil:
 		return true, err
@@ -36,9 +37,11 @@ func (f *Folder) removeEmpty(dir string) error {
 		if info, err := f.root.Lstat(dir); err == nil && !info.IsDir() {
 			return nil
 		}
-		if err := f.Remove(dir); errors.Is(err, fs.ErrExist) { // It is not empty.
+		err := f.Remove(dir)
+		if errors.Is(err, fs.ErrExist) { // It is not empty.
 			return nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 		if err := f.free(dirOwner, dir); err != nil {
@@ -54,7 +57,9 @@ func (f *Folder) Free(role, url, name string) error { return f.free(role+" "+url
 
 func (f *Folder) free(owner, name string) error {
 	claim := claimName(name)
-	defer f.lockClaim(claim).Unlock()
+	mu := f.mutexFor(claim)
+	mu.Lock()
+	defer mu.Unlock()
 	if !f.holds(owner, name) {
 		return nil
 	}

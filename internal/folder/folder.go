@@ -16,7 +16,7 @@
 //	.crawler/markdown/ab/…      a page's Markdown file and its CRC-32
 //
 // This is format 1. A folder with a newer format is refused. The checksums of the
-// mirror and the Markdown are optional, and the first release ignores them.
+// mirror and the Markdown are optional.
 package folder
 
 import (
@@ -69,7 +69,8 @@ func Open(dir string) (*Folder, error) {
 		return nil, err
 	}
 	f := &Folder{root: root}
-	if err = f.checkFormat(); err == nil {
+	err = f.checkFormat()
+	if err == nil {
 		err = f.sweep()
 	}
 	if err != nil {
@@ -146,7 +147,8 @@ func (f *Folder) create(name string, data []byte) error {
 		return err
 	}
 	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return errors.Join(err, f.Remove(name))
 	}
 	return nil
@@ -229,7 +231,8 @@ func (f *Folder) Edit(name string, edit func(old []byte) []byte) (err error) {
 	if err != nil {
 		return err
 	}
-	if data = edit(data); data == nil {
+	data = edit(data)
+	if data == nil {
 		return nil
 	}
 	defer f.changes.add(name)
@@ -246,7 +249,8 @@ func (f *Folder) withParent(name string, create func() error) error {
 	err := create()
 	for try := 0; try < maxTries && errors.Is(err, fs.ErrNotExist); try++ {
 		// MkdirAll says that a folder exists if it is removed just as MkdirAll looks at it.
-		if err = f.root.MkdirAll(path.Dir(name), dirPerm); err == nil || errors.Is(err, fs.ErrExist) {
+		err = f.root.MkdirAll(path.Dir(name), dirPerm)
+		if err == nil || errors.Is(err, fs.ErrExist) {
 			err = create()
 		}
 	}

@@ -18,13 +18,18 @@ func (f *Folder) Records(ctx context.Context, collection string) iter.Seq2[File,
 	return func(yield func(File, error) bool) {
 		err := fs.WalkDir(f.root.FS(), path.Join(hidden, collection), func(name string, entry fs.DirEntry, err error) error {
 			var data []byte
-			if err == nil && entry.Type().IsRegular() {
-				if data, err = f.Read(name); err == nil && !yield(File{name, data}, nil) {
+			isFile := err == nil && entry.Type().IsRegular()
+			if isFile {
+				data, err = f.Read(name)
+			}
+			switch {
+			case errors.Is(err, fs.ErrNotExist): // It was removed meanwhile.
+			case err != nil:
+				return err
+			case isFile:
+				if !yield(File{name, data}, nil) {
 					return fs.SkipAll
 				}
-			}
-			if err != nil && !errors.Is(err, fs.ErrNotExist) {
-				return err
 			}
 			return ctx.Err()
 		})

@@ -15,7 +15,8 @@ func lock(f *os.File, wait bool) error {
 		how |= unix.LOCK_NB
 	}
 	for {
-		switch err := unix.Flock(int(f.Fd()), how); {
+		err := unix.Flock(int(f.Fd()), how)
+		switch {
 		case errors.Is(err, unix.EINTR): // A signal ended the wait early.
 		case errors.Is(err, unix.EWOULDBLOCK):
 			return errInUse

@@ -15,7 +15,7 @@ const entryCost = 128
 // A Set holds keys in the order in which they were last added. It is not safe
 // for concurrent use.
 type Set[K comparable] struct {
-	room    int // This many more bytes fit.
+	room    int // The number of bytes that are still free.
 	forget  func(K)
 	order   list.List // It holds entry[K] values, the oldest first.
 	entries map[K]*list.Element

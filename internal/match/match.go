@@ -23,7 +23,8 @@ func New(re *regexp.Regexp) *Pattern {
 	p := &Pattern{re: re}
 	// A POSIX expression may not parse this way. It is then run as it is.
 	if tree, err := syntax.Parse(re.String(), syntax.Perl); err == nil {
-		p.needles, p.oneLine = needlesFor(tree), staysInLine(tree)
+		p.needles = needlesFor(tree)
+		p.oneLine = staysInLine(tree)
 	}
 	return p
 }

@@ -16,10 +16,13 @@ type run struct {
 // bestRun returns the longest run that re, or one part of it, requires.
 func bestRun(re *syntax.Regexp) *run {
 	best := &run{}
-	// An alphabet that holds both a space and a letter fits most text.
-	if length := best.add(re); !best.alphabet[' '] || !best.alphabet['e'] {
+	length := best.add(re)
+	fitsMostText := best.alphabet[' '] && best.alphabet['e']
+	if !fitsMostText {
 		best.length = length
-	} else if re.Op == syntax.OpConcat || re.Op == syntax.OpCapture {
+		return best
+	}
+	if re.Op == syntax.OpConcat || re.Op == syntax.OpCapture {
 		for _, sub := range re.Sub {
 			if r := bestRun(sub); r.length > best.length {
 				best = r
@@ -50,7 +53,8 @@ func (r *run) add(re *syntax.Regexp) (length int) {
 		return 1
 	}
 	for i, sub := range re.Sub {
-		if n := r.add(sub); re.Op == syntax.OpAlternate && i > 0 {
+		n := r.add(sub)
+		if re.Op == syntax.OpAlternate && i > 0 {
 			length = min(length, n)
 		} else {
 			length += n
@@ -61,7 +65,8 @@ func (r *run) add(re *syntax.Regexp) (length int) {
 
 func (r *run) addRange(lo, hi rune) {
 	if hi >= utf8.RuneSelf { // Allow every byte that a longer character can have.
-		lo, hi = min(lo, utf8.RuneSelf), 0xFF
+		lo = min(lo, utf8.RuneSelf)
+		hi = 0xFF
 	}
 	for c := lo; c <= hi; c++ {
 		r.alphabet[c] = true

@@ -59,7 +59,8 @@ func required(re *syntax.Regexp) (needles []needle) {
 	case syntax.OpAlternate:
 		for _, sub := range re.Sub {
 			n := required(sub)
-			if needles = append(needles, n...); n == nil || len(needles) > maxNeedles {
+			needles = append(needles, n...)
+			if n == nil || len(needles) > maxNeedles {
 				return nil
 			}
 		}

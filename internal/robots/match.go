@@ -14,11 +14,15 @@ func (r Rules) Allows(target string) bool {
 		return true
 	}
 	path := normalize(make([]byte, 0, 128), target, false)
-	allowed, longest := true, 0
+	allowed := true
+	longest := 0
 	for line := range bytes.Lines(r.Paths) {
-		allow, pattern := line[0] == '+', bytes.TrimSuffix(line[1:], []byte("\n"))
-		if (len(pattern) > longest || len(pattern) == longest && allow) && matches(pattern, path) {
-			allowed, longest = allow, len(pattern)
+		allow := line[0] == '+'
+		pattern := bytes.TrimSuffix(line[1:], []byte("\n"))
+		wouldWin := len(pattern) > longest || (len(pattern) == longest && allow)
+		if wouldWin && matches(pattern, path) {
+			allowed = allow
+			longest = len(pattern)
 		}
 	}
 	return allowed
@@ -34,8 +38,12 @@ func matches(pattern, path []byte) bool {
 		return ok && (!anchored || len(path) == 0)
 	}
 	for ok {
-		if piece, pattern, more = bytes.Cut(pattern, []byte("*")); !more {
-			return bytes.HasSuffix(path, piece) || !anchored && bytes.Contains(path, piece)
+		piece, pattern, more = bytes.Cut(pattern, []byte("*"))
+		if !more && anchored {
+			return bytes.HasSuffix(path, piece)
+		}
+		if !more {
+			return bytes.Contains(path, piece)
 		}
 		_, path, ok = bytes.Cut(path, piece)
 	}
@@ -48,11 +56,13 @@ func matches(pattern, path []byte) bool {
 func normalize(out []byte, s string, isPattern bool) []byte {
 	for i := 0; i < len(s); i++ {
 		c := s[i]
-		bare := isUnreserved(c) || strings.IndexByte(":/?[]@!&()+,;=", c) >= 0 ||
-			isPattern && (c == '*' || c == '$' && i == len(s)-1)
+		isAnchor := c == '$' && i == len(s)-1
+		isOperator := isPattern && (c == '*' || isAnchor)
+		bare := isOperator || isUnreserved(c) || strings.IndexByte(":/?[]@!&()+,;=", c) >= 0
 		if c == '%' && i+2 < len(s) {
 			if decoded, err := strconv.ParseUint(s[i+1:i+3], 16, 8); err == nil {
-				c, bare = byte(decoded), isUnreserved(byte(decoded))
+				c = byte(decoded)
+				bare = isUnreserved(c)
 				i += 2
 			}
 		}
@@ -66,5 +76,7 @@ func normalize(out []byte, s string, isPattern bool) []byte {
 }
 
 func isUnreserved(c byte) bool {
-	return 'a' <= c|0x20 && c|0x20 <= 'z' || '0' <= c && c <= '9' || c == '-' || c == '.' || c == '_' || c == '~'
+	isLetter := ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z')
+	isDigit := '0' <= c && c <= '9'
+	return isLetter || isDigit || c == '-' || c == '.' || c == '_' || c == '~'
 }

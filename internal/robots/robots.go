@@ -43,7 +43,8 @@ func Parse(file []byte, token string) Rules {
 		rules, delay audience
 	)
 	for line := range strings.FieldsFuncSeq(decode(file), func(r rune) bool { return r == '\n' || r == '\r' }) {
-		switch key, value := splitLine(line); key {
+		key, value := splitLine(line)
+		switch key {
 		case "user-agent":
 			isUs := token != "" && strings.EqualFold(Token(value), token)
 			isAll := value == "*" || strings.HasPrefix(value, "* ")
@@ -51,13 +52,14 @@ func Parse(file []byte, token string) Rules {
 			delay.add(isUs, isAll)
 			isNamed = isNamed || isUs
 		case "sitemap":
-			sitemaps = append(append(sitemaps, value...), '\n')
+			sitemaps = append(sitemaps, value+"\n"...)
 		case "allow", "disallow", "crawl-delay":
 			to := &delay
 			if key != "crawl-delay" {
 				to = &rules
 			}
-			to.complete, delay.complete = true, true
+			to.complete = true
+			delay.complete = true
 			if to.us {
 				named.add(key, value)
 			}
@@ -83,7 +85,8 @@ func (a *audience) add(us, all bool) {
 	if a.complete {
 		*a = audience{}
 	}
-	a.us, a.all = a.us || us, a.all || all
+	a.us = a.us || us
+	a.all = a.all || all
 }
 
 func decode(file []byte) string {
@@ -119,5 +122,7 @@ func (r *Rules) add(key, value string) {
 	if key == "allow" {
 		verdict = '+'
 	}
-	r.Paths = append(normalize(append(r.Paths, verdict), value, true), '\n')
+	r.Paths = append(r.Paths, verdict)
+	r.Paths = normalize(r.Paths, value, true)
+	r.Paths = append(r.Paths, '\n')
 }

@@ -56,7 +56,8 @@ func ParseDated(body []byte) (Sitemap, error) {
 	if bytes.HasPrefix(body, []byte(gzipMagic)) {
 		zipped := &gzipMembers{rest: bytes.NewBuffer(body)}
 		var err error
-		if body, err = httpget.ReadAll(zipped, -1, MaxBytes); err != nil {
+		body, err = httpget.ReadAll(zipped, -1, MaxBytes)
+		if err != nil {
 			return Sitemap{}, fmt.Errorf("unzipping sitemap: %w", err)
 		}
 		if extra := bytes.Trim(zipped.rest.Bytes(), " \t\r\n\x00"); len(extra) > 0 {
@@ -92,9 +93,12 @@ func parseText(body []byte) (Sitemap, error) {
 
 func parseLines(body []byte) (s Sitemap, err error) {
 	for line := range bytes.FieldsFuncSeq(body, func(r rune) bool { return r == '\n' || r == '\r' }) {
-		if line := string(bytes.TrimSpace(line)); isURL(line) {
+		line := string(bytes.TrimSpace(line))
+		switch {
+		case line == "" || line[0] == '#':
+		case isURL(line):
 			s.Refs = append(s.Refs, line)
-		} else if err == nil && line != "" && line[0] != '#' {
+		case err == nil: // Only the first fault is reported.
 			err = fmt.Errorf("sitemap has a line that is not an http or https URL: %.100q", line)
 		}
 	}
@@ -125,7 +129,8 @@ func Is(body []byte) bool {
 		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
 	}
 	s, err := parseLines(head)
-	return err == nil && len(s.Refs) > 0 && !slices.ContainsFunc(s.Refs, func(line string) bool { return strings.ContainsAny(line, " \t<") })
+	isProse := func(line string) bool { return strings.ContainsAny(line, " \t<") }
+	return err == nil && len(s.Refs) > 0 && !slices.ContainsFunc(s.Refs, isProse)
 }
 
 // gzipMembers unzips one gzip stream after another, and leaves whatever follows
@@ -147,7 +152,8 @@ func (g *gzipMembers) Read(p []byte) (int, error) {
 		g.member.Multistream(false)
 	}
 	n, err := g.member.Read(p)
-	if g.open = !errors.Is(err, io.EOF); !g.open {
+	g.open = !errors.Is(err, io.EOF)
+	if !g.open {
 		return n, nil
 	}
 	return n, err

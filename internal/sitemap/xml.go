@@ -64,7 +64,8 @@ func openXML(body []byte) (r *xmlReader, rest []byte, ok bool) {
 		return nil, nil, false
 	}
 	body = cutDeclaration(body)
-	for d := newDecoder(body); ; {
+	d := newDecoder(body)
+	for {
 		token, err := d.RawToken()
 		if err != nil {
 			return nil, nil, false
@@ -98,9 +99,34 @@ type xmlReader struct {
 	text             []byte
 }
 
+// read collects the entries in what follows the root's start tag.
 func (r *xmlReader) read(body []byte) (Sitemap, error) {
-	for d := newDecoder(body); ; {
-		switch token, err := d.RawToken(); token := token.(type) {
+	for {
+		offset, err := r.readUntilError(body)
+		moreEntries := !r.closed || bytes.Contains(body[offset:], []byte("<"+r.entry))
+		if errors.Is(err, io.EOF) || !moreEntries {
+			break
+		}
+		// Go on after the fault, without the URL that it may have damaged.
+		r.note(err)
+		r.reading = ""
+		skip := min(max(offset, 1), len(body))
+		body = body[skip:]
+	}
+	if !r.closed {
+		r.note(fmt.Errorf("it has no </%s>", r.root))
+	}
+	return Sitemap{Refs: r.refs, Dates: r.dates, IsIndex: r.entry == "sitemap"}, r.fault
+}
+
+// readUntilError returns the decoder's first error, which is io.EOF at the end, and where it came.
+func (r *xmlReader) readUntilError(body []byte) (offset int, _ error) {
+	d := newDecoder(body)
+	for {
+		token, err := d.RawToken()
+		switch token := token.(type) {
+		case nil:
+			return int(d.InputOffset()), err
 		case xml.StartElement:
 			r.start(token)
 		case xml.EndElement:
@@ -109,17 +135,6 @@ func (r *xmlReader) read(body []byte) (Sitemap, error) {
 			if r.reading != "" {
 				r.text = append(r.text, token...)
 			}
-		case nil:
-			if errors.Is(err, io.EOF) || r.closed && !bytes.Contains(body[d.InputOffset():], []byte("<"+r.entry)) {
-				if !r.closed {
-					r.note(fmt.Errorf("it has no </%s>", r.root))
-				}
-				return Sitemap{Refs: r.refs, Dates: r.dates, IsIndex: r.entry == "sitemap"}, r.fault
-			}
-			// Go on after the fault, without the URL that it may have damaged.
-			r.note(err)
-			r.reading, body = "", body[min(max(int(d.InputOffset()), 1), len(body)):]
-			d = newDecoder(body)
 		}
 	}
 }
@@ -132,7 +147,8 @@ func (r *xmlReader) note(fault error) {
 
 // ownName returns a name in lower case, or "" if it belongs to an extension, as image:loc does.
 func (r *xmlReader) ownName(name xml.Name) string {
-	if name.Space != "" && name.Space != r.prefix && (r.isFeed || name.Space == "image" || name.Space == "video") {
+	hasOtherPrefix := name.Space != "" && name.Space != r.prefix
+	if hasOtherPrefix && (r.isFeed || name.Space == "image" || name.Space == "video") {
 		return ""
 	}
 	return strings.ToLower(name.Local)
@@ -145,10 +161,15 @@ func (r *xmlReader) start(e xml.StartElement) {
 		}
 		r.endText()
 	}
-	switch name := r.ownName(e.Name); {
+	name := r.ownName(e.Name)
+	isDate := name == "lastmod" && r.inEntry
+	isPermalink := name == "guid" && r.isFeed && !strings.EqualFold(attr(e, "isPermaLink"), "false")
+	switch {
 	case name == r.entry:
 		r.endEntry()
-		r.inEntry, r.closed, r.entryBase = true, false, attr(e, "base")
+		r.inEntry = true
+		r.closed = false
+		r.entryBase = attr(e, "base")
 	case r.skipping != "":
 	case name == "image" || name == "video" || name == "source" || name == "content" || name == "summary":
 		r.skipping = name
@@ -158,15 +179,19 @@ func (r *xmlReader) start(e xml.StartElement) {
 	case r.isFeed && !r.inEntry: // The feed's own link is not an entry.
 	case name == r.link && attr(e, "href") != "":
 		if rel := attr(e, "rel"); rel == "" || strings.EqualFold(rel, "alternate") {
-			r.add(resolve(r.base, resolve(r.entryBase, resolve(attr(e, "base"), attr(e, "href")))))
+			ref := resolve(attr(e, "base"), attr(e, "href"))
+			ref = resolve(r.entryBase, ref)
+			r.add(resolve(r.base, ref))
 		}
-	case name == r.link, name == "lastmod" && r.inEntry, r.isFeed && name == "guid" && !strings.EqualFold(attr(e, "isPermaLink"), "false"):
-		r.reading, r.text = name, r.text[:0]
+	case name == r.link, isDate, isPermalink:
+		r.reading = name
+		r.text = r.text[:0]
 	}
 }
 
 func (r *xmlReader) end(tag xml.Name) {
-	switch name := r.ownName(tag); {
+	name := r.ownName(tag)
+	switch {
 	case name == "":
 	case name == r.reading:
 		r.endText()
@@ -181,11 +206,12 @@ func (r *xmlReader) end(tag xml.Name) {
 }
 
 func (r *xmlReader) endText() {
-	switch ref := string(bytes.TrimSpace(r.text)); {
+	ref := string(bytes.TrimSpace(r.text))
+	switch {
 	case r.reading == "guid":
 		r.guid = ref
 	case r.reading == "lastmod": // Two in one entry are joined, which makes a bad date.
-		r.lastMod = append(append(r.lastMod, ' '), ref...)
+		r.lastMod = append(r.lastMod, " "+ref...)
 	case r.reading != "" && ref != "":
 		r.add(ref)
 	case r.reading == "loc":
@@ -208,11 +234,18 @@ func (r *xmlReader) endEntry() {
 			r.dates = append(r.dates, Dated{ref, lastMod})
 		}
 	}
-	r.firstRef, r.lastMod = len(r.refs), r.lastMod[:0]
-	r.inEntry, r.hasLink, r.guid, r.skipping = false, false, "", ""
+	r.inEntry = false
+	r.hasLink = false
+	r.firstRef = len(r.refs)
+	r.guid = ""
+	r.lastMod = r.lastMod[:0]
+	r.skipping = ""
 }
 
-func (r *xmlReader) add(ref string) { r.refs, r.hasLink = append(r.refs, ref), true }
+func (r *xmlReader) add(ref string) {
+	r.refs = append(r.refs, ref)
+	r.hasLink = true
+}
 
 // resolve applies an xml:base, which Atom allows.
 func resolve(base, ref string) string {

@@ -23,7 +23,8 @@ type Timeout struct {
 // WithTimeout is [context.WithTimeout] with a limit that can be changed to idle time.
 func WithTimeout(parent context.Context, limit time.Duration) (context.Context, *Timeout, context.CancelFunc) {
 	ctx, cancel := context.WithCancelCause(parent)
-	t := &Timeout{limit: limit, deadline: time.Now().Add(limit), timer: time.AfterFunc(limit, func() { cancel(context.DeadlineExceeded) })}
+	t := &Timeout{limit: limit, deadline: time.Now().Add(limit)}
+	t.timer = time.AfterFunc(limit, func() { cancel(context.DeadlineExceeded) })
 	return timedContext{ctx, t}, t, func() {
 		t.timer.Stop()
 		cancel(nil)
@@ -38,7 +39,8 @@ type timedContext struct {
 
 func (c timedContext) Deadline() (time.Time, bool) {
 	deadline, ok := c.Context.Deadline()
-	if c.timeout.watching.Load() || ok && deadline.Before(c.timeout.deadline) {
+	parentEndsFirst := ok && deadline.Before(c.timeout.deadline)
+	if parentEndsFirst || c.timeout.watching.Load() {
 		return deadline, ok
 	}
 	return c.timeout.deadline, true

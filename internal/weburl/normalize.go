@@ -16,7 +16,8 @@ func (n Normalizer) Apply(u string) string {
 		return u
 	}
 	before := parsed.String() // net/url may spell u in its own way.
-	if n(parsed); parsed.String() == before {
+	n(parsed)
+	if parsed.String() == before {
 		return u
 	}
 	edited, err := NewBase(u, nil).Resolve(parsed.String())

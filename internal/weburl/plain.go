@@ -17,7 +17,8 @@ func (b Base) resolvePlain(ref string) (string, bool) {
 		return plainAbsolute(ref)
 	}
 	// In a file URL, ":" may be a Windows drive letter, which has rules of its own.
-	if b.url == "" || IsFile(b.url) && (strings.Contains(ref, ":") || strings.Contains(b.url[len("file:"):], ":")) {
+	mayNameDrive := IsFile(b.url) && (strings.Contains(ref, ":") || strings.Contains(b.url[len("file:"):], ":"))
+	if b.url == "" || mayNameDrive {
 		return "", false
 	}
 	if ref == "" {
@@ -92,7 +93,8 @@ func plainPath(s string) bool {
 				return false
 			}
 		case '%':
-			if i+2 >= len(s) || !isHex(s[i+1]) || !isHex(s[i+2]) || s[i+1] == '2' && s[i+2]|0x20 == 'e' {
+			isEscape := i+2 < len(s) && isHex(s[i+1]) && isHex(s[i+2])
+			if !isEscape || strings.EqualFold(s[i:i+3], "%2e") { // That is a dot.
 				return false
 			}
 		case '/', '-', '_', '~', '?', '=', '&', '+', ',', ';', ':', '@', '!', '$', '(', ')', '*':

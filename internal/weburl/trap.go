@@ -43,7 +43,8 @@ func CheckTrap(u string) error {
 		if strings.Trim(segment, "0123456789") == "" {
 			limit = maxNumberRepeats
 		}
-		if counts[segment]++; counts[segment] > limit {
+		counts[segment]++
+		if counts[segment] > limit {
 			return fmt.Errorf("%w: the segment %q repeats more than %d times", ErrTrap, segment, limit)
 		}
 	}
@@ -63,8 +64,10 @@ func nestsItself(path, query string) bool {
 	// The inner URL may be relative, as in "login?next=" or just "?next=".
 	name := path[strings.LastIndexByte(strings.TrimSuffix(path, "/"), '/')+1:]
 	firstKey, _, _ := strings.Cut(query, "=")
-	return strings.Contains(query, unescapeFully(name)+"?"+firstKey+"=") || strings.Contains(query, "=?"+firstKey+"=") ||
-		name != "/" && strings.Contains(query, "/"+unescapeFully(name)+"?")
+	byNameAndKey := strings.Contains(query, unescapeFully(name)+"?"+firstKey+"=")
+	byKeyAlone := strings.Contains(query, "=?"+firstKey+"=")
+	byPath := name != "/" && strings.Contains(query, "/"+unescapeFully(name)+"?")
+	return byNameAndKey || byKeyAlone || byPath
 }
 
 // unescapeFully undoes any number of rounds of escaping, so "%253F" becomes "?".

@@ -60,7 +60,8 @@ func NewBase(page string, enc encoding.Encoding) Base {
 }
 
 func (b Base) at(url string) Base {
-	b.url, b.parsed = url, sync.OnceValues(func() (*whatwg.Url, error) { return parser.Parse(url) })
+	b.url = url
+	b.parsed = sync.OnceValues(func() (*whatwg.Url, error) { return parser.Parse(url) })
 	return b
 }
 
@@ -70,7 +71,8 @@ func (b Base) Len() int { return len(b.url) }
 // Rebase returns b as changed by <base href=ref>.
 func (b Base) Rebase(ref string) Base {
 	u, err := b.Resolve(ref)
-	switch scheme := schemeOf(trim(ref)); {
+	scheme := schemeOf(trim(ref))
+	switch {
 	case errors.Is(err, ErrInvalid), scheme == "data", scheme == "javascript":
 		return b // A browser ignores these.
 	case TooLong(u):
@@ -102,7 +104,9 @@ func (b Base) resolveStandard(ref string) (string, error) {
 		return "", err
 	}
 	u := spell(parsed)
-	if s := parsed.Scheme(); s != "http" && s != "https" && (s != "file" || Origin(u) != b.fileOrigin) {
+	isWeb := parsed.Scheme() == "http" || parsed.Scheme() == "https"
+	isOwnFile := parsed.Scheme() == "file" && Origin(u) == b.fileOrigin
+	if !isWeb && !isOwnFile {
 		return "", ErrScheme
 	}
 	return capLength(u, cut), nil
@@ -111,8 +115,11 @@ func (b Base) resolveStandard(ref string) (string, error) {
 func (b Base) parse(ref string) (u *whatwg.Url, err error) {
 	if b.url == "" {
 		u, err = parser.Parse(ref)
-	} else if u, err = b.parsed(); err == nil {
-		u, err = u.Parse(ref)
+	} else {
+		u, err = b.parsed()
+		if err == nil {
+			u, err = u.Parse(ref)
+		}
 	}
 	if err != nil {
 		return nil, ErrInvalid // The parser's own error quotes its input, which may hold a password.
@@ -217,6 +224,6 @@ func schemeOf(ref string) string {
 	return ""
 }
 
-func isLetter(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' }
+func isLetter(c byte) bool { return ('a' <= c && c <= 'z') || ('A' <= c && c <= 'Z') }
 func isDigit(c byte) bool  { return '0' <= c && c <= '9' }
-func isHex(c byte) bool    { return isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'f' }
+func isHex(c byte) bool    { return isDigit(c) || ('a' <= c && c <= 'f') || ('A' <= c && c <= 'F') }

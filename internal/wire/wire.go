@@ -54,7 +54,10 @@ func (r *Reader) Err() error { return r.err }
 // Rest returns the unread bytes.
 func (r *Reader) Rest() []byte { return r.rest }
 
-func (r *Reader) fail() { r.rest, r.err = nil, ErrCorrupt }
+func (r *Reader) fail() {
+	r.rest = nil
+	r.err = ErrCorrupt
+}
 
 // Int64 reads what AppendInt wrote.
 func (r *Reader) Int64() int64 {
