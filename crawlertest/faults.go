@@ -74,7 +74,9 @@ func (j *injector) pick(key string) (fault Page, ok bool) {
 	defer j.mu.Unlock()
 	j.requests[key]++
 	random := rand.New(rand.NewChaCha8(sha256.Sum256(fmt.Appendf(nil, "%d %d %s", j.faults.Seed, j.requests[key], key))))
-	if random.Float64() >= j.faults.Rate || j.faults.MaxPerURL > 0 && j.failures[key] >= j.faults.MaxPerURL {
+	isPicked := random.Float64() < j.faults.Rate
+	failedEnough := j.faults.MaxPerURL > 0 && j.failures[key] >= j.faults.MaxPerURL
+	if !isPicked || failedEnough {
 		return Page{}, false
 	}
 	j.failures[key]++

@@ -49,7 +49,8 @@ var extraFetcherRules = []fetcherRule{
 		p.expect(http.StatusOK, " ")
 	}},
 	{"TakenBodyHasNoLimit", func(p *fetcherProbe) {
-		want, got := strings.Repeat("0123456789", 10_000), []byte(nil)
+		want := strings.Repeat("0123456789", 10_000)
+		var got []byte
 		r, err := p.offered(want, 10, func(head *crawler.Response, body io.Reader) (_ bool, err error) {
 			if head.Header.Get("Content-Type") != "text/plain" {
 				return false, errors.New("TakeBody was not given the response's header")
@@ -99,7 +100,8 @@ func (p *fetcherProbe) serveEcho(status int) (send func(method, body string) (*c
 	return func(method, body string) (*crawler.Response, []string) {
 		p.Helper()
 		req := p.request(fetcherPath)
-		req.Method, req.Body = method, []byte(body)
+		req.Method = method
+		req.Body = []byte(body)
 		r, err := p.fetcher.Fetch(p.Context(), req)
 		mu.Lock()
 		seen := slices.Clone(arrived)
@@ -120,7 +122,8 @@ func (p *fetcherProbe) serveEcho(status int) (send func(method, body string) (*c
 func (p *fetcherProbe) offered(body string, maxBytes int64, take func(*crawler.Response, io.Reader) (bool, error)) (*crawler.Response, error) {
 	p.Helper()
 	p.servePage(textPage(0, body))
-	req, calls := p.request(fetcherPath), 0
+	calls := 0
+	req := p.request(fetcherPath)
 	req.MaxBytes = maxBytes
 	req.TakeBody = func(head *crawler.Response, body io.Reader) (bool, error) {
 		calls++

@@ -129,7 +129,8 @@ func frontierDrain(ctx context.Context, f frontier.Frontier, leased []atomic.Int
 				return err
 			}
 			leased[i].Add(1)
-			left, right := strconv.Itoa(2*i%len(leased)), strconv.Itoa((2*i+1)%len(leased))
+			left := strconv.Itoa(2 * i % len(leased))
+			right := strconv.Itoa((2*i + 1) % len(leased))
 			results = append(results, frontier.Result{ID: l.ID, Children: frontierTasks(strconv.Itoa(i%5), left, right)})
 		}
 		if len(results) == 0 {

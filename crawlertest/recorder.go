@@ -55,7 +55,8 @@ func (r *Recorder) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Re
 	defer r.mu.Unlock()
 	r.inFlight--
 	note := &r.requests[i]
-	note.End, note.Err = time.Now(), err
+	note.End = time.Now()
+	note.Err = err
 	if err == nil && resp != nil {
 		note.Status = cmp.Or(resp.Status, http.StatusOK)
 	}

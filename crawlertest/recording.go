@@ -60,7 +60,8 @@ func identify(req *crawler.Request) (identity, error) {
 	}
 	const rounds, size = 10_000, 16 // These are part of the format.
 	method := cmp.Or(req.Method, http.MethodGet)
-	body, salt := sha256.Sum256(req.Body), sha256.Sum256([]byte(method+" "+req.URL))
+	body := sha256.Sum256(req.Body)
+	salt := sha256.Sum256([]byte(method + " " + req.URL))
 	hash, err := pbkdf2.Key(sha256.New, string(body[:]), salt[:], rounds, size)
 	return identity{req.URL, method, hex.EncodeToString(hash)}, err
 }
@@ -112,7 +113,8 @@ func readRecording(dir string, id identity) (r recording, err error) {
 	if err != nil {
 		return r, err
 	}
-	switch err := json.Unmarshal(data, &r); {
+	err = json.Unmarshal(data, &r)
+	switch {
 	case r.Format > newestFormat:
 		return r, fmt.Errorf("%s is in format %d, and this version reads up to %d", path, r.Format, newestFormat)
 	case err != nil && r.Format != 0:

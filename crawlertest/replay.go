@@ -73,7 +73,8 @@ func Record(tb testing.TB, dir string, f crawler.Fetcher) crawler.Fetcher {
 		}
 		resp, err := f.Fetch(ctx, &whole)
 		var a answer
-		switch cancelled := errors.Is(ctx.Err(), context.Canceled) && !httpget.IsTimeout(context.Cause(ctx)); {
+		cancelled := errors.Is(ctx.Err(), context.Canceled) && !httpget.IsTimeout(context.Cause(ctx))
+		switch {
 		case err != nil && cancelled, err == nil && resp == nil:
 			return resp, err // This is not the site's answer.
 		case taken != nil:
@@ -102,13 +103,15 @@ type bodyTap struct {
 func (t *bodyTap) Read(p []byte) (n int, err error) {
 	n, t.err = t.body.Read(p)
 	fits := min(int64(n), t.room)
-	t.kept, t.room = append(t.kept, p[:fits]...), t.room-fits
+	t.kept = append(t.kept, p[:fits]...)
+	t.room -= fits
 	t.overflow = t.overflow || fits < int64(n)
 	return n, t.err
 }
 
 func (t *bodyTap) saveIn(a *answer) {
-	a.Body, a.Partial = octets(t.kept), t.overflow || !errors.Is(t.err, io.EOF)
+	a.Body = octets(t.kept)
+	a.Partial = t.overflow || !errors.Is(t.err, io.EOF)
 	if a.Partial && !t.overflow && t.err != nil {
 		a.setError(t.err)
 	}

@@ -130,8 +130,9 @@ func (s Site) checkKeys() error {
 }
 
 func validKey(key string) bool {
-	scheme, _, absolute := strings.Cut(key, "://")
-	return strings.HasPrefix(key, "/") || absolute && !strings.ContainsAny(scheme, "/?")
+	scheme, _, found := strings.Cut(key, "://")
+	isAbsolute := found && !strings.ContainsAny(scheme, "/?")
+	return isAbsolute || strings.HasPrefix(key, "/")
 }
 
 // pathOf returns what follows the host in a URL: its path and query.
@@ -196,7 +197,8 @@ func escapeAttribute(s string) string {
 // deliver does for a fake's response what HTTP would. It confirms the method,
 // offers the body to req.TakeBody, and keeps to req.MaxBytes.
 func deliver(req *crawler.Request, resp *crawler.Response) (*crawler.Response, error) {
-	if resp.Method = req.Method; req.Method == http.MethodHead {
+	resp.Method = req.Method
+	if req.Method == http.MethodHead {
 		resp.Body = nil
 	}
 	return offer(req, resp, nil)
@@ -206,13 +208,17 @@ func deliver(req *crawler.Request, resp *crawler.Response) (*crawler.Response, e
 // of its body, and cut is the error for whoever wants more.
 func offer(req *crawler.Request, resp *crawler.Response, cut func() error) (*crawler.Response, error) {
 	if req.TakeBody != nil && resp.Status/100 == 2 {
-		head, body := *resp, io.Reader(bytes.NewReader(resp.Body))
-		if head.Body = nil; cut != nil {
+		head := *resp
+		head.Body = nil
+		var body io.Reader = bytes.NewReader(resp.Body)
+		if cut != nil {
 			body = io.MultiReader(body, failingReader(cut))
 		}
-		if taken, err := req.TakeBody(&head, body); err != nil {
+		taken, err := req.TakeBody(&head, body)
+		if err != nil {
 			return nil, err
-		} else if taken {
+		}
+		if taken {
 			return &head, nil
 		}
 	}

@@ -48,7 +48,8 @@ var storeRules = []struct {
 	}},
 	{"AnyBodyComesBack", func(p storeProbe) {
 		for i, body := range []string{"", "\x00\xff\xc4\xe0\r\n\r\n", strings.Repeat("0123456789", 200_000)} {
-			r, url := version(i), storeURL+strconv.Itoa(i)
+			url := storeURL + strconv.Itoa(i)
+			r := version(i)
 			r.Body = []byte(body)
 			p.put(url, r)
 			p.has(url, r)

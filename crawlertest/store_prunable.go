@@ -88,7 +88,8 @@ func (p prunableProbe) lists(want ...string) {
 		got = append(got, url)
 	}
 	slices.Sort(got)
-	if want = slices.Sorted(slices.Values(want)); !slices.Equal(got, want) {
+	want = slices.Sorted(slices.Values(want))
+	if !slices.Equal(got, want) {
 		p.Fatalf("URLs yielded %.60q, want %.60q", got, want)
 	}
 }

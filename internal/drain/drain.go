@@ -56,7 +56,8 @@ func (g *Gate) IsClosed() bool {
 func (g *Gate) change(edit func()) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if edit(); g.closed && g.inside == 0 {
+	edit()
+	if g.closed && g.inside == 0 {
 		g.drained()
 	}
 }

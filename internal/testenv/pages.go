@@ -15,12 +15,14 @@ import (
 // if the run is [Thorough].
 func (m Manual) EachPage(t *testing.T, check func(t *testing.T, url string, page []byte)) {
 	m.Require(t)
-	files, seen := os.DirFS(m.Dir), 0
+	files := os.DirFS(m.Dir)
+	seen := 0
 	require.NoError(t, fs.WalkDir(files, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.Type().IsRegular() || !strings.HasSuffix(name, ".html") {
 			return err
 		}
-		if seen++; seen%10 != 0 && !Thorough() {
+		seen++
+		if seen%10 != 0 && !Thorough() {
 			return nil
 		}
 		page, err := fs.ReadFile(files, name)

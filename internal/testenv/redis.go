@@ -60,7 +60,8 @@ func (s *Redis) startUntilUp(prepare func()) {
 	var log []byte
 	for range 20 {
 		prepare()
-		if log = s.start(); s.process != nil {
+		log = s.start()
+		if s.process != nil {
 			return
 		}
 		time.Sleep(50 * time.Millisecond)
@@ -79,7 +80,8 @@ func (s *Redis) start() (log []byte) {
 		cmd.Args = append(cmd.Args, "--cluster-port", freePort(s.t))
 	}
 	require.NoError(s.t, cmd.Start())
-	s.process, s.exited = cmd.Process, make(chan error, 1)
+	s.process = cmd.Process
+	s.exited = make(chan error, 1)
 	go func() { s.exited <- cmd.Wait() }()
 	for deadline := time.Now().Add(time.Minute); !bytes.Contains(log, []byte("Ready to accept connections")); {
 		require.True(s.t, time.Now().Before(deadline), "%s is not ready:\n%s", s.program, log)

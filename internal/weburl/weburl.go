@@ -212,7 +212,8 @@ func trim(s string) string {
 // schemeOf returns the lower-cased scheme that ref starts with, if any.
 func schemeOf(ref string) string {
 	for i := range len(ref) {
-		switch c := ref[i]; {
+		c := ref[i]
+		switch {
 		case isLetter(c):
 		case i > 0 && (isDigit(c) || c == '+' || c == '-' || c == '.'):
 		case i > 0 && c == ':':
