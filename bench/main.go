@@ -14,7 +14,7 @@
 //     and its default safety on. It runs 9 times, and 3 more with --out to an empty folder.
 //   - The library is crawler.New() and a Pages loop. It runs 5 times with the ballast,
 //     and 5 times without.
-//   - colly is async, with 16 requests in parallel and a tuned transport. It runs once.
+//   - colly is async, with 16 requests in parallel and a tuned transport. It runs 9 times.
 //   - wget2 has 16 threads, and saves pages and no assets. It runs 3 times.
 //
 // The server's log gives the pages and the other requests. The benchmark fails if a
@@ -52,7 +52,7 @@ func main() {
 
 func run() (err error) {
 	var b bench
-	flag.IntVar(&b.runs, "runs", 5, "how often to repeat a measurement, more if it is quick and less if slow; the median counts")
+	flag.IntVar(&b.runs, "runs", 5, "how often to repeat a measurement, more for the main ones and less for those that save; the median counts")
 	flag.IntVar(&b.pages, "pages", 1_000_000, "the size of the largest generated site")
 	flag.StringVar(&b.only, "only", "", "read only the manuals whose package has this in its name")
 	flag.Parse()

@@ -111,8 +111,9 @@ func (b *bench) manuals(ctx context.Context) error {
 // compare prints the site's table, and returns its line in the table of ratios.
 func (s *manualSite) compare(ctx context.Context) (string, error) {
 	b := s.bench
-	// The quick rows are the noisiest, and repeating them costs the least.
-	quick, err := b.measure(ctx, s, 2*b.runs-1, "", []string{b.path("floor"), b.path("list")}, b.crawl(s.seed))
+	// The main ratios come from these three, so they run most often, and take turns.
+	rivals, err := b.measure(ctx, s, 2*b.runs-1, "",
+		[]string{b.path("floor"), b.path("list")}, b.crawl(s.seed), []string{b.path("colly"), s.seed})
 	if err != nil {
 		return "", err
 	}
@@ -129,14 +130,10 @@ func (s *manualSite) compare(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	slow, err := b.measure(ctx, s, max(1, b.runs/3), "", []string{b.path("colly"), s.seed})
-	if err != nil {
-		return "", err
-	}
-	floor := quick[0]
-	crawl := quick[1]
+	floor := rivals[0]
+	crawl := rivals[1]
+	colly := rivals[2]
 	library := libraries[0]
-	colly := slow[0]
 	out := saving[0]
 	saved := saving[1]
 
