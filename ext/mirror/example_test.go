@@ -1,8 +1,8 @@
 package mirror_test
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"log"
 
 	"github.com/crawler/crawler"
@@ -23,7 +23,8 @@ func Example() {
 		log.Fatal(err)
 	}
 	err = c.Run(context.Background(), "https://example.com/")
-	if err := errors.Join(err, site.Close()); err != nil {
+	closeErr := site.Close()
+	if err := cmp.Or(err, closeErr); err != nil {
 		log.Fatal(err)
 	}
 }

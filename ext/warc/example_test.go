@@ -1,6 +1,7 @@
 package warc_test
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log"
@@ -14,7 +15,7 @@ func ExampleOpenReplay() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	c, err := crawler.New(crawler.WithFetcher(replay))
+	c, err := crawler.New(crawler.WithFetcher(replay), crawler.WithRetries(0), crawler.WithMaxOutage(0))
 	if err == nil {
 		err = c.Run(context.Background(), "https://example.com/")
 	}
@@ -36,7 +37,8 @@ func Example() {
 	if err == nil {
 		err = c.Run(context.Background(), "https://example.com/")
 	}
-	if err := errors.Join(err, archive.Close()); err != nil {
+	closeErr := archive.Close() // This repeats the error of a write that ended the run.
+	if err := cmp.Or(err, closeErr); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -39,7 +39,11 @@ func TestFullDiskEndsTheRun(t *testing.T) {
 	r := crawlertest.Crawl(t.Context(), []string{"http://a/"}, crawler.WithRobots(false), crawler.WithFetcher(w.Wrap(site)), crawler.WithHandler(w.Handle))
 	require.ErrorIs(t, r.Err, syscall.EFBIG)
 	assert.Zero(t, r.Stats.Failed)
-	require.ErrorIs(t, w.Close(), syscall.EFBIG)
+	want := "warc: write " + path + ": file too large"
+	assert.EqualError(t, r.Err, "handling http://a/big: "+want)
+	closeErr := w.Close()
+	require.ErrorIs(t, closeErr, syscall.EFBIG)
+	assert.EqualError(t, closeErr, want)
 	responses, _ := readArchive(t, path)
 	assert.Equal(t, []string{"http://a/ 200 <a href=big>"}, responses)
 }

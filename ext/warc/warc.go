@@ -75,12 +75,16 @@ func Open(path string) (*Writer, error) {
 //
 // A response has no record if [crawler.Request.TakeBody] takes its body, because
 // other programs would replay the headers alone as an empty page. Nor has one whose
-// method next does not confirm, because it is not known what was sent.
+// method next does not confirm, because it is not known what was sent. Nor has the
+// answer to a [crawler.PurposeProbe], which would hide the page's own in a replay.
 //
 // A Fetcher cannot end a run. So if the file cannot be written, it is Handle,
 // HandleRedirect, Sync and Close that report the error.
 func (w *Writer) Wrap(next crawler.Fetcher) crawler.Fetcher {
 	return crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
+		if req.Purpose == crawler.PurposeProbe {
+			return next.Fetch(ctx, req)
+		}
 		watched := *req
 		taken := false
 		if req.TakeBody != nil {
@@ -167,7 +171,8 @@ func (w *Writer) Close() error {
 	if w.file == nil {
 		return nil
 	}
-	err := errors.Join(w.err, w.file.close())
+	closeErr := w.file.close()
+	err := cmp.Or(w.err, closeErr) // A disk that failed a write will often fail this too.
 	w.file = nil
 	w.err = cmp.Or(w.err, errClosed)
 	if err != nil {
