@@ -124,6 +124,8 @@ func (s *simulation) excuse(r run, e *crawler.Error) (complaint string) {
 	switch {
 	case strings.HasSuffix(e.URL, formPath), errors.Is(e, crawler.ErrTooManyRedirects):
 		return "" // A form is never retried, and a loop is the site's own fault.
+	case strings.Contains(e.URL, "/login"):
+		return "" // Each login has a result of its own, and the log cannot tell those apart.
 	case errors.Is(e, crawler.ErrWaitTooLong):
 		return unless(!s.network.hosts[host].closedUntil.IsZero(), "no host asked for such a wait")
 	case errors.Is(e, crawler.ErrRobotsUnreachable):
