@@ -28,35 +28,6 @@ import (
 	"github.com/crawler/crawler/frontier"
 )
 
-func TestBadOptionIsNamed(t *testing.T) {
-	for name, opts := range map[string][]crawler.Option{
-		"option 1":            {nil},
-		"WithStrategy":        {crawler.WithStrategy(7)},
-		"WithFetcher":         {crawler.WithFetcher(nil)},
-		"WithStore":           {crawler.WithStore(nil)},
-		"WithFrontier":        {crawler.WithFrontier(frontier.NewMemory()), crawler.WithStrategy(crawler.Mutex)},
-		"WithHandler":         {crawler.WithHandler(nil)},
-		"WithPattern":         {crawler.WithPattern(nil)},
-		"WithSelector":        {crawler.WithSelector("a[")},
-		"WithScope":           {crawler.WithScope(nil)},
-		"WithMaxAge":          {crawler.WithMaxAge(time.Hour)},
-		"WithMaxDepth":        {crawler.WithMaxDepth(-1)},
-		"WithMaxPages":        {crawler.WithMaxPages(0)},
-		"WithMaxBytes":        {crawler.WithMaxBytes(0)},
-		"WithConcurrency":     {crawler.WithConcurrency(0)},
-		"WithHostConcurrency": {crawler.WithHostConcurrency(0)},
-		"WithDelay":           {crawler.WithDelay(-1)},
-		"WithRetries":         {crawler.WithRetries(-1)},
-		"WithTimeout":         {crawler.WithTimeout(0)},
-		"WithUserAgent":       {crawler.WithUserAgent("a\r\nb")},
-		"WithHeader":          {crawler.WithHeader("Token", "a\nb")},
-		"WithLogger":          {crawler.WithLogger(nil)},
-	} {
-		_, err := crawler.New(opts...)
-		assert.ErrorContains(t, err, name)
-	}
-}
-
 func TestBadSeedIsNamedBeforeAnyRequest(t *testing.T) {
 	r := rig{t, crawler.Channel}
 	for _, seed := range []string{"", "a.test/docs", "ftp://a.test/", "http://", "http://a b/", "/path"} {

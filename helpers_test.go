@@ -1,6 +1,7 @@
 package crawler_test
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
+	"github.com/crawler/crawler/frontier"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -173,4 +175,11 @@ func findEvent[E crawler.Event](r rig, o outcome, url string, urlOf func(E) stri
 	i := slices.IndexFunc(events, func(e E) bool { return o.short(urlOf(e)) == url })
 	require.GreaterOrEqual(r, i, 0, "no such event for %s among %v", url, o.endings())
 	return events[i]
+}
+
+var refused = page{Err: crawler.Transient(errors.New("connection refused"))}
+
+// stored runs test under Channel, in virtual time, with a frontier that outlives each run.
+func stored(t *testing.T, test func(r rig, state crawler.Option)) {
+	synctest.Test(t, func(t *testing.T) { test(rig{t, crawler.Channel}, crawler.WithFrontier(frontier.NewMemory())) })
 }

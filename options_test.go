@@ -3,11 +3,9 @@ package crawler_test
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
-	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -15,104 +13,11 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/frontier"
 )
-
-func TestRedirectCostsNoDepthAndMovesTheBase(t *testing.T) {
-	inBubble(t, func(r rig) {
-		o := r.crawl(site{"/": to("/old"), "/old": {Redirect: "/new/"}, "/new/": to("k"), "/new/k": {}}, crawler.WithMaxDepth(2))
-		r.ends(o, "read /", "moved /old", "read /new/", "read /new/k")
-		assert.Equal(r, hostA+"/", r.page(o, "/new/").Parent)
-		assert.Equal(r, []*crawler.Redirected{{URL: hostA + "/old", To: hostA + "/new/", Status: 302}}, crawlertest.Events[*crawler.Redirected](o.Result))
-	})
-}
-
-func TestAliasesOfAFlakyPage(t *testing.T) {
-	inBubble(t, func(r rig) {
-		o := r.crawl(site{"/": to("/a", "/b"), "/a": {Redirect: "/t"}, "/b": {Redirect: "/t"}, "/t": crawlertest.Sequence(page{Status: 503}, page{})})
-		r.ends(o, "read /", "moved /a", "moved /b", "read /t")
-	})
-}
-
-func TestCookieBounceAndLoop(t *testing.T) {
-	mux := http.NewServeMux()
-	mux.Handle("/", site{"/": to("/g", "/loop"), "/loop": {Status: 301, Redirect: "/loop"}})
-	mux.HandleFunc("/g", func(w http.ResponseWriter, req *http.Request) {
-		if _, err := req.Cookie("seen"); err != nil {
-			http.SetCookie(w, &http.Cookie{Name: "seen", Value: "1"})
-			http.Redirect(w, req, "/g", http.StatusMovedPermanently)
-		}
-	})
-	inRealTime(t, func(r rig) {
-		for _, opts := range [][]crawler.Option{nil, {crawler.WithStore(crawler.NewMemoryStore())}} {
-			o := r.serve(mux, opts...)
-			r.ends(o, "read /", "moved /g", "read /g", "moved /loop", "failed /loop")
-			assert.ErrorIs(r, r.failure(o, "/loop"), crawler.ErrTooManyRedirects)
-		}
-	})
-}
-
-func TestTenHopsAndNoMore(t *testing.T) {
-	inBubble(t, func(r rig) {
-		s := site{"/11": {}}
-		for i := range 11 {
-			s[fmt.Sprint("/", i)] = page{Redirect: fmt.Sprint("/", i+1)}
-		}
-		assert.Equal(r, []string{hostA + "/11"}, r.crawlFrom([]string{hostA + "/1"}, s).URLs())
-		o := r.crawlFrom([]string{hostA + "/0"}, s)
-		assert.ErrorIs(r, r.failure(o, "/10"), crawler.ErrTooManyRedirects)
-		assert.Zero(r, o.Count(hostA+"/11"))
-	})
-}
-
-func TestRedirectToWWW(t *testing.T) {
-	const www = "https://www.a.test"
-	inBubble(t, func(r rig) {
-		r.ends(r.crawl(site{hostA: {Redirect: www}, www: to("/p"), www + "/p": {}}), "moved /", "read "+www+"/", "read "+www+"/p")
-	})
-}
-
-func TestRefusedRedirectTargets(t *testing.T) {
-	inBubble(t, func(r rig) {
-		o := r.crawl(site{
-			"/robots.txt": {Body: "User-agent: *\nDisallow: /no"},
-			"/":           to("/out", "/out2", "/in", "/file", "/bad", "/blank"),
-			"/out":        {Redirect: hostB},
-			"/out2":       {Redirect: hostB},
-			"/in":         {Redirect: "/no"},
-			"/file":       {Redirect: "file:///etc/passwd"},
-			"/bad":        {Redirect: "http://me:secret@["},
-			"/blank":      {Status: 302},
-		})
-		r.ends(o, "read /", "moved /out", "moved /out2", "moved /in", "moved /file", "failed /bad", "failed /blank",
-			"skipped "+hostB+"/", "skipped /no", "skipped file:///etc/passwd")
-		assert.Len(r, o.Requests(), 8)
-		assert.Equal(r, &crawler.Skipped{URL: hostB + "/", Parent: hostA + "/", Reason: crawler.ErrOutOfScope}, r.skip(o, hostB+"/"))
-		assert.ErrorIs(r, r.skip(o, "/no").Reason, crawler.ErrDisallowed)
-		assert.NotContains(r, r.failure(o, "/bad").Error(), "secret")
-	})
-}
-
-func TestOnlySeedRedirectsAway(t *testing.T) {
-	inBubble(t, func(r rig) {
-		o := r.crawl(site{hostA: {Redirect: hostB}, hostB: {}})
-		assert.ErrorIs(r, o.Err, crawler.ErrNoPages)
-		assert.ErrorIs(r, o.Err, crawler.ErrOutOfScope)
-		assert.ErrorContains(r, o.Err, hostB+"/")
-	})
-}
-
-func TestScopeSeesTheLinkingPageAcrossRedirects(t *testing.T) {
-	inBubble(t, func(r rig) {
-		fromA := func(from, _ *url.URL) bool { return from.Host == "a.test" }
-		o := r.crawl(site{hostA: to(hostB + "/x"), hostB + "/x": {Redirect: "/y"}, hostB + "/y": to("/z")}, crawler.WithScope(fromA))
-		r.ends(o, "read /", "moved "+hostB+"/x", "read "+hostB+"/y")
-	})
-}
 
 func TestScopes(t *testing.T) {
 	docs := crawler.PathPrefix("/docs")
@@ -141,105 +46,6 @@ func TestScopes(t *testing.T) {
 		assert.NoError(t, err)
 		assert.Equal(t, c.want, c.scope(from, to), "%s to %s", c.from, c.to)
 	}
-}
-
-func TestErrorNamesTheURLAsLinked(t *testing.T) {
-	r := rig{t, crawler.Channel}
-	o := r.crawl(site{"/": to("/old"), "/old": {Redirect: "/older"}, "/older": {Redirect: "/gone"}})
-	assert.EqualError(t, r.failure(o, "/gone"),
-		"https://a.test/gone (redirected from https://a.test/old, linked from https://a.test/): status 404 Not Found")
-}
-
-func TestRedirectIsDoneOnlyOnceHandled(t *testing.T) {
-	r, state, cause := rig{t, crawler.Channel}, crawler.WithFrontier(frontier.NewMemory()), errors.New("boom")
-	s := site{"/": {Redirect: "/new"}, "/new": {}}
-	for _, fails := range []error{cause, nil} {
-		var got []string
-		o := r.crawl(s, state, crawler.WithRedirectHandler(func(_ context.Context, e *crawler.Redirected) error {
-			got = append(got, e.To)
-			return fails
-		}))
-		assert.ErrorIs(t, o.Err, fails)
-		assert.Equal(t, []string{hostA + "/new"}, got)
-	}
-}
-
-func sitemapXML(root, entry string, urls ...string) string {
-	var b strings.Builder
-	for _, url := range urls {
-		fmt.Fprintf(&b, "<%s><loc>%s</loc></%[1]s>", entry, url)
-	}
-	return fmt.Sprintf("<%s>%s</%[1]s>", root, &b)
-}
-
-func urlset(urls ...string) string { return sitemapXML("urlset", "url", urls...) }
-func index(urls ...string) page    { return page{Body: sitemapXML("sitemapindex", "sitemap", urls...)} }
-
-func TestSitemapsFromRobots(t *testing.T) {
-	inBubble(t, func(r rig) {
-		s := site{
-			hostA + "/robots.txt": {Body: "Sitemap: " + hostB + "/moved.xml\nSitemap: /missing.xml"},
-			"/moved.xml":          {Redirect: "/index.xml"},
-			"/index.xml":          index(hostA+"/1.gz", hostA+"/2.gz", hostA+"/3.xml", hostA+"/4.txt", hostB+"/index.xml"),
-			"/1.gz":               {Body: string(compress(r.T, "gzip", urlset(hostA+"/1")))},
-			"/2.gz":               {Body: urlset(hostA+"/2", hostB+"/out-of-scope", "file:///etc/passwd")},
-			"/3.xml":              typed("text/html", urlset(hostA+"/3")),
-			"/4.txt":              {Body: hostA + "/old\r\n"},
-			"/old":                {Redirect: "/4"},
-			"/":                   {}, "/1": to("/too-deep"), "/2": {}, "/3": {}, "/4": {},
-		}
-		for _, obey := range []bool{true, false} {
-			o := r.crawl(s, crawler.WithSitemaps(true), crawler.WithMaxDepth(0), crawler.WithMaxPages(6), crawler.WithRobots(obey))
-			r.ends(o, "read /", "read /1", "read /2", "read /3", "moved /old", "read /4", "failed /missing.xml")
-			assert.Equal(r, 1, o.Count(hostA+"/robots.txt"))
-			assert.Equal(r, hostA+"/3.xml", r.page(o, "/3").Parent)
-		}
-		r.ends(r.crawl(s), "read /")
-	})
-}
-
-func TestGuessedSitemap(t *testing.T) {
-	inBubble(t, func(r rig) {
-		crawl := func(sitemap page) outcome {
-			return r.crawl(site{"/": {}, "/1": {}, "/sitemap.xml": sitemap}, crawler.WithSitemaps(true))
-		}
-		r.ends(crawl(page{Body: urlset(hostA + "/1")}), "read /", "read /1")
-		r.ends(crawl(page{Status: 404}), "read /")
-		r.ends(crawl(page{Body: "<html>no such page"}), "read /")
-		r.ends(crawl(page{Status: 500}), "read /", "failed /sitemap.xml")
-		r.ends(crawl(page{Body: strings.TrimSuffix(urlset(hostA+"/1"), "</urlset>")}), "read /", "read /1", "failed /sitemap.xml")
-	})
-}
-
-func TestSitemapNestingIsLimited(t *testing.T) {
-	inBubble(t, func(r rig) {
-		s := site{"/": {}, "/sitemap.xml": index("/1"), "/1": index("/2"), "/2": index("/3", "/leaf"), "/3": index("/4"), "/leaf": {Body: urlset("/p")}, "/p": {}}
-		o := r.crawl(s, crawler.WithSitemaps(true))
-		r.ends(o, "read /", "read /p", "failed /3")
-		assert.ErrorContains(r, r.failure(o, "/3"), "nested more than 3")
-	})
-}
-
-func TestSitemapSharedBySites(t *testing.T) {
-	inBubble(t, func(r rig) {
-		s := site{"/robots.txt": {Body: "Sitemap: " + hostB + "/map"}, "/map": {Body: urlset(hostA+"/x", hostB+"/x")}, "/": {}, "/x": {}}
-		assert.Len(r, r.crawlFrom([]string{hostA, hostB}, s, crawler.WithSitemaps(true)).URLs(), 4)
-	})
-}
-
-func TestLinkedPagesThatRedirectToEachOther(t *testing.T) {
-	inBubble(t, func(r rig) {
-		o := r.crawl(site{"/": to("/a", "/b"), "/a": {Redirect: "/b"}, "/b": {Redirect: "/a"}})
-		failures := crawlertest.Events[*crawler.Error](o.Result)
-		require.Len(r, failures, 1)
-		assert.ErrorIs(r, failures[0], crawler.ErrTooManyRedirects)
-	})
-}
-
-func TestSeedThatRedirectsToAnother(t *testing.T) {
-	inBubble(t, func(r rig) {
-		r.ends(r.crawlFrom([]string{hostA, hostB}, site{hostA: {Redirect: hostB}, hostB: {}}), "moved /", "read "+hostB+"/")
-	})
 }
 
 func TestLinkedImageMayLeaveTheScopeOnceShown(t *testing.T) {
@@ -349,26 +155,6 @@ func TestDroppedLinksAndSkippedSeedsAreLogged(t *testing.T) {
 	})
 }
 
-func TestSeedThatIsASitemap(t *testing.T) {
-	const entry = "<urlset><url><loc>" + hostA + "/docs/a</loc></url>"
-	inBubble(t, func(r rig) {
-		seed, s := []string{hostA + "/docs/sitemap.xml"}, site{"/docs/sitemap.xml": index("/docs/map"), "/docs/map": {Body: entry + "</urlset>"}, "/docs/a": {}}
-		r.ends(r.crawlFrom(seed, s, crawler.WithSitemaps(true), crawler.WithMaxDepth(0)), "read /docs/sitemap.xml", "read /docs/a")
-		r.ends(r.crawlFrom(seed, s), "read /docs/sitemap.xml")
-		s["/docs/sitemap.xml"] = page{Body: entry + "<url><lo"}
-		r.ends(r.crawlFrom(seed, s, crawler.WithSitemaps(true)), "failed /docs/sitemap.xml", "read /docs/a")
-	})
-}
-
-func TestSitemapEntryThatIsNoURLIsReported(t *testing.T) {
-	inBubble(t, func(r rig) {
-		s := site{"/": {}, "/a": {}, "/sitemap.xml": {Body: "<urlset><url><loc>htps://a.test/b</loc></url><url><loc>/a</loc></url></urlset>"}}
-		o := r.crawl(s, crawler.WithSitemaps(true))
-		r.ends(o, "read /", "read /a", "failed /sitemap.xml")
-		assert.ErrorContains(r, r.failure(o, "/sitemap.xml"), "htps://a.test/b")
-	})
-}
-
 func TestLongChainOfModules(t *testing.T) {
 	inBubble(t, func(r rig) {
 		s := site{"/": {Body: "<script type=module src=/0.js></script>"}, "/100.js": {}}
@@ -377,4 +163,33 @@ func TestLongChainOfModules(t *testing.T) {
 		}
 		assert.Equal(r, 102, r.crawl(s, crawler.WithAssets(true)).Stats.Read)
 	})
+}
+
+func TestBadOptionIsNamed(t *testing.T) {
+	for name, opts := range map[string][]crawler.Option{
+		"option 1":            {nil},
+		"WithStrategy":        {crawler.WithStrategy(7)},
+		"WithFetcher":         {crawler.WithFetcher(nil)},
+		"WithStore":           {crawler.WithStore(nil)},
+		"WithFrontier":        {crawler.WithFrontier(frontier.NewMemory()), crawler.WithStrategy(crawler.Mutex)},
+		"WithHandler":         {crawler.WithHandler(nil)},
+		"WithPattern":         {crawler.WithPattern(nil)},
+		"WithSelector":        {crawler.WithSelector("a[")},
+		"WithScope":           {crawler.WithScope(nil)},
+		"WithMaxAge":          {crawler.WithMaxAge(time.Hour)},
+		"WithMaxDepth":        {crawler.WithMaxDepth(-1)},
+		"WithMaxPages":        {crawler.WithMaxPages(0)},
+		"WithMaxBytes":        {crawler.WithMaxBytes(0)},
+		"WithConcurrency":     {crawler.WithConcurrency(0)},
+		"WithHostConcurrency": {crawler.WithHostConcurrency(0)},
+		"WithDelay":           {crawler.WithDelay(-1)},
+		"WithRetries":         {crawler.WithRetries(-1)},
+		"WithTimeout":         {crawler.WithTimeout(0)},
+		"WithUserAgent":       {crawler.WithUserAgent("a\r\nb")},
+		"WithHeader":          {crawler.WithHeader("Token", "a\nb")},
+		"WithLogger":          {crawler.WithLogger(nil)},
+	} {
+		_, err := crawler.New(opts...)
+		assert.ErrorContains(t, err, name)
+	}
 }

@@ -1,4 +1,4 @@
-package prune_test
+package crawler_test
 
 import (
 	"context"
@@ -54,9 +54,9 @@ func TestASiteThatIsUnwellLosesNothing(t *testing.T) {
 		"a login":      {behindHome, with(everywhere(behindHome, page{Redirect: "/login"}), site{"/login": {}})},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachStrategy(t, func(r *rig) {
-				r.fill(c.first, origin)
-				removed, err := r.prune(c.now, []string{origin})
+			eachPruneRig(t, func(r *pruneRig) {
+				r.fill(c.first, hostA)
+				removed, err := r.prune(c.now, []string{hostA})
 				assert.Empty(r, removed)
 				require.ErrorIs(r, err, crawler.ErrNotPruned)
 				assert.Regexp(r, `kept (5\d\d) URLs \(https://a.test/\S+, .* more\): .*still answer.*WithMaxPrune\(5\d\d\)`, err.Error())
@@ -67,9 +67,9 @@ func TestASiteThatIsUnwellLosesNothing(t *testing.T) {
 
 func TestASpellOf404DeletesNothing(t *testing.T) {
 	for _, length := range []time.Duration{time.Second, 5 * time.Second, time.Hour} {
-		eachStrategy(t, func(r *rig) {
+		eachPruneRig(t, func(r *pruneRig) {
 			tree := shelves(10, 50)
-			r.fill(tree, origin)
+			r.fill(tree, hostA)
 			start, unwell := time.Now(), site{}
 			for path, usual := range tree {
 				unwell[path] = crawlertest.PageFunc(func(*crawler.Request) page {
@@ -81,7 +81,7 @@ func TestASpellOf404DeletesNothing(t *testing.T) {
 					return answer
 				})
 			}
-			removed, err := r.prune(unwell, []string{origin}, crawler.WithMaxPrune(-1))
+			removed, err := r.prune(unwell, []string{hostA}, crawler.WithMaxPrune(-1))
 			assert.Empty(r, removed)
 			assert.ErrorContains(r, err, "said that it was gone")
 		})
@@ -122,11 +122,11 @@ func TestCaps(t *testing.T) {
 		"a limit of 0 only asks": {items: 50, leave: 1, gone: true, opts: options{crawler.WithMaxPrune(0)}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachStrategy(t, func(r *rig) {
+			eachPruneRig(t, func(r *pruneRig) {
 				s := shelves(1, c.items)
-				r.fill(s, origin)
+				r.fill(s, hostA)
 				opts := append(r.options(without(s, c.leave, c.gone), c.opts...), crawler.WithPrune(r.output))
-				result := crawlertest.Crawl(r.Context(), []string{origin}, opts...)
+				result := crawlertest.Crawl(r.Context(), []string{hostA}, opts...)
 				assert.Equal(r, c.removed, result.Stats.Removed)
 				assert.Len(r, r.saved(), len(s)-c.removed)
 				assert.IsType(r, &crawler.Empty{}, result.Events[len(result.Events)-1])
@@ -145,11 +145,11 @@ func TestAURLThatCannotBeCheckedSparesThoseThatAnswer(t *testing.T) {
 		"503 Service Unavailable":  {"/item0-1": {Status: 503}},
 		"disallowed by robots.txt": {"/robots.txt": {Body: "User-agent: *\nDisallow: /item0-1$"}},
 	} {
-		eachStrategy(t, func(r *rig) {
+		eachPruneRig(t, func(r *pruneRig) {
 			s := shelves(1, 20)
-			r.fill(s, origin)
+			r.fill(s, hostA)
 			now := with(with(without(s, 3, false), site{"/item0-2": {Status: 410}}), change)
-			removed, err := r.prune(now, []string{origin})
+			removed, err := r.prune(now, []string{hostA})
 			assert.Equal(r, []string{"/item0-2"}, removed)
 			assert.ErrorContains(r, err, "kept 2 URLs")
 			assert.ErrorContains(r, err, why)
@@ -158,9 +158,9 @@ func TestAURLThatCannotBeCheckedSparesThoseThatAnswer(t *testing.T) {
 }
 
 func TestPruningIsAsPoliteAsTheCrawl(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
+	eachPruneRig(t, func(r *pruneRig) {
 		s := with(shelves(1, 8), site{"/robots.txt": {Body: "User-agent: *\nCrawl-delay: 3"}})
-		r.fill(s, origin)
+		r.fill(s, hostA)
 		now := with(without(s, 2, true), site{"/item0-2": {Status: 404}})
 		var (
 			mu      sync.Mutex
@@ -173,11 +173,11 @@ func TestPruningIsAsPoliteAsTheCrawl(t *testing.T) {
 			assert.GreaterOrEqual(r, time.Since(lastEnd), 3*time.Second, req.URL)
 			lastEnd = time.Now()
 			if req.Purpose != crawler.PurposePage {
-				asked = append(asked, strings.TrimPrefix(req.URL, origin))
+				asked = append(asked, strings.TrimPrefix(req.URL, hostA))
 			}
 			return now.Fetch(ctx, req)
 		})
-		removed, err := r.prune(nil, []string{origin}, crawler.WithFetcher(watched), crawler.WithMaxPages(8))
+		removed, err := r.prune(nil, []string{hostA}, crawler.WithFetcher(watched), crawler.WithMaxPages(8))
 		require.NoError(r, err)
 		assert.Equal(r, []string{"/item0-0", "/item0-1", "/item0-2"}, removed)
 
@@ -190,14 +190,14 @@ func TestPruningIsAsPoliteAsTheCrawl(t *testing.T) {
 }
 
 func TestAStopWhileAskingDeletesNothing(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
+	eachPruneRig(t, func(r *pruneRig) {
 		s := shelves(1, 20)
-		r.fill(s, origin)
+		r.fill(s, hostA)
 		now := with(without(s, 2, true), site{"/item0-0": {Status: 404, Delay: 2 * time.Second}})
 		c, err := crawler.New(r.options(now, crawler.WithPrune(r.output))...)
 		require.NoError(r, err)
 		time.AfterFunc(time.Second, func() { assert.NoError(r, c.Shutdown(r.Context())) })
-		err = c.Run(r.Context(), origin)
+		err = c.Run(r.Context(), hostA)
 		assert.ErrorIs(r, err, crawler.ErrShutdown)
 		assert.ErrorIs(r, err, crawler.ErrNotPruned)
 		assert.Len(r, r.saved(), len(s))

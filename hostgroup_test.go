@@ -1,4 +1,4 @@
-package polite_test
+package crawler_test
 
 import (
 	"context"
@@ -18,8 +18,6 @@ import (
 	"github.com/crawler/crawler/crawlertest"
 	"github.com/crawler/crawler/internal/testenv/bubble"
 )
-
-const origin = "https://a.test"
 
 // A watchedSite has a root that links to 8 pages. Each request takes a second.
 type watchedSite struct {
@@ -68,7 +66,7 @@ func together(t *testing.T, n int, f crawler.Fetcher, opts ...crawler.Option) []
 	)
 	for i := range n {
 		own := []crawler.Option{crawler.WithFetcher(f), crawler.WithHostGroup(&group), crawler.WithUserAgent(fmt.Sprint("bot", i)), crawler.WithTimeout(2 * time.Second)}
-		wg.Go(func() { results[i] = crawlertest.Crawl(t.Context(), []string{origin}, append(own, opts...)...) })
+		wg.Go(func() { results[i] = crawlertest.Crawl(t.Context(), []string{hostA}, append(own, opts...)...) })
 	}
 	wg.Wait()
 	return results
@@ -138,10 +136,10 @@ func TestAnothersPauseDoesNotHoldAWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var group crawler.HostGroup
 		opts := []crawler.Option{crawler.WithHostGroup(&group), crawler.WithConcurrency(1), crawler.WithRetries(0), crawler.WithFetcher(&watchedSite{answer: pauseAt(1, "600")})}
-		crawlertest.Crawl(t.Context(), []string{origin}, opts...)
+		crawlertest.Crawl(t.Context(), []string{hostA}, opts...)
 		start := time.Now()
-		for _, read := range crawlertest.Events[*crawler.FileRead](crawlertest.Crawl(t.Context(), []string{origin, "https://b.test"}, opts...)) {
-			assert.Equal(t, strings.HasPrefix(read.Page.URL, origin), read.Page.FetchedAt.Sub(start) > time.Minute, read.Page.URL)
+		for _, read := range crawlertest.Events[*crawler.FileRead](crawlertest.Crawl(t.Context(), []string{hostA, "https://b.test"}, opts...)) {
+			assert.Equal(t, strings.HasPrefix(read.Page.URL, hostA), read.Page.FetchedAt.Sub(start) > time.Minute, read.Page.URL)
 		}
 	})
 }
@@ -150,7 +148,7 @@ func TestAGroupAsksForRobotsAgainAfterADay(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		s, group := &watchedSite{}, new(crawler.HostGroup)
 		for _, want := range []int{1, 1, 2} {
-			crawlertest.Crawl(t.Context(), []string{origin}, strategy, crawler.WithFetcher(s), crawler.WithHostGroup(group))
+			crawlertest.Crawl(t.Context(), []string{hostA}, strategy, crawler.WithFetcher(s), crawler.WithHostGroup(group))
 			assert.Equal(t, want, s.robotsGets)
 			time.Sleep(13 * time.Hour)
 		}
@@ -164,7 +162,7 @@ func TestLimitsForEachHost(t *testing.T) {
 			return sites[strings.Split(req.URL, "/")[2]].Fetch(ctx, req)
 		})
 		limits := map[string]crawler.HostLimits{"a.test": {Concurrency: 8}, "b.test:8443": {Delay: time.Minute}}
-		r := crawlertest.Crawl(t.Context(), []string{origin, "https://B.test:8443", "https://c.test"}, strategy, crawler.WithFetcher(byHost),
+		r := crawlertest.Crawl(t.Context(), []string{hostA, "https://B.test:8443", "https://c.test"}, strategy, crawler.WithFetcher(byHost),
 			crawler.WithHostConcurrency(2), crawler.WithHostLimits(func(host string) crawler.HostLimits { return limits[host] }))
 		assert.Equal(t, 27, r.Stats.Read)
 		assert.Equal(t, time.Minute, slices.Min(sites["b.test:8443"].gaps))
@@ -177,7 +175,7 @@ func TestLimitsForEachHost(t *testing.T) {
 func TestAHostCanBeSparedTheDelay(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		start := time.Now()
-		r := crawlertest.Crawl(t.Context(), []string{origin}, strategy, crawler.WithFetcher(&watchedSite{}), crawler.WithDelay(time.Hour),
+		r := crawlertest.Crawl(t.Context(), []string{hostA}, strategy, crawler.WithFetcher(&watchedSite{}), crawler.WithDelay(time.Hour),
 			crawler.WithHostLimits(func(string) crawler.HostLimits { return crawler.HostLimits{Delay: -1} }))
 		assert.Equal(t, 9, r.Stats.Read)
 		assert.Less(t, time.Since(start), time.Hour)

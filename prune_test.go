@@ -1,10 +1,12 @@
-package prune_test
+package crawler_test
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"slices"
@@ -23,19 +25,7 @@ import (
 	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
-const origin = "https://a.test"
-
-type (
-	site    = crawlertest.Site
-	page    = crawlertest.Page
-	options = []crawler.Option
-)
-
-func to(links ...string) page { return page{Links: links} }
-
-func typed(contentType, body string) page {
-	return page{Header: http.Header{"Content-Type": {contentType}}, Body: body}
-}
+type options = []crawler.Option
 
 func listing(paths ...string) page {
 	return typed("text/xml", "<urlset><url><loc>"+strings.Join(paths, "</loc></url><url><loc>")+"</loc></url></urlset>")
@@ -47,22 +37,22 @@ func with(s, changes site) site {
 	return s
 }
 
-// A rig runs crawls that share a store and one other output.
-type rig struct {
+// A pruneRig runs crawls that share a store and one other output.
+type pruneRig struct {
 	*testing.T
 	strategy      crawler.Option
 	store, output *crawler.MemoryStore // The store may be nil.
 }
 
-func newRig(t *testing.T, strategy crawler.Option) *rig {
-	return &rig{t, strategy, crawler.NewMemoryStore(), crawler.NewMemoryStore()}
+func newPruneRig(t *testing.T, strategy crawler.Option) *pruneRig {
+	return &pruneRig{t, strategy, crawler.NewMemoryStore(), crawler.NewMemoryStore()}
 }
 
-func eachStrategy(t *testing.T, test func(*rig)) {
-	bubble.Each(t, func(t *testing.T, strategy crawler.Option) { test(newRig(t, strategy)) })
+func eachPruneRig(t *testing.T, test func(*pruneRig)) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) { test(newPruneRig(t, strategy)) })
 }
 
-func (r *rig) options(s site, more ...crawler.Option) options {
+func (r *pruneRig) options(s site, more ...crawler.Option) options {
 	save := func(ctx context.Context, p *crawler.Page) error { return r.output.Put(ctx, p.URL, &crawler.Response{}) }
 	opts := options{r.strategy, crawler.WithFetcher(s), crawler.WithHandler(save)}
 	if r.store != nil {
@@ -71,16 +61,16 @@ func (r *rig) options(s site, more ...crawler.Option) options {
 	return append(opts, more...)
 }
 
-func (r *rig) fill(s site, seed string, opts ...crawler.Option) {
+func (r *pruneRig) fill(s site, seed string, opts ...crawler.Option) {
 	require.NoError(r, crawlertest.Crawl(r.Context(), []string{seed}, r.options(s, opts...)...).Err)
 }
 
-func (r *rig) saved() (urls []string) {
+func (r *pruneRig) saved() (urls []string) {
 	for _, target := range []*crawler.MemoryStore{r.store, r.output} {
 		if target != nil {
 			for url, err := range target.URLs(r.Context()) {
 				require.NoError(r, err)
-				urls = append(urls, strings.TrimPrefix(url, origin))
+				urls = append(urls, strings.TrimPrefix(url, hostA))
 			}
 		}
 	}
@@ -88,11 +78,11 @@ func (r *rig) saved() (urls []string) {
 }
 
 // prune returns the removed URLs, after it has checked that they are just those that are no longer saved.
-func (r *rig) prune(s site, seeds []string, opts ...crawler.Option) (removed []string, _ error) {
+func (r *pruneRig) prune(s site, seeds []string, opts ...crawler.Option) (removed []string, _ error) {
 	before := r.saved()
 	result := crawlertest.Crawl(r.Context(), seeds, append(r.options(s, opts...), crawler.WithPrune(r.output))...)
 	for _, e := range crawlertest.Events[*crawler.Removed](result) {
-		removed = append(removed, strings.TrimPrefix(e.URL, origin))
+		removed = append(removed, strings.TrimPrefix(e.URL, hostA))
 	}
 	after := r.saved()
 	assert.Equal(r, strings.Join(slices.DeleteFunc(before, func(u string) bool { return slices.Contains(after, u) }), " "), strings.Join(removed, " "))
@@ -111,11 +101,11 @@ var (
 	after = with(before, site{"/": to("/hub", "/dead"), "/dead": {Status: 410}})
 )
 
-const both = "/dead /orphan"
+const deadAndOrphan = "/dead /orphan"
 
 func onHub(do func(*crawler.Page) error) crawler.Option {
 	return crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
-		if p.URL == origin+"/hub" {
+		if p.URL == hostA+"/hub" {
 			return do(p)
 		}
 		return nil
@@ -130,12 +120,12 @@ func posts(url string) crawler.Option {
 }
 
 func TestARejectedCopyDoesNotSayWhereAPageLeads(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
-		r.fill(before, origin)
-		removed, err := r.prune(with(after, site{"/hub": crawlertest.Sequence(page{Body: "captcha"}, page{Status: 403})}), []string{origin},
+	eachPruneRig(t, func(r *pruneRig) {
+		r.fill(before, hostA)
+		removed, err := r.prune(with(after, site{"/hub": crawlertest.Sequence(page{Body: "captcha"}, page{Status: 403})}), []string{hostA},
 			onHub(func(*crawler.Page) error { return &crawler.Error{Err: crawler.Transient(errors.New("captcha"))} }))
 		require.NoError(r, err)
-		assert.Equal(r, both, strings.Join(removed, " "))
+		assert.Equal(r, deadAndOrphan, strings.Join(removed, " "))
 	})
 }
 
@@ -156,13 +146,13 @@ func TestWhatIsDeleted(t *testing.T) {
 		noStore       bool
 		removed, why  string
 	}{
-		"gone and unlinked":  {removed: both},
-		"with no store":      {noStore: true, removed: both},
+		"gone and unlinked":  {removed: deadAndOrphan},
+		"with no store":      {noStore: true, removed: deadAndOrphan},
 		"behind a gone page": {now: site{"/hub": {Status: 404}}, opts: options{crawler.WithMaxPrune(-1)}, removed: "/dead /deep /hub /leaf /moved /orphan"},
 		"an unlinked cycle":  {first: site{"/orphan": to("/o2"), "/o2": to("/orphan")}, removed: "/dead /o2 /orphan"},
 		"moved for good":     {now: site{"/moved": {Status: 308, Redirect: "/deep"}}, removed: "/dead /leaf /orphan"},
-		"depth is enough":    {opts: options{crawler.WithMaxDepth(3)}, removed: both},
-		"pages are enough":   {opts: options{crawler.WithMaxPages(6)}, removed: both},
+		"depth is enough":    {opts: options{crawler.WithMaxDepth(3)}, removed: deadAndOrphan},
+		"pages are enough":   {opts: options{crawler.WithMaxPages(6)}, removed: deadAndOrphan},
 		"fresh in the store": {opts: options{crawler.WithMaxAge(time.Hour)}},
 
 		"page limit":        {opts: options{crawler.WithMaxPages(5)}, why: "page limit"},
@@ -175,25 +165,25 @@ func TestWhatIsDeleted(t *testing.T) {
 		"sitemap 503":       {now: site{"/sitemap.xml": {Status: 503}}, opts: sitemaps, why: "/sitemap.xml failed"},
 		"trusted one 503":   {now: site{"/sitemap.xml": {Status: 503}}, opts: options{crawler.WithTrustSitemaps(true)}, why: "/sitemap.xml failed"},
 		"seed 404":          {now: site{"/": {Status: 404}}, why: "404"},
-		"one seed 404":      {seeds: []string{origin, origin + "/dead"}, why: "the seed https://a.test/dead"},
-		"seed moves to 404": {seeds: []string{origin, origin + "/x"}, now: site{"/x": {Redirect: "/dead"}}, why: "the seed https://a.test/dead"},
-		"one seed leaves":   {seeds: []string{origin, origin + "/x"}, now: site{"/x": {Redirect: "https://b.test/"}}, why: "the seed https://a.test/x"},
+		"one seed 404":      {seeds: []string{hostA, hostA + "/dead"}, why: "the seed https://a.test/dead"},
+		"seed moves to 404": {seeds: []string{hostA, hostA + "/x"}, now: site{"/x": {Redirect: "/dead"}}, why: "the seed https://a.test/dead"},
+		"one seed leaves":   {seeds: []string{hostA, hostA + "/x"}, now: site{"/x": {Redirect: "https://b.test/"}}, why: "the seed https://a.test/x"},
 		"handler fails":     {opts: options{onHub(func(*crawler.Page) error { return errors.New("disk full") })}, why: "disk full"},
 		"handler retries":   {opts: options{onHub(func(*crawler.Page) error { return &crawler.Error{Err: crawler.Transient(errors.New("x"))} })}, why: "/hub failed"},
 
-		"behind 401":        {now: site{"/hub": {Status: 401}}, removed: both},
-		"behind 403":        {now: site{"/hub": {Status: 403}}, removed: both},
-		"behind too large":  {now: site{"/hub": {Body: strings.Repeat("x", 999)}}, opts: options{crawler.WithMaxBytes(900)}, removed: both},
-		"behind a login":    {now: site{"/hub": {Redirect: "/login"}, "/login": {}}, removed: both},
+		"behind 401":        {now: site{"/hub": {Status: 401}}, removed: deadAndOrphan},
+		"behind 403":        {now: site{"/hub": {Status: 403}}, removed: deadAndOrphan},
+		"behind too large":  {now: site{"/hub": {Body: strings.Repeat("x", 999)}}, opts: options{crawler.WithMaxBytes(900)}, removed: deadAndOrphan},
+		"behind a login":    {now: site{"/hub": {Redirect: "/login"}, "/login": {}}, removed: deadAndOrphan},
 		"seed is a login":   {now: site{"/": {Redirect: "/login"}, "/login": {}}},
-		"behind robots.txt": {now: site{"/robots.txt": robots("Disallow: /hub")}, removed: both},
-		"behind nofollow":   {now: site{"/": {Body: `<a href=/hub rel=nofollow><a href=/dead>`}}, removed: both},
-		"behind a filter":   {opts: options{crawler.WithResponseFilter(func(u string, _ http.Header) bool { return u != origin+"/hub" })}, removed: both},
-		"behind the scope":  {opts: options{crawler.WithScope(func(_, to *url.URL) bool { return to.Path != "/hub" })}, removed: both},
-		"dropped link":      {opts: options{onHub(func(p *crawler.Page) error { p.Links = nil; return nil })}, removed: both},
-		"assets, now off":   {always: styled, firstOpts: assets, removed: both},
+		"behind robots.txt": {now: site{"/robots.txt": robots("Disallow: /hub")}, removed: deadAndOrphan},
+		"behind nofollow":   {now: site{"/": {Body: `<a href=/hub rel=nofollow><a href=/dead>`}}, removed: deadAndOrphan},
+		"behind a filter":   {opts: options{crawler.WithResponseFilter(func(u string, _ http.Header) bool { return u != hostA+"/hub" })}, removed: deadAndOrphan},
+		"behind the scope":  {opts: options{crawler.WithScope(func(_, to *url.URL) bool { return to.Path != "/hub" })}, removed: deadAndOrphan},
+		"dropped link":      {opts: options{onHub(func(p *crawler.Page) error { p.Links = nil; return nil })}, removed: deadAndOrphan},
+		"assets, now off":   {always: styled, firstOpts: assets, removed: deadAndOrphan},
 		"unused assets":     {first: styled, firstOpts: assets, opts: assets, removed: "/dead /i.png /orphan /s.css"},
-		"added link":        {always: site{"/extra": {}}, firstOpts: options{addsLink}, opts: options{addsLink}, removed: both},
+		"added link":        {always: site{"/extra": {}}, firstOpts: options{addsLink}, opts: options{addsLink}, removed: deadAndOrphan},
 
 		"403 and no store":    {now: site{"/hub": {Status: 403}}, noStore: true, removed: "/dead", why: "/hub was not read"},
 		"assets and no store": {always: styled, firstOpts: assets, noStore: true, removed: "/dead", why: "/s.css was not read"},
@@ -209,7 +199,7 @@ func TestWhatIsDeleted(t *testing.T) {
 		"moved in a loop":     {now: site{"/hub": {Status: 301, Redirect: "/hub"}}, removed: "/dead", why: "too many redirects"},
 		"moved to a 404":      {now: site{"/moved": {Status: 301, Redirect: "/none"}}, removed: "/dead /deep /leaf /orphan"},
 		"moved off the site":  {now: site{"/moved": {Status: 301, Redirect: "https://b.test/"}}, removed: "/dead /deep /leaf /orphan"},
-		"a 403 that is new":   {now: site{"/deep": to("/admin"), "/admin": {Status: 403}}, removed: both},
+		"a 403 that is new":   {now: site{"/deep": to("/admin"), "/admin": {Status: 403}}, removed: deadAndOrphan},
 		"302 behind a 403":    {always: site{"/moved": {Redirect: "/leaf"}}, now: site{"/hub": {Status: 403}}, removed: "/dead", why: "/moved was not read"},
 		"robots.txt 406":      {now: site{"/robots.txt": {Status: 406}}, opts: sitemaps, removed: "/dead", why: "may hide a sitemap"},
 		"guessed sitemap 403": {now: site{"/sitemap.xml": {Status: 403}}, opts: sitemaps, removed: "/dead", why: "may hide a sitemap"},
@@ -219,19 +209,19 @@ func TestWhatIsDeleted(t *testing.T) {
 		"form too deep":       {now: site{"/hub": {}}, opts: options{posts("/hub"), crawler.WithMaxDepth(1)}, why: "depth limit"},
 
 		"only in the sitemap": {now: site{"/sitemap.xml": listing("/orphan")}, opts: sitemaps, removed: "/dead"},
-		"no sitemap":          {opts: sitemaps, removed: both},
+		"no sitemap":          {opts: sitemaps, removed: deadAndOrphan},
 		"named sitemap 404":   {now: site{"/robots.txt": robots("Sitemap: /map.xml")}, opts: sitemaps, removed: "/dead", why: "the sitemap"},
 		"cut sitemap":         {now: site{"/sitemap.xml": typed("text/xml", "<urlset><url><loc>/hub</loc>")}, opts: sitemaps, removed: "/dead", why: "the sitemap"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			eachStrategy(t, func(r *rig) {
+			eachPruneRig(t, func(r *pruneRig) {
 				if c.noStore {
 					r.store = nil
 				}
-				r.fill(with(with(before, c.always), c.first), origin, c.firstOpts...)
+				r.fill(with(with(before, c.always), c.first), hostA, c.firstOpts...)
 				seeds := c.seeds
 				if seeds == nil {
-					seeds = []string{origin}
+					seeds = []string{hostA}
 				}
 				removed, err := r.prune(with(with(after, c.always), c.now), seeds, c.opts...)
 				assert.Equal(r, c.removed, strings.Join(removed, " "))
@@ -246,13 +236,13 @@ func TestWhatIsDeleted(t *testing.T) {
 }
 
 func TestASeedSitemapThatWasNotReadWholeHidesItsPages(t *testing.T) {
-	whole := site{"/map": listing(origin+"/a", origin+"/b"), "/a": {}, "/b": {}, "/login": {}}
-	for _, now := range []page{typed("text/xml", "<urlset><url><loc>"+origin+"/a</loc></url><url>"), {Redirect: "/login"}} {
-		eachStrategy(t, func(r *rig) {
-			r.fill(whole, origin+"/map", crawler.WithSitemaps(true))
+	whole := site{"/map": listing(hostA+"/a", hostA+"/b"), "/a": {}, "/b": {}, "/login": {}}
+	for _, now := range []page{typed("text/xml", "<urlset><url><loc>"+hostA+"/a</loc></url><url>"), {Redirect: "/login"}} {
+		eachPruneRig(t, func(r *pruneRig) {
+			r.fill(whole, hostA+"/map", crawler.WithSitemaps(true))
 			addsNoLinks := hook.Option[crawler.Option](func(h *hook.Hooks) { h.AddsNoLinks = true }) // The command promises this.
 			opts := r.options(with(whole, site{"/map": now}), crawler.WithSitemaps(true), crawler.WithPrune(r.output), addsNoLinks)
-			assert.ErrorIs(r, crawlertest.Crawl(r.Context(), []string{origin + "/map"}, opts...).Err, crawler.ErrNotPruned)
+			assert.ErrorIs(r, crawlertest.Crawl(r.Context(), []string{hostA + "/map"}, opts...).Err, crawler.ErrNotPruned)
 			assert.Contains(r, r.saved(), "/b")
 		})
 	}
@@ -261,12 +251,12 @@ func TestASeedSitemapThatWasNotReadWholeHidesItsPages(t *testing.T) {
 func TestOtherCrawlsInTheSameStoreAreKept(t *testing.T) {
 	oneStepOut := func(from, _ *url.URL) bool { return from.Host == "a.test" && strings.HasPrefix(from.Path, "/docs/") }
 	for _, scope := range []func(from, to *url.URL) bool{crawler.PathPrefix("/docs"), oneStepOut} {
-		eachStrategy(t, func(r *rig) {
+		eachPruneRig(t, func(r *pruneRig) {
 			s := site{"/docs/": to("/docs/old"), "/docs/old": {}, "/blog/": to("/blog/1"), "/blog/1": {}, "/": {}}
-			for _, seed := range []string{origin + "/docs/", origin + "/blog/", "https://b.test/docs/", "http://a.test/docs/"} {
+			for _, seed := range []string{hostA + "/docs/", hostA + "/blog/", "https://b.test/docs/", "http://a.test/docs/"} {
 				r.fill(s, seed)
 			}
-			removed, err := r.prune(with(s, site{"/docs/": to("https://b.test/")}), []string{origin + "/docs/"}, crawler.WithScope(scope))
+			removed, err := r.prune(with(s, site{"/docs/": to("https://b.test/")}), []string{hostA + "/docs/"}, crawler.WithScope(scope))
 			require.NoError(r, err)
 			assert.Equal(r, []string{"/docs/old"}, removed)
 		})
@@ -274,37 +264,37 @@ func TestOtherCrawlsInTheSameStoreAreKept(t *testing.T) {
 }
 
 func TestWideScopeCoversOnlyTheSitesThatItCameTo(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
-		r.fill(before, origin)
+	eachPruneRig(t, func(r *pruneRig) {
+		r.fill(before, hostA)
 		r.fill(before, "https://cdn.test/")
 		shown := site{"/deep": {Body: `<img src=https://cdn.test/leaf>`}}
-		removed, err := r.prune(with(after, shown), []string{origin}, crawler.WithAssets(true), crawler.WithScope(func(_, _ *url.URL) bool { return true }))
+		removed, err := r.prune(with(after, shown), []string{hostA}, crawler.WithAssets(true), crawler.WithScope(func(_, _ *url.URL) bool { return true }))
 		require.NoError(r, err)
-		assert.Equal(r, strings.Fields(both), removed)
+		assert.Equal(r, strings.Fields(deadAndOrphan), removed)
 	})
 }
 
 func TestOnlyAFrontierThatThisRunFinishedAloneIsPruned(t *testing.T) {
-	for name, prepare := range map[string]func(*rig, frontier.Frontier){
-		"fresh":    func(*rig, frontier.Frontier) {},
-		"finished": func(r *rig, f frontier.Frontier) { r.fill(after, origin, crawler.WithFrontier(f)) },
-		"resumed": func(r *rig, f frontier.Frontier) {
+	for name, prepare := range map[string]func(*pruneRig, frontier.Frontier){
+		"fresh":    func(*pruneRig, frontier.Frontier) {},
+		"finished": func(r *pruneRig, f frontier.Frontier) { r.fill(after, hostA, crawler.WithFrontier(f)) },
+		"resumed": func(r *pruneRig, f frontier.Frontier) {
 			opts := r.options(after, crawler.WithFrontier(f), crawler.WithMaxPages(1))
-			require.ErrorIs(r, crawlertest.Crawl(r.Context(), []string{origin}, opts...).Err, crawler.ErrMaxPages)
+			require.ErrorIs(r, crawlertest.Crawl(r.Context(), []string{hostA}, opts...).Err, crawler.ErrMaxPages)
 		},
-		"begun from another seed": func(r *rig, f frontier.Frontier) { r.fill(after, origin+"/deep", crawler.WithFrontier(f)) },
-		"shared": func(r *rig, f frontier.Frontier) {
+		"begun from another seed": func(r *pruneRig, f frontier.Frontier) { r.fill(after, hostA+"/deep", crawler.WithFrontier(f)) },
+		"shared": func(r *pruneRig, f frontier.Frontier) {
 			require.NoError(r, f.Push(r.Context(), []frontier.Task{{Key: "https://b.test/deep"}}))
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			r, f := newRig(t, crawler.WithStrategy(crawler.Channel)), frontier.NewMemory()
-			r.fill(before, origin)
+			r, f := newPruneRig(t, crawler.WithStrategy(crawler.Channel)), frontier.NewMemory()
+			r.fill(before, hostA)
 			prepare(r, f)
-			removed, err := r.prune(after, []string{origin}, crawler.WithFrontier(f))
+			removed, err := r.prune(after, []string{hostA}, crawler.WithFrontier(f))
 			if name == "fresh" {
 				assert.NoError(t, err)
-				assert.Equal(t, strings.Fields(both), removed)
+				assert.Equal(t, strings.Fields(deadAndOrphan), removed)
 			} else {
 				assert.ErrorContains(t, err, "not pruned: the crawl was resumed or shared", name)
 				assert.Empty(t, removed, name)
@@ -314,11 +304,11 @@ func TestOnlyAFrontierThatThisRunFinishedAloneIsPruned(t *testing.T) {
 }
 
 func TestLateSeedsCount(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
-		r.fill(before, origin)
+	eachPruneRig(t, func(r *pruneRig) {
+		r.fill(before, hostA)
 		seeds := make(chan crawler.Link, 2)
-		seeds <- crawler.Link{URL: origin}
-		seeds <- crawler.Link{URL: origin + "/orphan"}
+		seeds <- crawler.Link{URL: hostA}
+		seeds <- crawler.Link{URL: hostA + "/orphan"}
 		close(seeds)
 		removed, err := r.prune(after, nil, crawler.WithSeeds(seeds))
 		require.NoError(r, err)
@@ -328,8 +318,8 @@ func TestLateSeedsCount(t *testing.T) {
 
 func TestStoppedCrawlDeletesNothing(t *testing.T) {
 	for _, want := range []error{context.Canceled, crawler.ErrShutdown} {
-		eachStrategy(t, func(r *rig) {
-			r.fill(before, origin)
+		eachPruneRig(t, func(r *pruneRig) {
+			r.fill(before, hostA)
 			saved := r.saved()
 			c, err := crawler.New(r.options(with(after, site{"/deep": {Delay: 2 * time.Second}}), crawler.WithPrune(r.output))...)
 			require.NoError(r, err)
@@ -341,7 +331,7 @@ func TestStoppedCrawlDeletesNothing(t *testing.T) {
 				}
 				cancel()
 			})
-			err = c.Run(ctx, origin)
+			err = c.Run(ctx, hostA)
 			assert.ErrorIs(r, err, want)
 			assert.ErrorIs(r, err, crawler.ErrNotPruned)
 			assert.Equal(r, saved, r.saved())
@@ -357,21 +347,21 @@ var errBroken = errors.New("broken")
 func (brokenOutput) Delete(context.Context, string) error { return errBroken }
 
 func (b brokenOutput) URLs(context.Context) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) { yield(origin+"/", b.listErr) }
+	return func(yield func(string, error) bool) { yield(hostA+"/", b.listErr) }
 }
 
 func TestFailingOutputEndsTheRun(t *testing.T) {
 	for _, output := range []brokenOutput{{}, {errBroken}} {
-		eachStrategy(t, func(r *rig) {
-			r.fill(before, origin)
-			removed, err := r.prune(after, []string{origin}, crawler.WithPrune(output))
+		eachPruneRig(t, func(r *pruneRig) {
+			r.fill(before, hostA)
+			removed, err := r.prune(after, []string{hostA}, crawler.WithPrune(output))
 			assert.ErrorIs(r, err, errBroken)
 			assert.Empty(r, removed, "the store keeps its copy, so the next run tries again")
 		})
 	}
 }
 
-func TestBadOptions(t *testing.T) {
+func TestBadOptionsForPruning(t *testing.T) {
 	for want, opts := range map[string]options{
 		"nothing to delete from":            {crawler.WithPrune()},
 		"WithMaxPrune needs WithPrune":      {crawler.WithMaxPrune(1)},
@@ -382,5 +372,68 @@ func TestBadOptions(t *testing.T) {
 	} {
 		_, err := crawler.New(opts...)
 		assert.ErrorContains(t, err, want)
+	}
+}
+
+// A saved URL must stay exactly if it is not gone and links lead to it. A page that
+// is now forbidden leads where it did before.
+func TestRandomChanges(t *testing.T) {
+	const pages = 25
+	for seed := range uint64(20) {
+		eachPruneRig(t, func(r *pruneRig) {
+			random := rand.New(rand.NewPCG(seed, 0))
+			anyPage := func() (p page) {
+				for range 1 + random.IntN(3) {
+					p.Links = append(p.Links, fmt.Sprint("/", random.IntN(pages)))
+				}
+				return p
+			}
+			first, now := site{}, site{}
+			for i := range pages {
+				path := fmt.Sprint("/", i)
+				first[path] = anyPage()
+				now[path] = []page{first[path], first[path], first[path], anyPage(), {Status: 404}, {Status: 403}}[random.IntN(6)]
+			}
+			now["/0"] = first["/0"]
+			r.fill(first, hostA+"/0")
+			saved := r.saved()
+
+			stays := map[string]bool{}
+			var walk func(path string, isRead bool)
+			walk = func(path string, isRead bool) {
+				key := fmt.Sprint(path, isRead)
+				if stays[key] || !isRead && stays[fmt.Sprint(path, true)] {
+					return
+				}
+				stays[key] = true
+				switch status := now[path].Status; {
+				case isRead && status == 0:
+					for _, link := range now[path].Links {
+						walk(link, true)
+					}
+				case !isRead && slices.Contains(saved, path):
+					for _, link := range first[path].Links {
+						walk(link, false)
+					}
+				}
+			}
+			walk("/0", true)
+			for _, path := range saved {
+				if stays[fmt.Sprint(path, true)] && now[path].Status == 403 {
+					for _, link := range first[path].Links {
+						walk(link, false)
+					}
+				}
+			}
+			want := slices.DeleteFunc(slices.Clone(saved), func(path string) bool {
+				if stays[fmt.Sprint(path, true)] {
+					return now[path].Status != 404
+				}
+				return stays[fmt.Sprint(path, false)]
+			})
+			removed, err := r.prune(now, []string{hostA + "/0"}, crawler.WithMaxDepth(pages), crawler.WithMaxPrune(-1))
+			require.NoError(r, err)
+			assert.ElementsMatch(r, want, removed, "seed %d", seed)
+		})
 	}
 }

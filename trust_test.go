@@ -1,4 +1,4 @@
-package firstpass_test
+package crawler_test
 
 import (
 	"context"
@@ -20,44 +20,37 @@ import (
 	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
-const origin = "https://a.test"
-
-type (
-	site = crawlertest.Site
-	page = crawlertest.Page
-)
-
-// urlset takes entries such as "/a 2024-01-01", or "/a" for one with no date.
-func urlset(entries ...string) page {
+// datedSitemap takes entries such as "/a 2024-01-01", or "/a" for one with no date.
+func datedSitemap(entries ...string) page {
 	body := "<urlset>"
 	for _, entry := range entries {
 		path, date, _ := strings.Cut(entry, " ")
-		body += fmt.Sprintf("<url><loc>%s</loc><lastmod>%s</lastmod></url>", origin+path, date)
+		body += fmt.Sprintf("<url><loc>%s</loc><lastmod>%s</lastmod></url>", hostA+path, date)
 	}
 	return page{Body: body + "</urlset>"}
 }
 
-// A rig runs crawls that share a store. Its clock starts at 2000-01-01T00:00:00Z.
-type rig struct {
+// A trustRig runs crawls that share a store. Its clock starts at 2000-01-01T00:00:00Z.
+type trustRig struct {
 	*testing.T
 	opts []crawler.Option
 	seed string
 }
 
-func newRig(t *testing.T, strategy crawler.Option) *rig {
-	return &rig{t, []crawler.Option{strategy, crawler.WithStore(crawler.NewMemoryStore()), crawler.WithTrustSitemaps(true)}, origin}
+func newTrustRig(t *testing.T, strategy crawler.Option) *trustRig {
+	return &trustRig{t, []crawler.Option{strategy, crawler.WithStore(crawler.NewMemoryStore()), crawler.WithTrustSitemaps(true)}, hostA}
 }
 
-func eachStrategy(t *testing.T, test func(*rig)) {
-	bubble.Each(t, func(t *testing.T, strategy crawler.Option) { test(newRig(t, strategy)) })
+func eachTrustRig(t *testing.T, test func(*trustRig)) {
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) { test(newTrustRig(t, strategy)) })
 }
 
 // crawl returns the paths that were requested, sorted.
-func (r *rig) crawl(f crawler.Fetcher, opts ...crawler.Option) (paths []string, _ crawlertest.Result) {
+func (r *trustRig) crawl(f crawler.Fetcher, opts ...crawler.Option) (paths []string, _ crawlertest.Result) {
 	recorder := crawlertest.NewRecorder(f)
 	result := crawlertest.Crawl(r.Context(), []string{r.seed}, slices.Concat(r.opts, opts, []crawler.Option{crawler.WithFetcher(recorder)})...)
 	for _, req := range recorder.Requests() {
-		paths = append(paths, strings.TrimPrefix(req.URL, origin))
+		paths = append(paths, strings.TrimPrefix(req.URL, hostA))
 	}
 	slices.Sort(paths)
 	return paths, result
@@ -92,18 +85,18 @@ func TestWhichPagesAreRequested(t *testing.T) {
 	} {
 		for age, opts := range map[string][]crawler.Option{"default": nil, "zero": {crawler.WithMaxAge(0)}, "long": {crawler.WithMaxAge(1000 * time.Hour)}} {
 			t.Run(name+"/"+age, func(t *testing.T) {
-				eachStrategy(t, func(r *rig) {
+				eachTrustRig(t, func(r *trustRig) {
 					s := site{"/": {Links: []string{"/p"}}, "/p": {Header: c.header}}
 					if c.wasListed {
-						s["/sitemap.xml"] = urlset("/p 1990")
+						s["/sitemap.xml"] = datedSitemap("/p 1990")
 					}
 					r.crawl(s)
 					time.Sleep(48 * time.Hour)
-					s["/sitemap.xml"] = urlset(c.entries...)
+					s["/sitemap.xml"] = datedSitemap(c.entries...)
 					paths, result := r.crawl(s, opts...)
 					require.NoError(r, result.Err)
 					assert.Equal(r, c.requested == always || c.requested == byAge && age != "long", slices.Contains(paths, "/p"))
-					assert.Equal(r, []string{origin + "/", origin + "/p"}, result.URLs())
+					assert.Equal(r, []string{hostA + "/", hostA + "/p"}, result.URLs())
 					for _, read := range crawlertest.Events[*crawler.FileRead](result) {
 						assert.NotContains(r, fmt.Sprint(read.Page.Header), "Crawler-")
 					}
@@ -115,11 +108,11 @@ func TestWhichPagesAreRequested(t *testing.T) {
 
 // indexed has a slow sitemap, whose pages the links reach long before it arrives.
 func indexed() site {
-	slow := urlset("/b 1990", "/changed 2000-01-01T00:30:00Z")
+	slow := datedSitemap("/b 1990", "/changed 2000-01-01T00:30:00Z")
 	slow.Delay = 10 * time.Second
 	return site{
 		"/sitemap.xml": {Body: "<sitemapindex><sitemap><loc>/1.xml</loc></sitemap><sitemap><loc>/moved.xml</loc></sitemap></sitemapindex>"},
-		"/1.xml":       urlset("/ 1990", "/a 1990"),
+		"/1.xml":       datedSitemap("/ 1990", "/a 1990"),
 		"/moved.xml":   {Redirect: "/2.xml"},
 		"/2.xml":       slow,
 		"/":            {Links: []string{"/a"}},
@@ -132,7 +125,7 @@ func indexed() site {
 var sitemapRequests = []string{"/1.xml", "/2.xml", "/moved.xml", "/robots.txt", "/sitemap.xml"}
 
 func TestSitemapsAreKnownBeforeAnyLink(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
+	eachTrustRig(t, func(r *trustRig) {
 		r.crawl(indexed())
 		time.Sleep(time.Hour)
 		paths, result := r.crawl(indexed())
@@ -144,10 +137,10 @@ func TestSitemapsAreKnownBeforeAnyLink(t *testing.T) {
 	})
 }
 
-func TestSeedThatIsASitemap(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
+func TestSeedThatIsASitemapIsTrusted(t *testing.T) {
+	eachTrustRig(t, func(r *trustRig) {
 		s := indexed()
-		s["/docs/map.xml"], r.seed = s["/sitemap.xml"], origin+"/docs/map.xml"
+		s["/docs/map.xml"], r.seed = s["/sitemap.xml"], hostA+"/docs/map.xml"
 		delete(s, "/sitemap.xml")
 		r.crawl(s)
 		paths, result := r.crawl(s, crawler.WithPrune())
@@ -159,7 +152,7 @@ func TestSeedThatIsASitemap(t *testing.T) {
 
 func TestResumedCrawlKnowsTheDates(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r, state := newRig(t, crawler.WithStrategy(crawler.Channel)), crawler.WithFrontier(frontier.NewMemory())
+		r, state := newTrustRig(t, crawler.WithStrategy(crawler.Channel)), crawler.WithFrontier(frontier.NewMemory())
 		r.crawl(indexed())
 		time.Sleep(time.Hour)
 		_, first := r.crawl(indexed(), state, crawler.WithMaxPages(1))
@@ -178,7 +171,7 @@ func (f fetcherFunc) Fetch(ctx context.Context, req *crawler.Request) (*crawler.
 }
 
 func TestRulesAndDelayHoldAcrossThePasses(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
+	eachTrustRig(t, func(r *trustRig) {
 		s := indexed()
 		s["/robots.txt"] = page{Body: "User-agent: *\nCrawl-delay: 7\nDisallow: /b"}
 		var lastEnd time.Time
@@ -192,7 +185,7 @@ func TestRulesAndDelayHoldAcrossThePasses(t *testing.T) {
 }
 
 func TestFailedSitemapIsReportedOnce(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
+	eachTrustRig(t, func(r *trustRig) {
 		s := indexed()
 		r.crawl(s)
 		s["/2.xml"] = page{Status: 500}
@@ -203,20 +196,20 @@ func TestFailedSitemapIsReportedOnce(t *testing.T) {
 }
 
 func TestASeedThatIsASitemapIsNeverFresh(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
-		r.seed, r.opts = origin+"/map.xml", append(r.opts, crawler.WithMaxAge(time.Hour))
-		r.crawl(site{"/map.xml": urlset("/a 1999-01-01"), "/a": {}})
-		requested, _ := r.crawl(site{"/map.xml": urlset("/a 1999-01-01", "/new 1999-01-01"), "/new": {}})
+	eachTrustRig(t, func(r *trustRig) {
+		r.seed, r.opts = hostA+"/map.xml", append(r.opts, crawler.WithMaxAge(time.Hour))
+		r.crawl(site{"/map.xml": datedSitemap("/a 1999-01-01"), "/a": {}})
+		requested, _ := r.crawl(site{"/map.xml": datedSitemap("/a 1999-01-01", "/new 1999-01-01"), "/new": {}})
 		assert.Contains(r, requested, "/new")
 		assert.NotContains(r, requested, "/a")
 	})
 }
 
 func TestADateHoldsForWhereItsURLRedirects(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
+	eachTrustRig(t, func(r *trustRig) {
 		r.opts = append(r.opts, crawler.WithMaxAge(time.Hour))
 		for date, wanted := range map[string]bool{"1999-01-01": false, "2001-01-01": true} {
-			s := site{"/": {}, "/sitemap.xml": urlset("/a " + date), "/a": {Status: 301, Redirect: "/a/"}, "/a/": {}}
+			s := site{"/": {}, "/sitemap.xml": datedSitemap("/a " + date), "/a": {Status: 301, Redirect: "/a/"}, "/a/": {}}
 			r.crawl(s)
 			requested, _ := r.crawl(s)
 			assert.Equal(r, wanted, slices.Contains(requested, "/a/"), date)
@@ -225,18 +218,18 @@ func TestADateHoldsForWhereItsURLRedirects(t *testing.T) {
 }
 
 func TestOneSiteCannotDateAnothersPages(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
-		s := crawlertest.NewRecorder(site{"/": {}, origin + "/sitemap.xml": {Body: "<urlset><url><loc>https://b.test/</loc><lastmod>1999-01-01</lastmod></url></urlset>"}})
+	eachTrustRig(t, func(r *trustRig) {
+		s := crawlertest.NewRecorder(site{"/": {}, hostA + "/sitemap.xml": {Body: "<urlset><url><loc>https://b.test/</loc><lastmod>1999-01-01</lastmod></url></urlset>"}})
 		for range 2 {
-			crawlertest.Crawl(r.Context(), []string{origin, "https://b.test"}, append(r.opts, crawler.WithFetcher(s))...)
+			crawlertest.Crawl(r.Context(), []string{hostA, "https://b.test"}, append(r.opts, crawler.WithFetcher(s))...)
 		}
 		assert.Equal(r, 2, s.Count("https://b.test/"))
 	})
 }
 
 func TestAMissingSitemapGetsOneWarning(t *testing.T) {
-	eachStrategy(t, func(r *rig) {
-		for want, s := range map[int]site{1: {"/": {}}, 0: {"/": {}, "/sitemap.xml": urlset()}} {
+	eachTrustRig(t, func(r *trustRig) {
+		for want, s := range map[int]site{1: {"/": {}}, 0: {"/": {}, "/sitemap.xml": datedSitemap()}} {
 			var log strings.Builder
 			r.crawl(s, crawler.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))
 			assert.Equal(r, want, strings.Count(log.String(), "names no sitemap"))

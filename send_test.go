@@ -1,4 +1,4 @@
-package route_test
+package crawler_test
 
 import (
 	"bytes"
@@ -30,17 +30,15 @@ import (
 	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
-const origin = "https://a.test"
-
-// A server notes each request as "METHOD PATH BODY". By default it answers with a page.
-type server struct {
+// A formServer notes each request as "METHOD PATH BODY". By default it answers with a page.
+type formServer struct {
 	routes map[string]http.HandlerFunc
 
 	mu       sync.Mutex
 	requests []string
 }
 
-func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (s *formServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	if r.URL.Path != "/robots.txt" {
@@ -73,15 +71,15 @@ func adding(links ...crawler.Link) crawler.Option {
 
 func post(url, body string) crawler.Link { return crawler.Link{URL: url, Method: "POST", Body: body} }
 
-func (s *server) crawl(t *testing.T, opts ...crawler.Option) crawlertest.Result {
+func (s *formServer) crawl(t *testing.T, opts ...crawler.Option) crawlertest.Result {
 	t.Helper()
-	return crawlertest.Crawl(t.Context(), []string{origin}, append(opts, crawler.WithFetcher(crawlertest.Serve(t, s)))...)
+	return crawlertest.Crawl(t.Context(), []string{hostA}, append(opts, crawler.WithFetcher(crawlertest.Serve(t, s)))...)
 }
 
 func TestMethodURLAndBodyAreTheIdentity(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		var header atomic.Pointer[http.Header]
-		s := &server{routes: map[string]http.HandlerFunc{"/form": func(_ http.ResponseWriter, r *http.Request) { header.Store(&r.Header) }}}
+		s := &formServer{routes: map[string]http.HandlerFunc{"/form": func(_ http.ResponseWriter, r *http.Request) { header.Store(&r.Header) }}}
 		store := crawler.NewMemoryStore()
 		links := adding(post("/a", "1"), post("/a", "2"), post("a", "1"), crawler.Link{URL: "/a", Method: "post", Body: "2"},
 			crawler.Link{URL: "/a", Method: "PUT", Body: "1"}, crawler.Link{URL: "/a", Method: "HEAD"}, crawler.Link{URL: "/a", Method: "GET"}, post("/form", "q=1"))
@@ -90,10 +88,10 @@ func TestMethodURLAndBodyAreTheIdentity(t *testing.T) {
 		assert.ElementsMatch(t, []string{"GET /", "POST /a 1", "POST /a 2", "PUT /a 1", "HEAD /a", "GET /a", "POST /form q=1"}, s.requests)
 		assert.Equal(t, 7, r.Stats.Read)
 		assert.Equal(t, "application/x-www-form-urlencoded", header.Load().Get("Content-Type"))
-		assert.Equal(t, origin, header.Load().Get("Origin"))
-		assert.Equal(t, origin+"/", header.Load().Get("Referer"))
+		assert.Equal(t, hostA, header.Load().Get("Origin"))
+		assert.Equal(t, hostA+"/", header.Load().Get("Referer"))
 
-		_, err := store.Get(t.Context(), origin+"/form")
+		_, err := store.Get(t.Context(), hostA+"/form")
 		require.ErrorIs(t, err, fs.ErrNotExist)
 		s.requests = nil
 		require.NoError(t, s.crawl(t, strategy, links, crawler.WithStore(store)).Err)
@@ -111,7 +109,7 @@ func TestRedirectsChangeTheMethodAsBrowsersDo(t *testing.T) {
 		{"PUT", 302, "PUT /to b"}, {"PUT", 303, "GET /to"},
 	} {
 		bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
-			s := &server{routes: map[string]http.HandlerFunc{"/from": redirect(c.code, "/to")}}
+			s := &formServer{routes: map[string]http.HandlerFunc{"/from": redirect(c.code, "/to")}}
 			r := s.crawl(t, strategy, adding(crawler.Link{URL: "/from", Method: c.method, Body: "b", Data: "mine"}))
 			assert.Equal(t, []string{"GET /", c.method + " /from b", c.want}, s.requests)
 			assert.Equal(t, c.method, crawlertest.Events[*crawler.Redirected](r)[0].Method)
@@ -122,7 +120,7 @@ func TestRedirectsChangeTheMethodAsBrowsersDo(t *testing.T) {
 
 func TestTheResultOfAFormIsReadEvenIfItsURLWas(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
-		s := &server{routes: map[string]http.HandlerFunc{
+		s := &formServer{routes: map[string]http.HandlerFunc{
 			"/login": func(w http.ResponseWriter, r *http.Request) {
 				http.SetCookie(w, &http.Cookie{Name: "in", Value: "1"})
 				http.Redirect(w, r, "/", http.StatusSeeOther)
@@ -137,7 +135,7 @@ func TestTheResultOfAFormIsReadEvenIfItsURLWas(t *testing.T) {
 		}}
 		store := crawler.NewMemoryStore()
 		require.NoError(t, s.crawl(t, strategy, crawler.WithStore(store), adding(post("/login", "a"), post("/save", "b"))).Err)
-		stored, err := store.Get(t.Context(), origin+"/")
+		stored, err := store.Get(t.Context(), hostA+"/")
 		require.NoError(t, err)
 		assert.Empty(t, stored.Body, "the result has replaced the page")
 		assert.ElementsMatch(t, []string{"GET /", "POST /login a", "GET /", "GET /members", "POST /save b", "GET /saved"}, s.requests)
@@ -147,7 +145,7 @@ func TestTheResultOfAFormIsReadEvenIfItsURLWas(t *testing.T) {
 func TestRedirectLoopsAfterAFormFail(t *testing.T) {
 	for _, code := range []int{303, 307} {
 		bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
-			s := &server{routes: map[string]http.HandlerFunc{"/a": redirect(code, "/b"), "/b": redirect(code, "/a")}}
+			s := &formServer{routes: map[string]http.HandlerFunc{"/a": redirect(code, "/b"), "/b": redirect(code, "/a")}}
 			failures := crawlertest.Events[*crawler.Error](s.crawl(t, strategy, adding(post("/a", "x"))))
 			require.Len(t, failures, 1)
 			assert.ErrorIs(t, failures[0], crawler.ErrTooManyRedirects)
@@ -164,7 +162,7 @@ func TestAFailedPostIsNeitherRetriedNorParked(t *testing.T) {
 			}
 			bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 				var log bytes.Buffer
-				s := &server{routes: map[string]http.HandlerFunc{"/buy": route}}
+				s := &formServer{routes: map[string]http.HandlerFunc{"/buy": route}}
 				r := s.crawl(t, strategy, adding(posts...), crawler.WithLogger(slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))))
 				assert.Len(t, slices.DeleteFunc(s.requests, func(r string) bool { return r == "GET /" }), 8) // The home page is also the probe.
 				assert.Equal(t, 8, r.Stats.Failed)
@@ -173,7 +171,7 @@ func TestAFailedPostIsNeitherRetriedNorParked(t *testing.T) {
 				assert.NotContains(t, fmt.Sprint(log.String(), r.Events, string(asJSON)), "secret")
 			})
 			synctest.Test(t, func(t *testing.T) {
-				s := &server{routes: map[string]http.HandlerFunc{"/buy": route}}
+				s := &formServer{routes: map[string]http.HandlerFunc{"/buy": route}}
 				assert.Zero(t, s.crawl(t, adding(posts...), crawler.WithFrontier(frontier.NewMemory())).Stats.Parked)
 			})
 		})
@@ -183,7 +181,7 @@ func TestAFailedPostIsNeitherRetriedNorParked(t *testing.T) {
 // A kept connection that dies is where net/http, and the fetcher, would resend a GET.
 func TestTheFetcherDoesNotResendAPost(t *testing.T) {
 	for _, http2 := range []bool{false, true} {
-		s := &server{routes: map[string]http.HandlerFunc{"/buy": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}}
+		s := &formServer{routes: map[string]http.HandlerFunc{"/buy": func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }}}
 		ts := httptest.NewUnstartedServer(s)
 		ts.EnableHTTP2 = http2
 		ts.StartTLS()
@@ -199,7 +197,7 @@ func TestTheFetcherDoesNotResendAPost(t *testing.T) {
 
 func TestLinksThatCannotBeSentFail(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
-		s := &server{}
+		s := &formServer{}
 		r := s.crawl(t, strategy, adding(crawler.Link{URL: "/a", Body: "no method"}, crawler.Link{URL: "/b", Method: "PO ST"},
 			crawler.Link{URL: "/c", Method: "CONNECT"}, crawler.Link{URL: "/d", Method: "POST", ContentType: "a\r\nb: c"}))
 		assert.Equal(t, []string{"GET /"}, s.requests)
@@ -210,20 +208,20 @@ func TestLinksThatCannotBeSentFail(t *testing.T) {
 func TestAFetcherThatKnowsOnlyGetFailsAPost(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		old := crawler.FetcherFunc(func(context.Context, *crawler.Request) (*crawler.Response, error) { return &crawler.Response{}, nil })
-		r := crawlertest.Crawl(t.Context(), []string{origin}, strategy, crawler.WithFetcher(old), adding(post("/a", "1")))
-		assert.Equal(t, []string{origin + "/"}, r.URLs())
+		r := crawlertest.Crawl(t.Context(), []string{hostA}, strategy, crawler.WithFetcher(old), adding(post("/a", "1")))
+		assert.Equal(t, []string{hostA + "/"}, r.URLs())
 		assert.ErrorContains(t, crawlertest.Events[*crawler.Error](r)[0], "POST: the fetcher did not confirm the method")
 	})
 }
 
 func TestPostsSurviveInAStoredFrontier(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		path, s := filepath.Join(t.TempDir(), "state"), &server{}
+		path, s := filepath.Join(t.TempDir(), "state"), &formServer{}
 		run := func(ctx context.Context, opts ...crawler.Option) crawlertest.Result {
 			f, err := diskfrontier.Open(path)
 			require.NoError(t, err)
 			defer func() { require.NoError(t, f.Close()) }()
-			return crawlertest.Crawl(ctx, []string{origin}, append(opts, crawler.WithFetcher(crawlertest.Serve(t, s)), crawler.WithFrontier(f),
+			return crawlertest.Crawl(ctx, []string{hostA}, append(opts, crawler.WithFetcher(crawlertest.Serve(t, s)), crawler.WithFrontier(f),
 				crawler.WithConcurrency(1), adding(post("/slow", "1"), post("/a", "2"), post("/a", "3\x00\xff")))...)
 		}
 		ctx, cancel := context.WithCancel(t.Context())
@@ -242,9 +240,9 @@ func TestAShorterPathSendsARememberedPost(t *testing.T) {
 	links := func(markup string) http.HandlerFunc {
 		return func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, markup) }
 	}
-	s := &server{routes: map[string]http.HandlerFunc{"/": links(`<a href=/mid><a href=/deep>`), "/mid": links(`<a href=/deep>`)}}
+	s := &formServer{routes: map[string]http.HandlerFunc{"/": links(`<a href=/mid><a href=/deep>`), "/mid": links(`<a href=/deep>`)}}
 	s.crawl(t, crawler.WithStrategy(crawler.Serial), crawler.WithMaxDepth(2), crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
-		if p.URL == origin+"/deep" {
+		if p.URL == hostA+"/deep" {
 			p.Links = append(p.Links, crawler.Link{URL: "/last"}, crawler.Link{URL: "/form", Method: "POST", Body: "a", Urgent: true})
 		}
 		return nil
@@ -263,7 +261,7 @@ func TestUrgentLinksGoFirst(t *testing.T) {
 			if store {
 				opts = append(opts, crawler.WithStore(crawler.NewMemoryStore()))
 			}
-			s := &server{routes: map[string]http.HandlerFunc{"/now": redirect(302, "/then")}}
+			s := &formServer{routes: map[string]http.HandlerFunc{"/now": redirect(302, "/then")}}
 			require.NoError(t, s.crawl(t, opts...).Err)
 			assert.Equal(t, []string{"GET /", "GET /now", "GET /then"}, s.requests[:3])
 			assert.Len(t, s.requests, 23)

@@ -1,4 +1,4 @@
-package form_test
+package crawler_test
 
 import (
 	"net/http"
@@ -21,7 +21,7 @@ func submit(t *testing.T, markup, selector string, values url.Values) (crawler.L
 	return found.First().Submit(values)
 }
 
-func TestFields(t *testing.T) {
+func TestFieldsOfAForm(t *testing.T) {
 	for name, c := range map[string]struct {
 		fields string
 		values url.Values
@@ -51,7 +51,7 @@ func TestFields(t *testing.T) {
 	}
 }
 
-func TestTargets(t *testing.T) {
+func TestTargetsOfAForm(t *testing.T) {
 	for name, c := range map[string]struct{ markup, selector, want string }{
 		"GET replaces the query": {`<form action="/find?x=1#top"><input name=q value=a>`, "form", "https://a.test/find?q=a"},
 		"no action is the page":  {`<base href=/other/><form method=post><input name=q>`, "form", "POST https://a.test/dir/page?old=1 q="},

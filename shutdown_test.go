@@ -1,4 +1,4 @@
-package drain_test
+package crawler_test
 
 import (
 	"cmp"
@@ -19,8 +19,6 @@ import (
 	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
-const origin = "https://a.test"
-
 // slowSite has a root that links to 20 pages, which take 10 seconds each.
 func slowSite() *crawlertest.Recorder {
 	site, root := crawlertest.Site{}, crawlertest.Page{}
@@ -32,12 +30,12 @@ func slowSite() *crawlertest.Recorder {
 	return crawlertest.NewRecorder(site)
 }
 
-func start(t *testing.T, opts ...crawler.Option) (*crawler.Crawler, <-chan error) {
+func startCrawl(t *testing.T, opts ...crawler.Option) (*crawler.Crawler, <-chan error) {
 	t.Helper()
 	c, err := crawler.New(opts...)
 	require.NoError(t, err)
 	result := make(chan error, 1)
-	go func() { result <- c.Run(t.Context(), origin) }()
+	go func() { result <- c.Run(t.Context(), hostA) }()
 	return c, result
 }
 
@@ -57,7 +55,7 @@ func TestShutdownLetsWorkFinishAndStartsNone(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		var handled atomic.Int64
 		site, began := slowSite(), time.Now()
-		c, result := start(t, strategy, crawler.WithFetcher(site), slowHandler(&handled, nil))
+		c, result := startCrawl(t, strategy, crawler.WithFetcher(site), slowHandler(&handled, nil))
 		time.Sleep(5 * time.Second)
 		requests := len(site.Requests())
 		require.NoError(t, c.Shutdown(t.Context()))
@@ -73,7 +71,7 @@ func TestShutdownLetsWorkFinishAndStartsNone(t *testing.T) {
 func TestShutdownDoesNotHideAHandlersError(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		cause := errors.New("disk full")
-		c, result := start(t, strategy, crawler.WithFetcher(slowSite()), slowHandler(new(atomic.Int64), cause))
+		c, result := startCrawl(t, strategy, crawler.WithFetcher(slowSite()), slowHandler(new(atomic.Int64), cause))
 		time.Sleep(5 * time.Second)
 		require.NoError(t, c.Shutdown(t.Context()))
 		assert.ErrorIs(t, <-result, cause)
@@ -82,7 +80,7 @@ func TestShutdownDoesNotHideAHandlersError(t *testing.T) {
 
 func TestShutdownGivesUpWithItsContext(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
-		c, result := start(t, strategy, crawler.WithFetcher(slowSite()))
+		c, result := startCrawl(t, strategy, crawler.WithFetcher(slowSite()))
 		time.Sleep(time.Second)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -95,7 +93,7 @@ func TestShutdownGivesUpWithItsContext(t *testing.T) {
 func TestShutdownDoesNotWaitForPausesOrSeeds(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		for _, opt := range []crawler.Option{crawler.WithDelay(time.Hour), crawler.WithSeeds(make(chan crawler.Link))} {
-			c, result := start(t, strategy, crawler.WithFetcher(slowSite()), opt)
+			c, result := startCrawl(t, strategy, crawler.WithFetcher(slowSite()), opt)
 			time.Sleep(30 * time.Minute)
 			began := time.Now()
 			require.NoError(t, c.Shutdown(t.Context()))
@@ -108,10 +106,10 @@ func TestShutdownDoesNotWaitForPausesOrSeeds(t *testing.T) {
 func TestShutdownLeavesTheLineOfAGroup(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		shared := []crawler.Option{strategy, crawler.WithHostGroup(new(crawler.HostGroup)), crawler.WithHostConcurrency(1)}
-		_, first := start(t, append(shared, crawler.WithFetcher(slowSite()))...)
+		_, first := startCrawl(t, append(shared, crawler.WithFetcher(slowSite()))...)
 		time.Sleep(time.Second)
 		site := slowSite()
-		c, second := start(t, append(shared, crawler.WithFetcher(site))...)
+		c, second := startCrawl(t, append(shared, crawler.WithFetcher(site))...)
 		time.Sleep(time.Second)
 		require.NoError(t, c.Shutdown(t.Context()))
 		require.ErrorIs(t, <-second, crawler.ErrShutdown)
@@ -125,7 +123,7 @@ func TestShutdownBeforeRun(t *testing.T) {
 	c, err := crawler.New(crawler.WithFetcher(site))
 	require.NoError(t, err)
 	require.NoError(t, c.Shutdown(t.Context()))
-	require.ErrorIs(t, c.Run(t.Context(), origin), crawler.ErrShutdown)
+	require.ErrorIs(t, c.Run(t.Context(), hostA), crawler.ErrShutdown)
 	assert.Empty(t, site.Requests())
 }
 
@@ -137,13 +135,13 @@ func TestTheNextRunFinishesWhatShutdownLeft(t *testing.T) {
 			opts    = []crawler.Option{crawler.WithFetcher(site), crawler.WithFrontier(frontier.NewMemory()), slowHandler(&handled, nil)}
 			seeds   = make(chan crawler.Link)
 		)
-		c, result := start(t, append(opts, crawler.WithSeeds(seeds))...)
+		c, result := startCrawl(t, append(opts, crawler.WithSeeds(seeds))...)
 		time.Sleep(5 * time.Second)
 		seeds <- crawler.Link{URL: "https://b.test/0"}
 		require.NoError(t, c.Shutdown(t.Context()))
 		require.ErrorIs(t, <-result, crawler.ErrShutdown)
 
-		_, result = start(t, opts...)
+		_, result = startCrawl(t, opts...)
 		require.NoError(t, <-result)
 		assert.EqualValues(t, 22, handled.Load())
 		assert.Len(t, site.Requests(), 24)

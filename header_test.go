@@ -1,4 +1,4 @@
-package seeds_test
+package crawler_test
 
 import (
 	"context"

@@ -1,4 +1,4 @@
-package route_test
+package crawler_test
 
 import (
 	"cmp"
@@ -24,10 +24,10 @@ var errSignIn = errors.New("please sign in")
 func tryAgain() error { return &crawler.Error{Err: crawler.Transient(errSignIn)} }
 
 // newShop returns a site of 24 products, whose session ends after every 8 of them.
-func newShop(expired http.HandlerFunc) *server {
+func newShop(expired http.HandlerFunc) *formServer {
 	var left, tokens atomic.Int64
 	left.Store(8)
-	s := &server{routes: map[string]http.HandlerFunc{
+	s := &formServer{routes: map[string]http.HandlerFunc{
 		"/login": func(http.ResponseWriter, *http.Request) { left.Store(8) },
 		"/": func(w http.ResponseWriter, _ *http.Request) {
 			for i := range 24 {
@@ -113,7 +113,7 @@ func TestAWrongPasswordEndsInAnError(t *testing.T) {
 						_, _ = fmt.Fprintf(w, "<p><form method=post action=/login><input name=token value=%d>", tokens.Add(1))
 					}
 				}
-				s := &server{routes: map[string]http.HandlerFunc{"/": form, "/login": form}}
+				s := &formServer{routes: map[string]http.HandlerFunc{"/": form, "/login": form}}
 				r := s.crawl(t, strategy, crawler.WithHandler(signIn), crawler.WithRetries(retries))
 				assert.ErrorIs(t, r.Err, errSignIn)
 				assert.LessOrEqual(t, int(logins.Load()), (retries+1)*(retries+1), "one login for each attempt, with attempts of its own")
@@ -130,7 +130,7 @@ func TestALoginThatFailsForGoodLeadsToNoOther(t *testing.T) {
 				_, _ = fmt.Fprintf(w, "<p><form method=post action=/login><input name=token value=%d>", n)
 			}
 		}
-		s := &server{routes: map[string]http.HandlerFunc{"/": form, "/login": form}}
+		s := &formServer{routes: map[string]http.HandlerFunc{"/": form, "/login": form}}
 		s.crawl(t, strategy, crawler.WithRetries(0), crawler.WithHandler(func(ctx context.Context, p *crawler.Page) error {
 			if err := signIn(ctx, p); p.Method == "" {
 				return err
@@ -149,7 +149,7 @@ func TestPagesThatAreRejectedTogetherShareALogin(t *testing.T) {
 				_, _ = fmt.Fprint(w, "<p><form method=post action=/login>")
 			}
 		}
-		s := &server{routes: map[string]http.HandlerFunc{"/a": private, "/b": private, "/c": private, "/login": func(http.ResponseWriter, *http.Request) {
+		s := &formServer{routes: map[string]http.HandlerFunc{"/a": private, "/b": private, "/c": private, "/login": func(http.ResponseWriter, *http.Request) {
 			time.Sleep(time.Second)
 			logins.Add(1)
 		}}}
@@ -182,7 +182,7 @@ func TestARejectedCopyIsNeverServed(t *testing.T) {
 	} {
 		bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 			body, store := "bad", crawler.WithStore(wrap(crawler.NewMemoryStore()))
-			s := &server{routes: map[string]http.HandlerFunc{"/": func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body) }}}
+			s := &formServer{routes: map[string]http.HandlerFunc{"/": func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, body) }}}
 			reject := crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
 				if string(p.Body) == "bad" {
 					return tryAgain()
@@ -215,7 +215,7 @@ func TestARejectedCopyIsNeverServed(t *testing.T) {
 
 func TestAHandlerCanHaveAPostSentAgain(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
-		s := &server{}
+		s := &formServer{}
 		r := s.crawl(t, strategy, crawler.WithRetries(1), adding(post("/a", "1")), crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
 			if p.Method == http.MethodPost {
 				return tryAgain()
@@ -230,7 +230,7 @@ func TestAHandlerCanHaveAPostSentAgain(t *testing.T) {
 func TestTheRetryWaitsForASlowLoginEvenAtTheDepthLimit(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		var signedIn atomic.Bool
-		s := &server{routes: map[string]http.HandlerFunc{
+		s := &formServer{routes: map[string]http.HandlerFunc{
 			"/login": func(http.ResponseWriter, *http.Request) {
 				time.Sleep(20 * time.Second)
 				signedIn.Store(true)
@@ -252,9 +252,22 @@ func (readOnlyStore) Put(context.Context, string, *crawler.Response) error { ret
 
 func TestARejectionEndsEvenIfTheStoreKeepsTheCopy(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
-		s, store := &server{}, crawler.NewMemoryStore()
+		s, store := &formServer{}, crawler.NewMemoryStore()
 		s.crawl(t, strategy, crawler.WithStore(store))
 		r := s.crawl(t, strategy, crawler.WithStore(readOnlyStore{store}), crawler.WithHandler(func(context.Context, *crawler.Page) error { return tryAgain() }))
 		assert.Equal(t, 3, crawlertest.Events[*crawler.Error](r)[0].Attempts)
+	})
+}
+
+func TestRejectedPageKeepsItsLinksForAShorterPath(t *testing.T) {
+	inBubble(t, func(r rig) {
+		s := site{"/": to("/a", "/b"), "/a": to("/c"), "/c": to("/x"), "/b": {Links: []string{"/x"}, Delay: time.Second}, "/x": to("/y"), "/y": {}}
+		o := r.crawl(s, crawler.WithMaxDepth(3), crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+			if p.URL == hostA+"/x" {
+				return &crawler.Error{Err: crawler.Transient(errors.New("busy"))}
+			}
+			return nil
+		}))
+		assert.Contains(r, o.URLs(), hostA+"/y")
 	})
 }

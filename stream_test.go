@@ -1,4 +1,4 @@
-package stream_test
+package crawler_test
 
 import (
 	"compress/gzip"
@@ -22,12 +22,10 @@ import (
 	"github.com/crawler/crawler/internal/testenv/bubble"
 )
 
-const origin = "https://a.test"
-
 func isFile(url string, _ http.Header) bool { return strings.HasSuffix(url, "/file") }
 
-// site has a page that links to a file.
-func site(file http.HandlerFunc) http.Handler {
+// fileSite has a page that links to a file.
+func fileSite(file http.HandlerFunc) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("/{$}", func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, "<a href=/file>") })
 	mux.HandleFunc("/file", file)
@@ -68,14 +66,14 @@ func collect(bodies *[]string) crawler.Option {
 
 func crawl(t *testing.T, f crawler.Fetcher, opts ...crawler.Option) crawlertest.Result {
 	t.Helper()
-	return crawlertest.Crawl(t.Context(), []string{origin}, append(opts, crawler.WithFetcher(f))...)
+	return crawlertest.Crawl(t.Context(), []string{hostA}, append(opts, crawler.WithFetcher(f))...)
 }
 
 func eachFetcher(t *testing.T, file http.HandlerFunc, test func(*testing.T, crawler.Fetcher, crawler.Option)) {
 	t.Helper()
-	bubble.Each(t, func(t *testing.T, strategy crawler.Option) { test(t, crawlertest.Serve(t, site(file)), strategy) })
+	bubble.Each(t, func(t *testing.T, strategy crawler.Option) { test(t, crawlertest.Serve(t, fileSite(file)), strategy) })
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
-		test(t, cannotStream(crawlertest.Serve(t, site(file))), strategy)
+		test(t, cannotStream(crawlertest.Serve(t, fileSite(file))), strategy)
 	})
 }
 
@@ -90,12 +88,12 @@ func TestAStreamIsNotLimitedStoredOrSearched(t *testing.T) {
 			}))
 		require.NoError(t, r.Err)
 		assert.Equal(t, []string{strings.Repeat("<a href=/never>piece", 100)}, bodies)
-		assert.Equal(t, []string{origin + "/"}, handled)
+		assert.Equal(t, []string{hostA + "/"}, handled)
 		assert.Equal(t, crawler.Stats{Read: 2, Bytes: 2014}, r.Stats)
 		assert.Empty(t, crawlertest.Events[*crawler.Found](r))
 		file := crawlertest.Events[*crawler.FileRead](r)[1].Page
-		assert.Equal(t, [3]string{origin + "/file", origin + "/", ""}, [3]string{file.URL, file.Parent, string(file.Body)})
-		_, err := store.Get(t.Context(), origin+"/file")
+		assert.Equal(t, [3]string{hostA + "/file", hostA + "/", ""}, [3]string{file.URL, file.Parent, string(file.Body)})
+		_, err := store.Get(t.Context(), hostA+"/file")
 		assert.ErrorIs(t, err, fs.ErrNotExist)
 	})
 }
@@ -109,17 +107,17 @@ func TestTheTimeoutCountsOnlyIdleTime(t *testing.T) {
 			time.Sleep(time.Hour)
 			return err
 		})
-		assert.Equal(t, 2, crawl(t, crawlertest.Serve(t, site(drip(10, 29*time.Second))), strategy, slowReader).Stats.Read)
+		assert.Equal(t, 2, crawl(t, crawlertest.Serve(t, fileSite(drip(10, 29*time.Second))), strategy, slowReader).Stats.Read)
 
 		var bodies []string
-		r := crawl(t, crawlertest.Serve(t, site(drip(10, 31*time.Second))), strategy, collect(&bodies))
+		r := crawl(t, crawlertest.Serve(t, fileSite(drip(10, 31*time.Second))), strategy, collect(&bodies))
 		failure := crawlertest.Events[*crawler.Error](r)[0]
 		require.ErrorIs(t, failure, context.DeadlineExceeded)
 		assert.Equal(t, 3, failure.Attempts)
 
 		// A body that is not streamed still has to arrive whole in time.
 		never := crawler.WithStream(func(string, http.Header) bool { return false }, func(context.Context, *crawler.Page, io.Reader) error { return nil })
-		r = crawl(t, crawlertest.Serve(t, site(drip(10, 29*time.Second))), strategy, never)
+		r = crawl(t, crawlertest.Serve(t, fileSite(drip(10, 29*time.Second))), strategy, never)
 		assert.ErrorIs(t, crawlertest.Events[*crawler.Error](r)[0], context.DeadlineExceeded)
 	})
 }
@@ -130,7 +128,7 @@ func TestACutStreamIsRetriedEvenIfItsReaderSaysNothing(t *testing.T) {
 			bodies   []string
 			requests atomic.Int64
 		)
-		r := crawl(t, crawlertest.Serve(t, site(func(w http.ResponseWriter, _ *http.Request) {
+		r := crawl(t, crawlertest.Serve(t, fileSite(func(w http.ResponseWriter, _ *http.Request) {
 			w.Header().Set("Content-Length", "5")
 			_, _ = fmt.Fprint(w, "whole"[:min(2*requests.Add(1), 5)])
 		})), strategy, collect(&bodies))
@@ -187,8 +185,8 @@ func TestAFilterSkipsAPage(t *testing.T) {
 			return noFiles(url, h)
 		}))
 		require.NoError(t, r.Err)
-		assert.Equal(t, []string{origin + "/", origin + "/file"}, asked)
-		assert.Equal(t, []*crawler.Skipped{{URL: origin + "/file", Parent: origin + "/", Reason: crawler.ErrFiltered}}, crawlertest.Events[*crawler.Skipped](r))
+		assert.Equal(t, []string{hostA + "/", hostA + "/file"}, asked)
+		assert.Equal(t, []*crawler.Skipped{{URL: hostA + "/file", Parent: hostA + "/", Reason: crawler.ErrFiltered}}, crawlertest.Events[*crawler.Skipped](r))
 		assert.Equal(t, [2]int{1, 0}, [2]int{r.Stats.Read, r.Stats.Failed})
 	})
 }
@@ -196,7 +194,7 @@ func TestAFilterSkipsAPage(t *testing.T) {
 func TestADeclinedBodyIsNotWaitedFor(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		start := time.Now()
-		r := crawl(t, crawlertest.Serve(t, site(func(w http.ResponseWriter, r *http.Request) {
+		r := crawl(t, crawlertest.Serve(t, fileSite(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Content-Encoding", "gzip")
 			drip(1, time.Hour)(w, r)
 		})), strategy, crawler.WithResponseFilter(noFiles))
@@ -207,7 +205,7 @@ func TestADeclinedBodyIsNotWaitedFor(t *testing.T) {
 
 func TestStoredPagesAreFilteredAndStreamedToo(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
-		f, store := crawlertest.Serve(t, site(drip(1, 0))), crawler.WithStore(crawler.NewMemoryStore())
+		f, store := crawlertest.Serve(t, fileSite(drip(1, 0))), crawler.WithStore(crawler.NewMemoryStore())
 		crawl(t, f, strategy, store)
 		var bodies []string
 		assert.Equal(t, 2, crawl(t, f, strategy, store, collect(&bodies)).Stats.FromStore)
@@ -230,13 +228,13 @@ func TestAFetcherStillSeesTheDeadline(t *testing.T) {
 func TestARejectedStreamLeavesTheStoredCopy(t *testing.T) {
 	bubble.Each(t, func(t *testing.T, strategy crawler.Option) {
 		store := crawler.NewMemoryStore()
-		require.NoError(t, store.Put(t.Context(), origin+"/file", &crawler.Response{Status: http.StatusOK, Body: []byte("old")}))
+		require.NoError(t, store.Put(t.Context(), hostA+"/file", &crawler.Response{Status: http.StatusOK, Body: []byte("old")}))
 		reject := crawler.WithStream(isFile, func(context.Context, *crawler.Page, io.Reader) error {
 			return &crawler.Error{Err: crawler.Transient(errors.New("bad checksum"))}
 		})
-		r := crawl(t, crawlertest.Serve(t, site(drip(1, 0))), strategy, reject, crawler.WithStore(store), crawler.WithMaxAge(0))
+		r := crawl(t, crawlertest.Serve(t, fileSite(drip(1, 0))), strategy, reject, crawler.WithStore(store), crawler.WithMaxAge(0))
 		assert.Equal(t, 1, r.Stats.Failed)
-		kept, err := store.Get(t.Context(), origin+"/file")
+		kept, err := store.Get(t.Context(), hostA+"/file")
 		require.NoError(t, err)
 		assert.Equal(t, "old", string(kept.Body))
 	})
