@@ -223,7 +223,8 @@ func (cr *crawl) runStrategy(ctx context.Context) error {
 // runChannel runs the one strategy whose state can outlive the run. So it takes a late
 // seed only once there is a place to keep it, and saves those that it did not get to.
 func (cr *crawl) runChannel(ctx context.Context, step strategy.Step, seeds *strategy.Seeds) error {
-	state, workers := cr.config.frontier, cr.config.workers()
+	state := cr.config.frontier
+	workers := cr.config.workers()
 	if state == nil {
 		state = frontier.NewMemory()
 	}

@@ -64,7 +64,8 @@ func (v *visit) deliverRedirect(ctx context.Context, code int, location string) 
 
 // deliverPage finds a page's links, and gives the page to the user's code.
 func (v *visit) deliverPage(ctx context.Context) (*route.Next, error) {
-	cfg, page := v.crawl.config, v.page
+	cfg := v.crawl.config
+	page := v.page
 	page.place(v.goal)
 	source, err := page.findLinks(ctx, v.crawl.linkOptions, cfg.timeout)
 	if errors.Is(err, ErrTooLarge) {
@@ -147,7 +148,8 @@ func (v *visit) conclude(ctx context.Context, r reading) (*route.Next, error) {
 		var err error
 		edges, err = v.addSitemapEntries(edges)
 		if err != nil && !failed {
-			failure, failed = &Error{Err: err}, true
+			failure = &Error{Err: err}
+			failed = true
 		}
 	}
 	if failed {

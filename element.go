@@ -102,7 +102,8 @@ func (e Element) URL(attr string) string { return dom.URL(e.Node, attr, e.base) 
 func (e Element) Submit(values url.Values) (Link, error) {
 	page := form.Page{Base: e.base}
 	if p := e.page; p != nil {
-		page.URL, page.Encoding = p.URL, text.Detect(text.ContentType(p.Header), p.Body).QueryEncoding()
+		page.URL = p.URL
+		page.Encoding = text.Detect(text.ContentType(p.Header), p.Body).QueryEncoding()
 	}
 	req, err := form.Submit(e.Node, page, values)
 	if err != nil || !req.IsPost {

@@ -369,7 +369,8 @@ func SameHost(from, to *url.URL) bool {
 // a.github.io not to b.github.io. For an address it is [SameHost].
 func SameDomain(from, to *url.URL) bool {
 	domain := weburl.Domain(from.Hostname())
-	return domain != "" && domain == weburl.Domain(to.Hostname()) || SameHost(from, to)
+	sharesDomain := domain != "" && domain == weburl.Domain(to.Hostname())
+	return sharesDomain || SameHost(from, to)
 }
 
 // PathPrefix returns a scope that is [SameHost] narrowed to one folder. For

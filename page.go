@@ -132,7 +132,8 @@ func (p *Page) Document() (*html.Node, error) {
 	err = treeError(err)
 	// If the crawl stopped the parser, a later call may still succeed.
 	if _, final := errors.AsType[pageError](err); final || err == nil {
-		d.doc, d.err = doc, err
+		d.doc = doc
+		d.err = err
 	}
 	return doc, err
 }
@@ -173,7 +174,8 @@ func (p *Page) Meta() (Meta, error) {
 	if err != nil {
 		return Meta{}, err
 	}
-	found, agent := dom.ReadMetadata(root.Node), ""
+	found := dom.ReadMetadata(root.Node)
+	agent := ""
 	if p.parsed != nil {
 		agent = p.parsed.agent
 	}
@@ -195,9 +197,11 @@ func (p *Page) Meta() (Meta, error) {
 		}
 	}
 
-	ref, base := links.InHeader(p.Header, "canonical"), weburl.NewBase(p.URL, nil)
+	ref := links.InHeader(p.Header, "canonical")
+	base := weburl.NewBase(p.URL, nil)
 	if i := slices.IndexFunc(found.Links, func(l dom.Pair) bool { return l.Value != "" && links.HasWord(l.Name, "canonical") }); i >= 0 {
-		ref, base = found.Links[i].Value, root.base
+		ref = found.Links[i].Value
+		base = root.base
 	}
 	if url, err := base.Resolve(ref); ref != "" && err == nil && !weburl.TooLong(url) {
 		m.Canonical = url

@@ -123,7 +123,9 @@ func (v *visit) surveyEnd(next *route.Next, children []frontier.Task) {
 		v.noteRefusedCheck()
 		return
 	}
-	survey, goal, notes := v.crawl.pruner.survey, v.goal, v.surveyed
+	survey := v.crawl.pruner.survey
+	goal := v.goal
+	notes := v.surveyed
 	survey.Queued(children)
 	if v.page != nil && v.page.parsed != nil && len(v.page.addedLinks()) > 0 {
 		survey.HandlerAddedLinks()

@@ -13,17 +13,19 @@ import (
 // A TaskQueue runs tasks in the order pushed, a bounded number at once. Tasks
 // may push tasks, which would deadlock under errgroup's SetLimit. It runs once.
 // Make one with [NewTaskQueue]. Its methods are safe for concurrent use.
+//
+// It is for work of your own, and has a Crawler's events. A crawl does not need one.
 type TaskQueue struct {
 	concurrency int
 	events      fanout.Hub[Event]
 
-	mu      sync.Mutex
-	changed sync.Cond
+	mu      sync.Mutex // It guards the fields below.
+	changed sync.Cond  // It wakes idle workers for a new task, and for the end.
 	waiting []func(context.Context) error
 	running int
 	started bool
 	ended   bool
-	failed  int
+	failed  int // The count of tasks that returned an error.
 }
 
 // NewTaskQueue returns a queue that runs at most concurrency tasks at once.
@@ -54,7 +56,8 @@ func (q *TaskQueue) emitter() *fanout.Hub[Event] { return &q.events }
 func (q *TaskQueue) Run(ctx context.Context) error {
 	q.mu.Lock()
 	again := q.started
-	q.started, q.changed.L = true, &q.mu
+	q.started = true
+	q.changed.L = &q.mu
 	q.mu.Unlock()
 	if again {
 		return ErrStarted
@@ -67,10 +70,13 @@ func (q *TaskQueue) Run(ctx context.Context) error {
 	var workers errgroup.Group
 	var work func() error
 	work = func() error {
-		for task, ok := q.next(ctx); ok; task, ok = q.next(ctx) {
+		for {
+			task, ok := q.next(ctx)
+			if !ok {
+				return ctx.Err()
+			}
 			q.runTask(ctx, task, func() { workers.Go(work) })
 		}
-		return ctx.Err()
 	}
 	for range q.concurrency {
 		workers.Go(work)
@@ -90,11 +96,13 @@ func (q *TaskQueue) next(ctx context.Context) (task func(context.Context) error,
 		q.changed.Wait()
 	}
 	if len(q.waiting) == 0 || ctx.Err() != nil {
-		q.ended, q.waiting = true, nil
+		q.ended = true
+		q.waiting = nil
 		q.changed.Broadcast()
 		return nil, false
 	}
-	task, q.waiting[0] = q.waiting[0], nil
+	task = q.waiting[0]
+	q.waiting[0] = nil
 	q.waiting = q.waiting[1:]
 	q.running++
 	return task, true
@@ -102,7 +110,8 @@ func (q *TaskQueue) next(ctx context.Context) (task func(context.Context) error,
 
 // runTask calls replaceWorker if the task ends its goroutine, as t.Fatal does.
 func (q *TaskQueue) runTask(ctx context.Context, task func(context.Context) error, replaceWorker func()) {
-	err, returned := errGoexit, false
+	err := errGoexit // It stays so if the task does not return.
+	returned := false
 	defer func() {
 		q.mu.Lock()
 		q.running--
@@ -114,7 +123,8 @@ func (q *TaskQueue) runTask(ctx context.Context, task func(context.Context) erro
 			replaceWorker()
 		}
 	}()
-	err, returned = task(ctx), true
+	err = task(ctx)
+	returned = true
 	if err != nil && ctx.Err() == nil {
 		_ = q.events.Send(ctx, &Error{Attempts: 1, Err: err}) // It fails only when ctx ends, which Run reports.
 	}

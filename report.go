@@ -129,7 +129,8 @@ func (v *visit) reportSkip(ctx context.Context, reason error) error {
 
 // reportFailure fills in what the visit knows of e, and sends it as the task's Error event.
 func (v *visit) reportFailure(ctx context.Context, e Error) error {
-	goal, r := v.goal, v.crawl.reporter
+	goal := v.goal
+	r := v.crawl.reporter
 	e.URL = goal.URL
 	e.Parent = goal.Path.Parent
 	e.Data = goal.Path.Data

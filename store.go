@@ -52,7 +52,8 @@ func (s *MemoryStore) Get(_ context.Context, url string) (*Response, error) {
 		return nil, fmt.Errorf("%s is not in the store: %w", url, fs.ErrNotExist)
 	}
 	clone := *r
-	clone.Header, clone.Body = r.Header.Clone(), bytes.Clone(r.Body)
+	clone.Header = r.Header.Clone()
+	clone.Body = bytes.Clone(r.Body)
 	return &clone, nil
 }
 

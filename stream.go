@@ -80,7 +80,8 @@ func (t *bodyTaker) offer(ctx context.Context, page *Page) (taken bool) {
 // take shows page to the filters, and then to the streams. open returns its body.
 func (t *bodyTaker) take(ctx context.Context, page *Page, open func() io.Reader) (taken bool) {
 	*t = bodyTaker{visit: t.visit, asked: true} // A Fetcher that makes two requests may ask twice.
-	cfg, url := t.visit.crawl.config, t.visit.goal.URL
+	cfg := t.visit.crawl.config
+	url := t.visit.goal.URL
 	for _, accept := range cfg.filters {
 		if !accept(url, page.Header) {
 			t.declined = true

@@ -18,12 +18,14 @@ func (b *backlog) empty() bool { return len(b.packed) == 0 }
 func (b *backlog) push(key string, data []byte) {
 	b.packed = wire.AppendDelta(b.packed, b.pushedKey, key)
 	b.packed = wire.AppendDelta(b.packed, b.pushedData, data)
-	b.pushedKey, b.pushedData = key, data
+	b.pushedKey = key
+	b.pushedData = data
 }
 
 func (b *backlog) pop() (key string, data []byte) {
 	r := wire.NewReader(b.packed)
-	b.poppedKey, b.poppedData = r.Delta(b.poppedKey), r.Delta(b.poppedData)
+	b.poppedKey = r.Delta(b.poppedKey)
+	b.poppedData = r.Delta(b.poppedData)
 	b.packed = r.Rest()
 	key = b.poppedKey
 	if b.poppedData != "" {

@@ -2,6 +2,10 @@
 // and provides the default, [Memory]. Its subpackages keep that state on disk
 // and in Redis.
 //
+// Most programs never name this package. To resume or share a crawl, open a frontier of
+// one of the subpackages and pass it to crawler.WithFrontier. The rest of this page is
+// for those who write a back end of their own.
+//
 // A frontier holds the keys that were seen, the queue of tasks and each host's
 // pause. They are kept together because they must change in one transaction.
 // A frontier decides only which task goes next. Whatever the crawler knows about

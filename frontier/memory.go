@@ -89,6 +89,7 @@ func (m *Memory) Push(ctx context.Context, tasks []Task) error {
 	return nil
 }
 
+// push adds the new tasks, and reopens the finished ones that a shorter path has reached.
 func (m *Memory) push(tasks []Task) {
 	for _, t := range tasks {
 		if t.Key == SettingsKey {
@@ -132,7 +133,8 @@ func (m *Memory) Lease(ctx context.Context, n int, ttl time.Duration) (Batch, er
 		m.lastID++
 		l.ID = m.lastID
 		id := m.digest(l.Key)
-		l.Depth, l.Lost = int(m.records[id].depth), m.lost[id]
+		l.Depth = int(m.records[id].depth)
+		l.Lost = m.lost[id]
 		m.leases[l.ID] = &held{Lease: l, hasSlot: l.Memo == nil}
 		m.extend(m.leases[l.ID], now.Add(ttl))
 		batch.Leases = append(batch.Leases, l)
@@ -140,6 +142,7 @@ func (m *Memory) Lease(ctx context.Context, n int, ttl time.Duration) (Batch, er
 	return batch, nil
 }
 
+// next returns the next lease. Memos go first, since they need no host.
 func (m *Memory) next(now time.Time) (Lease, bool) {
 	if len(m.reopened) == 0 {
 		return m.schedule.take(now)
@@ -149,6 +152,7 @@ func (m *Memory) next(now time.Time) (Lease, bool) {
 	return Lease{Task: Task{Key: key}, Memo: m.memos.get(m.records[m.digest(key)].memo)}, true
 }
 
+// wait returns how soon a host may be ready or a lease may expire, or 0 if neither will.
 func (m *Memory) wait(now time.Time) time.Duration {
 	wake := m.schedule.wake()
 	if len(m.leases) > 0 {
@@ -220,6 +224,8 @@ func (m *Memory) forEachLive(ctx context.Context, results []Result, apply func(*
 	return nil
 }
 
+// settle ends one lease. The children go in first, so that the count of unfinished tasks
+// cannot touch zero before the crawl is over.
 func (m *Memory) settle(l *held, r Result, now time.Time) {
 	delete(m.leases, r.ID)
 	m.push(r.Children)
@@ -290,6 +296,7 @@ func (m *Memory) revive(n int64) {
 	}
 }
 
+// finish marks a task as done, unless its links have to be followed again.
 func (m *Memory) finish(t Task, memo []byte) {
 	id := m.digest(t.Key)
 	delete(m.lost, id)
@@ -309,7 +316,10 @@ func (m *Memory) finish(t Task, memo []byte) {
 
 // earlier returns the earlier of two times, where zero means never.
 func earlier(a, b time.Time) time.Time {
-	if a.IsZero() || !b.IsZero() && b.Before(a) {
+	if a.IsZero() {
+		return b
+	}
+	if !b.IsZero() && b.Before(a) {
 		return b
 	}
 	return a

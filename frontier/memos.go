@@ -63,8 +63,10 @@ func (l *memoLog) closeBlock() {
 	mustWork(err)
 	mustWork(l.writer.Close())
 	l.blocks = append(l.blocks, memoBlock{l.last, bytes.Clone(l.buffer.Bytes())})
-	if l.open = l.open[:0]; cap(l.open) > 2*memoBlockSize { // One huge memo must not leave huge buffers.
-		l.open, l.buffer = nil, bytes.Buffer{}
+	l.open = l.open[:0]
+	if cap(l.open) > 2*memoBlockSize { // One huge memo must not leave huge buffers.
+		l.open = nil
+		l.buffer = bytes.Buffer{}
 	}
 }
 

@@ -31,12 +31,15 @@ func newSchedule() *schedule {
 
 // forget drops an idle host's data and limit, but not a pause that still lasts.
 func (s *schedule) forget(h *host) {
-	h.data, h.disposable, h.limit = nil, false, 1
+	h.data = nil
+	h.disposable = false
+	h.limit = 1
 	if !h.clock.After(s.now) {
 		delete(s.hosts, h.name)
 	}
 }
 
+// A host is one queue of tasks, with the limit and the pause that they share.
 type host struct {
 	name       string
 	returned   []Task   // These tasks came back, and go first.
@@ -68,6 +71,7 @@ func (s *schedule) host(name string) *host {
 	return h
 }
 
+// offerTurn puts h in line, if it has work and is not in line yet.
 func (s *schedule) offerTurn(h *host) {
 	if h.hasTurn || !h.wantsTurn() {
 		return
@@ -80,9 +84,11 @@ func (s *schedule) offerTurn(h *host) {
 	}
 }
 
+// add puts t at the back of its host's queue.
 func (s *schedule) add(t Task) {
 	h := s.host(t.Host)
-	if h.tasks++; h.tasks == 1 {
+	h.tasks++
+	if h.tasks == 1 {
 		s.idle.Remove(h)
 	}
 	if t.Urgent {
@@ -99,7 +105,8 @@ func (s *schedule) add(t Task) {
 // leave records that a leased task is no longer on the named host.
 func (s *schedule) leave(name string) {
 	h := s.host(name)
-	if h.tasks--; h.tasks == 0 && h.disposable {
+	h.tasks--
+	if h.tasks == 0 && h.disposable {
 		s.idle.Add(h, len(h.data))
 	}
 }
@@ -107,12 +114,16 @@ func (s *schedule) leave(name string) {
 // take returns the next task of a ready host, holding one of its slots.
 func (s *schedule) take(now time.Time) (Lease, bool) {
 	s.now = now
+
+	// Retries whose time has come go to the front of their hosts' queues.
 	for s.retries.due(now) {
 		t := s.retries.remove()
 		h := s.host(t.Host)
 		h.returned = append(h.returned, t)
 		s.offerTurn(h)
 	}
+
+	// The first host in line that is still ready gives a task, and goes to the end of the line.
 	for s.turns.due(now) {
 		h := s.turns.remove()
 		h.hasTurn = false
@@ -123,9 +134,11 @@ func (s *schedule) take(now time.Time) (Lease, bool) {
 		l := Lease{Task: Task{Host: h.name}, HostLimit: h.limit, HostData: h.data}
 		switch {
 		case len(h.returned) > 0:
-			l.Task, h.returned = h.returned[0], h.returned[1:]
+			l.Task = h.returned[0]
+			h.returned = h.returned[1:]
 		case h.urgent != nil:
-			if l.Key, l.Data = h.urgent.pop(); h.urgent.empty() {
+			l.Key, l.Data = h.urgent.pop()
+			if h.urgent.empty() {
 				h.urgent = nil
 			}
 		default:
@@ -152,11 +165,13 @@ func (s *schedule) release(name string, r Result, now time.Time) {
 		h.limit = r.HostLimit
 	}
 	if len(r.HostData) > 0 {
-		h.data, h.disposable = r.HostData, r.HostDataDisposable
+		h.data = r.HostData
+		h.disposable = r.HostDataDisposable
 	}
 	s.offerTurn(h)
 }
 
+// requeue takes back a leased task, as a result with Retry says.
 func (s *schedule) requeue(t Task, r Result, now time.Time) {
 	if r.Host == "" {
 		s.host(t.Host).tasks++

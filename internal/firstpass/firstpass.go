@@ -98,7 +98,8 @@ func (p *pass) noteHost(name string, r frontier.Result) {
 		h.state.HostLimit = r.HostLimit
 	}
 	if len(r.HostData) > 0 {
-		h.state.HostData, h.state.HostDataDisposable = r.HostData, r.HostDataDisposable
+		h.state.HostData = r.HostData
+		h.state.HostDataDisposable = r.HostDataDisposable
 	}
 	p.hosts[name] = h
 }
@@ -121,7 +122,9 @@ func (p *pass) known(lease frontier.Lease) (_ frontier.Result, ok bool) {
 		if len(lease.HostData) > 0 { // The frontier knows the host already.
 			result = frontier.Result{}
 		}
-		if result.Retry, result.HostDelay = true, max(time.Until(h.clock), 0); result.HostDelay == 0 {
+		result.Retry = true
+		result.HostDelay = max(time.Until(h.clock), 0)
+		if result.HostDelay == 0 {
 			delete(p.hosts, lease.Host)
 		}
 		return result, true

@@ -23,7 +23,8 @@ func entries(form, button *html.Node) (list []entry) {
 		if controlOwner != form || isDisabled(control) {
 			continue
 		}
-		switch kind := kindOf(control); {
+		kind := kindOf(control)
+		switch {
 		case kind == "image" && control == button:
 			prefix := strings.TrimPrefix(name+".", ".")
 			list = append(list, entry{prefix + "x", "0"}, entry{prefix + "y", "0"})
@@ -111,7 +112,8 @@ func owner(control *html.Node) *html.Node {
 
 // kindOf returns "select", "textarea", or the type of an input or a button.
 func kindOf(control *html.Node) string {
-	switch kind := strings.ToLower(attr(control, "type")); {
+	kind := strings.ToLower(attr(control, "type"))
+	switch {
 	case is(control, "select", "textarea"):
 		return control.Data
 	case is(control, "button") && kind != "reset" && kind != "button":
@@ -131,7 +133,8 @@ func isSubmitButton(n *html.Node) bool {
 func isDisabled(n *html.Node) bool {
 	for ; n.Parent != nil; n = n.Parent {
 		inDisabledGroup := is(n.Parent, "fieldset", "optgroup") && has(n.Parent, "disabled") && !is(n, "legend")
-		if inDisabledGroup || is(n, "input", "select", "textarea", "button", "option") && has(n, "disabled") {
+		isMarked := is(n, "input", "select", "textarea", "button", "option") && has(n, "disabled")
+		if inDisabledGroup || isMarked {
 			return true
 		}
 	}
@@ -152,7 +155,8 @@ func selectedOptions(list *html.Node) (selected []*html.Node) {
 		}
 	}
 	size, err := strconv.Atoi(attr(list, "size"))
-	switch isDropDown := err != nil || size <= 1; {
+	isDropDown := err != nil || size <= 1
+	switch {
 	case has(list, "multiple"):
 	case len(selected) > 0:
 		selected = selected[len(selected)-1:]

@@ -35,9 +35,11 @@ type Request struct {
 
 // Submit fills in values and submits n, which is a form or one of its submit buttons.
 func Submit(n *html.Node, page Page, values url.Values) (Request, error) {
-	form, button := n, (*html.Node)(nil)
+	form := n
+	var button *html.Node
 	if isSubmitButton(n) {
-		form, button = owner(n), n
+		form = owner(n)
+		button = n
 	}
 	if !is(form, "form") {
 		return Request{}, errors.New("the element is neither a form nor the submit button of one")
@@ -59,7 +61,9 @@ func Submit(n *html.Node, page Page, values url.Values) (Request, error) {
 		return Request{}, err
 	}
 
-	switch method, enctype := strings.ToUpper(setting("method")), strings.ToLower(setting("enctype")); {
+	method := strings.ToUpper(setting("method"))
+	enctype := strings.ToLower(setting("enctype"))
+	switch {
 	case method == "DIALOG":
 		return Request{}, errors.New("the form only closes a dialog, and sends nothing")
 	case method != http.MethodPost:

@@ -143,7 +143,8 @@ func (h *Host) maxAttempts(a Answer) int {
 
 // planForFaults is points 2 to 4, as they apply before a request.
 func (h *Host) planForFaults() Verdict {
-	health, tries := &h.shared.health, h.request.Tries
+	health := &h.shared.health
+	tries := h.request.Tries
 	h.refundAfterOutage()
 
 	// Point 3. The probe and the waiting URLs take turns, since either may be broken for
@@ -200,7 +201,8 @@ func (h *Host) planForFaults() Verdict {
 // refundAfterOutage gives the URL its attempts back if the host has come back since
 // the latest of them.
 func (h *Host) refundAfterOutage() {
-	health, tries := &h.shared.health, h.request.Tries
+	health := &h.shared.health
+	tries := h.request.Tries
 
 	// The stored state tells, because another process may have seen the outage end.
 	if health.wasDown && !h.state.outage.isOn() {
@@ -225,7 +227,8 @@ func (h *Host) countAttempt() {
 // holdsLastAttempts reports whether last attempts have to wait. The time that they
 // may wait begins when the first of them asks.
 func (h *Host) holdsLastAttempts() bool {
-	health, now := &h.shared.health, time.Now()
+	health := &h.shared.health
+	now := time.Now()
 	if health.newFailures < longStreak {
 		return false
 	}
@@ -365,7 +368,8 @@ func (h *Host) prolongOutage(a Answer) {
 // announceOutage warns once of an outage. A rate limiter can cause hundreds of short
 // ones, so after the first few only those that last are worth a line.
 func (h *Host) announceOutage(a Answer) {
-	health, o := &h.shared.health, h.state.outage
+	health := &h.shared.health
+	o := h.state.outage
 	isRoutine := health.outages >= announcedOutages && time.Since(o.since) < longWait
 	if health.announced || isRoutine {
 		return

@@ -155,7 +155,8 @@ func (h *Host) readRobots(old origin, a Answer, tooLong error) origin {
 	soon := time.Now().Add(failureLifetime)
 	tomorrow := cmp.Or(a.sharedAt, time.Now()).Add(rulesLifetime)
 
-	switch failed := unreachable || a.Err != nil; {
+	failed := unreachable || a.Err != nil
+	switch {
 	case failed && old.known: // The old rules hold: RFC 9309, section 2.4.
 		return origin{expires: soon, known: true, rules: old.rules}
 	case unreachable:

@@ -42,7 +42,8 @@ func (s *Survey) findCandidates(ctx context.Context, targets []Target) (candidat
 
 	found := candidates{inScope: inScope}
 	for _, url := range slices.Sorted(maps.Keys(unexplored)) {
-		switch facts := s.of(url); {
+		facts := s.of(url)
+		switch {
 		case !s.inScope(url):
 		case facts&gone != 0:
 			found.saidGone = append(found.saidGone, url)

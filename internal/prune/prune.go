@@ -103,7 +103,8 @@ func (s *Survey) askAbout(found candidates, job Job, spared *Spared) (gone, answ
 		whyUnsure = cmp.Or(whyUnsure, why)
 	}
 	for _, url := range found.unlinked {
-		switch reply := first[url]; {
+		reply := first[url]
+		switch {
 		case reply.Err != nil:
 			doubt(url, fmt.Sprintf("%s could not be checked (%v)", url, reply.Err))
 		case reply.saysGone():

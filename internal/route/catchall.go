@@ -19,7 +19,8 @@ var errCatchAll = fmt.Errorf("%w: the page that links to it is a copy of the pag
 // markCatchAll gives the action Trapped to the links that a catch-all page makes up,
 // and leaves in the trail what the next page needs for the same test.
 func (r *Router) markCatchAll(g Goal, page Source, edges *Edges) {
-	folder, linksDown := weburl.Folder(g.URL), 0
+	folder := weburl.Folder(g.URL)
+	linksDown := 0
 	for _, edge := range edges.List {
 		rest, isBelow := strings.CutPrefix(edge.URL, folder)
 		if isBelow && edge.Cost == Deeper && strings.Contains(rest, "/") {
@@ -48,7 +49,8 @@ func (r *Router) markCatchAll(g Goal, page Source, edges *Edges) {
 // linksDownAgain reports whether the link that led down to g leads further down from
 // g. A real copy, such as /manual/en/ of /manual/, has no link to /manual/en/en/.
 func linksDownAgain(g Goal, edges []Edge) bool {
-	above, folder := weburl.Folder(g.Path.Parent), weburl.Folder(g.URL)
+	above := weburl.Folder(g.Path.Parent)
+	folder := weburl.Folder(g.URL)
 	step, isBelow := strings.CutPrefix(g.LinkedAs(), above)
 	return isBelow && len(folder) > len(above) && slices.ContainsFunc(edges, func(e Edge) bool { return e.URL == folder+step })
 }

@@ -115,7 +115,8 @@ func (t *Trail) setExtra(e extra) (err error) {
 }
 
 func (t *Trail) encode() []byte {
-	version, extras := plainVersion, t.extras()
+	version := plainVersion
+	extras := t.extras()
 	if len(extras) > 0 {
 		version = extendedVersion
 	}

@@ -80,7 +80,8 @@ func newVariants(limit int) *variants {
 // admit gives the same answer each time it is asked about one URL.
 func (v *variants) admit(url string) bool {
 	path, _, hasQuery := strings.Cut(url, "?")
-	urlHash, pathHash := maphash.String(v.seed, url), maphash.String(v.seed, path)
+	urlHash := maphash.String(v.seed, url)
+	pathHash := maphash.String(v.seed, path)
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if _, ok := v.admitted[urlHash]; ok {

@@ -73,7 +73,8 @@ var errMaybeSent = errors.New("an earlier run stopped while it worked on this re
 // CheckPayload says why the payload of g must not be sent. lost is the lease's
 // count of processes that died while they had the task.
 func (g *Goal) CheckPayload(lost int) error {
-	switch p := g.Send; {
+	p := g.Send
+	switch {
 	case g.Action != Send:
 		return nil
 	case p.Method == http.MethodGet:

@@ -27,12 +27,14 @@ func (r *Router) Tasks(edges Edges, depth int) []frontier.Task {
 		}
 
 		// The frontier schedules by taskDepth, and users see pathDepth.
-		taskDepth, pathDepth := depth, depth
+		taskDepth := depth
+		pathDepth := depth
 		switch {
 		case depth == assetOnly:
 			pathDepth = edges.Trail.Path.Depth
 		case edge.Cost == Deeper:
-			taskDepth, pathDepth = depth+1, depth+1
+			taskDepth = depth + 1
+			pathDepth = depth + 1
 		case edge.Cost != SameDepth:
 			taskDepth = assetOnly
 		}
@@ -55,7 +57,8 @@ func (r *Router) Tasks(edges Edges, depth int) []frontier.Task {
 
 // follow puts into t what is particular to one edge, and reports whether that changed it.
 func (t *Trail) follow(edge Edge, depth int) (changed bool) {
-	oldPath, oldSend := t.Path, t.Send
+	oldPath := t.Path
+	oldSend := t.Send
 	t.Path.Depth = depth
 	t.Path.Data = edge.Data
 	t.Path.Asset = edge.Asset

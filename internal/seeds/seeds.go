@@ -36,17 +36,20 @@ func Parse(seeds []string, normalize weburl.Normalizer, privateHosts []string) (
 		if err != nil {
 			return nil, err
 		}
-		if s.URLs[i] = normalize.Apply(u); user != nil {
+		s.URLs[i] = normalize.Apply(u)
+		if user != nil {
 			s.users[weburl.Origin(s.URLs[i])] = user
 		}
 	}
 	s.sorted = slices.Clone(s.URLs)
 	slices.Sort(s.sorted)
-	if s.sorted = slices.Compact(s.sorted); len(s.sorted) < len(s.URLs) {
+	s.sorted = slices.Compact(s.sorted)
+	if len(s.sorted) < len(s.URLs) {
 		met := make([]bool, len(s.sorted))
 		s.URLs = slices.DeleteFunc(s.URLs, func(u string) (isRepeat bool) {
 			i, _ := slices.BinarySearch(s.sorted, u)
-			isRepeat, met[i] = met[i], true
+			isRepeat = met[i]
+			met[i] = true
 			return isRepeat
 		})
 	}
@@ -91,10 +94,21 @@ func (s *Set) MayBePrivate(u string) bool {
 		return true
 	}
 	address := weburl.Address(u)
-	name, port := address[:strings.LastIndexByte(address, ':')], address[strings.LastIndexByte(address, ':'):]
-	hasSeedAt := func(origin string) bool { return len(s.at(origin)) > 0 }
-	return s.private[address] || s.private[name] || hasSeedAt("http://"+address) || hasSeedAt("https://"+address) ||
-		(port == ":80" || port == ":443") && hasSeedAt("http://"+name) || port == ":443" && hasSeedAt("https://"+name)
+	colon := strings.LastIndexByte(address, ':')
+	name := address[:colon]
+	if s.private[address] || s.private[name] {
+		return true
+	}
+
+	// A seed may have the same address under the other scheme. Its origin leaves out a default port.
+	origins := []string{"http://" + address, "https://" + address}
+	switch address[colon:] {
+	case ":80":
+		origins = append(origins, "http://"+name)
+	case ":443":
+		origins = append(origins, "http://"+name, "https://"+name)
+	}
+	return slices.ContainsFunc(origins, func(origin string) bool { return len(s.at(origin)) > 0 })
 }
 
 // Has reports whether u is a seed.

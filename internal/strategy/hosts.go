@@ -136,7 +136,8 @@ func (s *hosts) enter(ctx context.Context, h *host, lease *frontier.Lease) error
 func (s *hosts) waitUntilReady(ctx context.Context, h *host, isUrgent bool, line line) error {
 	for {
 		s.mu.Lock()
-		pause, isFull := time.Until(h.clock), h.isFull(isUrgent)
+		pause := time.Until(h.clock)
+		isFull := h.isFull(isUrgent)
 		s.mu.Unlock()
 
 		var err error
