@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"time"
 
 	"github.com/crawler/crawler/frontier"
@@ -18,7 +19,6 @@ import (
 	"github.com/crawler/crawler/internal/polite"
 	"github.com/crawler/crawler/internal/prune"
 	"github.com/crawler/crawler/internal/route"
-	"github.com/crawler/crawler/internal/seeds"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -29,47 +29,70 @@ const (
 	outageNotSet     = -1
 )
 
+// A config is what the options have set. Each field is named after its option.
 type config struct {
-	strategy         Strategy
-	fetcher          Fetcher // If it is nil, the crawl makes an HTTPFetcher.
-	store            Store
-	frontier         frontier.Frontier
+	strategy Strategy
+	logger   *slog.Logger
+	hooks    hook.Hooks
+
+	// The seams.
+	fetcher  Fetcher // If it is nil, the crawl makes an HTTPFetcher.
+	store    Store
+	frontier frontier.Frontier
+
+	// What the user wants of each page.
 	handlers         []func(context.Context, *Page) error
+	routes           []string // The names of the routes that have a handler among those.
 	redirectHandlers []func(context.Context, *Redirected) error
 	filters          []func(string, http.Header) bool
 	streams          []streamRule
-	seeds            <-chan Link
 	patterns         []*match.Pattern
 	queries          []dom.Query
-	scope            route.Scope
-	normalize        weburl.Normalizer
-	privateHosts     []string
-	logger           *slog.Logger
 
-	maxDepth, maxPages    int
-	maxBytes              int64
-	maxAge                time.Duration
-	maxVariants           int
-	trapGuard             bool
-	sitemaps, assets      bool
-	trustSitemaps, prunes bool
-	pruned                []prune.Target // The Store comes last.
-	maxPrune              *int           // It is nil for the default caps.
+	// Where the crawl goes.
+	start        []Link
+	seeds        <-chan Link
+	scope        route.Scope
+	normalize    weburl.Normalizer
+	privateHosts []string
+	maxDepth     int
+	maxPages     int
+	maxVariants  int
+	trapGuard    bool
+	sitemaps     bool
+	assets       bool
+	obeyNoFollow bool
 
-	concurrency, hostConcurrency int
-	adaptive                     bool
-	delay, timeout               time.Duration
-	maxOutage                    time.Duration
-	retries                      int
-	obeyRobots, obeyNoFollow     bool
-	userAgent                    string
-	headers                      []seeds.Header
-	headerFuncs                  []func(context.Context, string, http.Header) error
-	hostGroup                    *polite.Group
-	hostLimits                   func(host string) (int, time.Duration)
+	// What it keeps.
+	maxAge        time.Duration
+	trustSitemaps bool
+	prunes        bool
+	pruned        []prune.Target // The Store comes last.
+	maxPrune      *int           // It is nil for the default caps.
 
-	hooks hook.Hooks
+	// How it treats a host.
+	concurrency     int
+	hostConcurrency int
+	adaptive        bool
+	delay           time.Duration
+	interval        time.Duration // The time between starts that WithRate asks for.
+	retries         int
+	maxOutage       time.Duration
+	obeyRobots      bool
+	hostGroup       *polite.Group
+	hostLimits      func(host string) (int, time.Duration)
+
+	// Each request.
+	timeout     time.Duration
+	maxBytes    int64
+	userAgent   string
+	headers     []headerField
+	headerFuncs []func(context.Context, string, http.Header) error
+	headerScope func(*url.URL) bool
 }
+
+// hasOwnHeaders reports whether the user adds anything to the header of a request.
+func (c *config) hasOwnHeaders() bool { return len(c.headers)+len(c.headerFuncs) > 0 }
 
 // Hooks lets [hook.Option] make the options that are not part of the API.
 func (c *config) Hooks() *hook.Hooks { return &c.hooks }
@@ -86,6 +109,8 @@ func (c *config) Given() hook.Given {
 		Frontier:  c.frontier != nil,
 	}
 }
+
+type headerField struct{ name, value string }
 
 type streamRule struct {
 	match func(string, http.Header) bool
@@ -127,6 +152,10 @@ func newConfig(opts []Option) (config, error) {
 	}
 	if err := c.settleStore(); err != nil {
 		return c, err
+	}
+	if len(c.routes) > 0 && c.sitemaps {
+		return c, errors.New("a Route cannot be used with WithSitemaps or WithTrustSitemaps, whose entries have no route: " +
+			"crawl the sitemap as a page, and make links of Page.Entries")
 	}
 	if f, ok := c.fetcher.(*HTTPFetcher); ok {
 		if _, err := f.client(); err != nil {

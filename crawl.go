@@ -81,7 +81,7 @@ func (c *Crawler) run(ctx context.Context, seeds []string, loop *pageLoop) error
 	}
 
 	// No URL is left. What follows may still be an error, but the run has its Empty event.
-	err = cr.reporter.noPages(len(cr.seeds.URLs)+cr.lateSeeds, c.config.frontier != nil)
+	err = cr.reporter.noPages(ctx, cr.seeds.Len()+cr.lateSeeds, c.config.frontier != nil)
 	if err != nil {
 		err = c.config.unpruned(err)
 	} else if cr.pruner != nil {
@@ -118,10 +118,14 @@ func whyStopped(ctx, visitCtx context.Context, err error) error {
 }
 
 func newCrawl(cfg *config, rawSeeds []string, report *reporter, gate *drain.Gate) (*crawl, error) {
-	if len(rawSeeds) == 0 && cfg.seeds == nil {
+	if len(rawSeeds)+len(cfg.start) == 0 && cfg.seeds == nil {
 		return nil, errors.New("no seeds: give at least one URL")
 	}
-	set, err := seeds.Parse(rawSeeds, cfg.normalize, cfg.privateHosts)
+	start := make([]string, len(cfg.start))
+	for i, link := range cfg.start {
+		start[i] = link.URL
+	}
+	set, err := seeds.Parse(start, rawSeeds, cfg.normalize, cfg.privateHosts)
 	if err != nil {
 		return nil, err
 	}
@@ -165,6 +169,7 @@ func newCrawl(cfg *config, rawSeeds []string, report *reporter, gate *drain.Gate
 			Retries:    cfg.retries,
 			MaxOutage:  cfg.maxOutage,
 			Delay:      cfg.delay,
+			Interval:   cfg.interval,
 			Limit:      cfg.hostConcurrency,
 			Adaptive:   cfg.adaptive,
 			Workers:    cfg.concurrency,

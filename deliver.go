@@ -74,6 +74,9 @@ func (v *visit) deliverPage(ctx context.Context) (*route.Next, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(cfg.routes) > 0 {
+		page.keepOnlyAssets()
+	}
 	if v.crawl.pruner != nil {
 		v.surveyLinks(ctx, source)
 	}
@@ -121,6 +124,7 @@ type reading struct {
 // conclude follows a page's links and sends its events.
 func (v *visit) conclude(ctx context.Context, r reading) (*route.Next, error) {
 	v.page.detach()
+	r.err = v.withFindErr(ctx, r.err)
 
 	// An *Error fails this page alone. Any other error ends the crawl.
 	failure, failed := errors.AsType[*Error](r.err)
@@ -164,4 +168,16 @@ func (v *visit) conclude(ctx context.Context, r reading) (*route.Next, error) {
 		err = cmp.Or(err, unmarkErr)
 	}
 	return done(edges), err
+}
+
+// withFindErr returns the error of the user's code, given that it returned err. If Find has
+// failed, that code saw no elements, and an error for the page may be only the symptom.
+func (v *visit) withFindErr(ctx context.Context, err error) error {
+	findErr := v.page.Err()
+	_, failsPageAlone := errors.AsType[*Error](err)
+	endsTheRun := err != nil && !failsPageAlone
+	if findErr == nil || endsTheRun {
+		return err
+	}
+	return userError(ctx, "handling "+v.goal.URL, findErr)
 }

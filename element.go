@@ -1,6 +1,7 @@
 package crawler
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -12,16 +13,24 @@ import (
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/text"
-	"github.com/crawler/crawler/internal/weburl"
 )
 
 // An Element is a part of a page that a CSS selector matched. The zero Element
 // is empty: it has no text, attributes or descendants.
 type Element struct {
-	Node  *html.Node
-	page  *Page
-	base  weburl.Base
-	limit *dom.Limit
+	Node *html.Node
+
+	// These are nil in an Element that no Page has made.
+	page *Page
+	doc  *parsed
+}
+
+// document returns what e shares with the other elements of its page.
+func (e Element) document() *parsed {
+	if e.doc == nil {
+		return &parsed{}
+	}
+	return e.doc
 }
 
 // Elements are the matches of a selector, in document order.
@@ -35,9 +44,53 @@ func (es Elements) First() Element {
 	return es[0]
 }
 
-// Select returns the elements that match a CSS selector. A page that is not HTML
-// has none. It fails for a bad selector, and as [Page.Document] does. The search
-// has a timeout of its own, of the same length.
+// Find returns the elements that match a CSS selector, so that a chain such as
+// page.Find("h1").First().Text() is one expression. A page that is not HTML has none.
+//
+// If it fails, it returns none, and keeps the error for [Page.Err]. A handler or a loop's
+// body need not look there, because the crawler does once they have returned: a bad
+// selector ends the run, and a page that cannot be parsed fails alone.
+func (p *Page) Find(selector string) Elements {
+	found, err := p.Select(selector)
+	p.keepFindErr(err)
+	return found
+}
+
+// Find is [Page.Find] for the descendants of e. The zero Element has no page to keep an error.
+func (e Element) Find(selector string) Elements {
+	found, err := e.Select(selector)
+	if e.page != nil {
+		e.page.keepFindErr(err)
+	}
+	return found
+}
+
+// Err returns the first error that Find has met on p or its elements.
+func (p *Page) Err() error {
+	if p.parsed == nil {
+		return p.findErr
+	}
+	p.parsed.mu.Lock()
+	defer p.parsed.mu.Unlock()
+	return p.parsed.findErr
+}
+
+func (p *Page) keepFindErr(err error) {
+	if err == nil {
+		return
+	}
+	if p.parsed == nil {
+		p.findErr = cmp.Or(p.findErr, err)
+		return
+	}
+	p.parsed.mu.Lock() // Subscribers share the page.
+	defer p.parsed.mu.Unlock()
+	p.parsed.findErr = cmp.Or(p.parsed.findErr, err)
+}
+
+// Select is [Page.Find] for a caller that wants the error at once. It fails for a bad
+// selector, and as [Page.Document] does. The search has a timeout of its own, of the
+// same length.
 func (p *Page) Select(selector string) (Elements, error) {
 	root, err := p.root()
 	if err != nil {
@@ -46,18 +99,20 @@ func (p *Page) Select(selector string) (Elements, error) {
 	return root.Select(selector)
 }
 
+// root returns the element that holds the whole page. It has no Node if p is not HTML.
 func (p *Page) root() (Element, error) {
 	if !p.isHTML() {
 		return Element{}, nil
 	}
-	doc, err := p.Document()
+	node, err := p.Document()
 	if err != nil {
 		return Element{}, fmt.Errorf("parsing the HTML: %w", err)
 	}
-	if p.parsed != nil {
-		return Element{doc, p, p.parsed.base, p.parsed.limit}, nil
+	doc := p.parsed
+	if doc == nil {
+		doc = &parsed{base: links.Base(p.source())}
 	}
-	return Element{Node: doc, page: p, base: links.Base(p.source())}, nil
+	return Element{Node: node, page: p, doc: doc}, nil
 }
 
 // Select returns the descendants of e that match a CSS selector. It has the time
@@ -67,13 +122,13 @@ func (e Element) Select(selector string) (Elements, error) {
 	if err != nil {
 		return nil, err
 	}
-	nodes, err := compiled.Find(e.Node, e.limit)
+	nodes, err := compiled.Find(e.Node, e.document().limit)
 	if err != nil {
 		return nil, treeError(fmt.Errorf("selector %q: %w", selector, err))
 	}
 	var found Elements
 	for _, node := range nodes {
-		found = append(found, Element{node, e.page, e.base, e.limit})
+		found = append(found, Element{Node: node, page: e.page, doc: e.doc})
 	}
 	return found, nil
 }
@@ -91,7 +146,7 @@ func (e Element) Attr(name string) string {
 // URL returns an attribute such as "href" as an absolute URL, resolved as the
 // page's links are but with its fragment. A value that is not a web URL, such as
 // a mailto: address, comes back as written, and a missing one as "".
-func (e Element) URL(attr string) string { return dom.URL(e.Node, attr, e.base) }
+func (e Element) URL(attr string) string { return dom.URL(e.Node, attr, e.document().base) }
 
 // Submit returns the link that a browser would follow if e, a form, were filled in
 // with values and submitted. Add it to [Page.Links] to send it. No button is
@@ -100,16 +155,31 @@ func (e Element) URL(attr string) string { return dom.URL(e.Node, attr, e.base) 
 // Hidden fields and defaults are sent too, except those that values names. A name
 // with no values leaves the field out. Only URL-encoded forms can be submitted.
 func (e Element) Submit(values url.Values) (Link, error) {
-	page := form.Page{Base: e.base}
-	if p := e.page; p != nil {
-		page.URL = p.URL
-		page.Encoding = text.Detect(text.ContentType(p.Header), p.Body).QueryEncoding()
-	}
-	req, err := form.Submit(e.Node, page, values)
+	req, err := form.Submit(e.Node, e.formPage(), values)
 	if err != nil || !req.IsPost {
 		return Link{URL: req.URL}, err
 	}
 	return Link{URL: req.URL, Method: http.MethodPost, Body: req.Body, ContentType: route.FormType}, nil
+}
+
+// formPage returns what Submit needs to know of e's page. Finding that out takes as long as
+// the page is, and a page may have thousands of forms, so it is done once.
+func (e Element) formPage() form.Page {
+	doc := e.document()
+	doc.mu.Lock()
+	defer doc.mu.Unlock()
+	if doc.forms != nil {
+		return *doc.forms
+	}
+	doc.forms = &form.Page{Base: doc.base}
+	if e.Node != nil {
+		doc.forms.Owners = form.FindOwners(e.Node)
+	}
+	if p := e.page; p != nil {
+		doc.forms.URL = p.URL
+		doc.forms.Encoding = text.Detect(text.ContentType(p.Header), p.Body).QueryEncoding()
+	}
+	return *doc.forms
 }
 
 // query returns what the queries of WithSelector pick from p.
@@ -121,6 +191,6 @@ func (p *Page) query(queries []dom.Query) ([]dom.Match, error) {
 	if err != nil {
 		return nil, err
 	}
-	selected, err := dom.Matches(root.Node, root.base, queries, root.limit)
+	selected, err := dom.Matches(root.Node, p.parsed.base, queries, p.parsed.limit)
 	return selected, treeError(err)
 }

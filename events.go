@@ -53,7 +53,7 @@ type Error struct {
 	URL, Parent    string // Parent is the linking page, or "" for a seed.
 	RedirectedFrom string // The URL as it was linked, if redirects led from there to URL.
 	Status         int    // It is 0 if there was no response.
-	Attempts       int    // The number of requests made.
+	Attempts       int    // The requests that counted against the URL. See [WithMaxOutage].
 	Err            error
 
 	// Data is that of the [Link] that led here. It tells apart several requests to one URL.

@@ -37,6 +37,13 @@ func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.D
 	return source, err
 }
 
+// keepOnlyAssets takes out the links that the page has of itself. With routes, one of those
+// could reach a URL before the user's link does, and that link's value would be lost.
+func (p *Page) keepOnlyAssets() {
+	p.Links = slices.DeleteFunc(p.Links, func(l Link) bool { return !l.Asset })
+	p.parsed.found = slices.DeleteFunc(p.parsed.found, func(t links.Target) bool { return !t.Asset })
+}
+
 // linksAt returns the URLs that p would link to if it were served at url.
 func (p *Page) linksAt(url string) []string {
 	source := p.source()
@@ -122,6 +129,9 @@ func (v *visit) edgesFrom(follow []Link, kind text.Kind) route.Edges {
 		}
 		candidates = append(candidates, link.edge())
 	}
+	if len(v.crawl.config.routes) > 0 { // A page may also show the URL of a route's link, which must come first.
+		candidates = assetsLast(candidates)
+	}
 	source := route.Source{
 		IsStyleSheet:   kind == text.CSS,
 		IsScript:       kind == text.JavaScript,
@@ -130,6 +140,18 @@ func (v *visit) edgesFrom(follow []Link, kind text.Kind) route.Edges {
 		LinksAt:        page.linksAt,
 	}
 	return v.crawl.router.FromPage(v.goal, source, candidates)
+}
+
+func assetsLast(edges []route.Edge) []route.Edge {
+	var others, assets []route.Edge
+	for _, edge := range edges {
+		if edge.Asset {
+			assets = append(assets, edge)
+		} else {
+			others = append(others, edge)
+		}
+	}
+	return append(others, assets...)
 }
 
 func (v *visit) obeysNoFollow(link Link) bool {

@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"net/http"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -113,6 +115,14 @@ func WithResponseFilter(accept func(url string, h http.Header) bool) Option {
 func WithStream(match func(url string, h http.Header) bool, read func(context.Context, *Page, io.Reader) error) Option {
 	return setIf(match != nil && read != nil, "WithStream", "a function is nil",
 		func(c *config) { c.streams = append(c.streams, streamRule{match, read}) })
+}
+
+// WithStart gives seeds that have more than a URL: Data, a [Route], or a method and a body.
+// They are trusted as the seeds of Run are, and go before those. Run then needs none.
+// It is repeatable.
+func WithStart(links ...Link) Option {
+	links = slices.Clone(links)
+	return set(func(c *config) { c.start = append(c.start, links...) })
 }
 
 // WithSeeds takes more seeds from a channel while the crawl runs. The crawl is not
@@ -251,6 +261,19 @@ func WithDelay(d time.Duration) Option {
 	return setIf(d >= 0, "WithDelay", fmt.Sprintf("%v is negative", d), func(c *config) { c.delay = d })
 }
 
+// WithRate starts at most so many requests a second at each host, evenly spaced and with
+// no burst. Unlike a delay, it lets several be under way at once. The wait holds no worker,
+// and does not count against [WithTimeout].
+//
+// The rate holds for one Crawler, or for all those of one [HostGroup]. [WithDelay] and a
+// Crawl-delay still apply, so the slower wins. By default there is no limit.
+func WithRate(perSecond float64) Option {
+	const slowest = 1e-9 // The time between requests must fit in a Duration.
+	isValid := perSecond >= slowest && !math.IsInf(perSecond, 1)
+	return setIf(isValid, "WithRate", fmt.Sprintf("%v is not a positive number of requests a second; leave the option out for no limit", perSecond),
+		func(c *config) { c.interval = time.Duration(math.Ceil(float64(time.Second) / perSecond)) })
+}
+
 // HostLimits replace the crawl's own settings for one host. A field that is zero
 // leaves the crawl's setting as it is, and so does a negative Concurrency. A negative
 // Delay means no delay, though a Crawl-delay in robots.txt still holds.
@@ -271,7 +294,7 @@ func WithHostLimits(limits func(host string) HostLimits) Option {
 }
 
 // A HostGroup makes several Crawlers as polite as one. They share each host's limit,
-// delay, pauses and robots.txt, and they share no pages, cookies or headers. If
+// delay, rate, pauses and robots.txt, and they share no pages, cookies or headers. If
 // their limits differ, the lowest of those with a request under way holds. Each
 // request is followed by its own Crawler's delay.
 //
@@ -284,22 +307,21 @@ func WithHostGroup(g *HostGroup) Option {
 	return setIf(g != nil, "WithHostGroup", "the group is nil", func(c *config) { c.hostGroup = &g.group })
 }
 
-// WithRetries makes a GET up to n more times after a timeout, a [Transient]
-// error or the status 408, 429, 500, 502, 503 or 504. The default is 2.
+// WithRetries makes a GET up to n more times after a failure that may pass: a timeout, a
+// [Transient] error, the status 408 or 429, a 5xx other than 501 and 505, or a 4xx with
+// Retry-After. On a host that has given a page, so may any network error. The default is 2.
 func WithRetries(n int) Option {
 	return setIf(n >= 0, "WithRetries", fmt.Sprintf("%d is negative", n), func(c *config) { c.retries = n })
 }
 
-// WithMaxOutage waits up to d for a host that has stopped answering. A host counts
-// as down if it has given a page before, and five URLs in a row then fail their
-// first attempt with a network error, a timeout or the status 502, 503 or 504.
+// WithMaxOutage waits up to d for a host that has given a page and is now down. Before it
+// gives a URL up on a failing host, the crawler asks for a page that has worked, with
+// [PurposeProbe]. If that fails too, it sends the host one request at a time, with growing
+// pauses, and those cost no attempt. After d, the host's URLs fail with [ErrHostDown].
+// It waits as long if the probe is answered, perhaps by a cache, and five new URLs in a
+// row have failed. Other hosts go on meanwhile.
 //
-// While the crawl waits, it sends that host one request at a time, with growing
-// pauses, and those cost their URLs no attempt, unless only requests that cannot be
-// repeated are left. Other hosts go on. After d, the
-// host's URLs fail with [ErrHostDown].
-//
-// The default is five minutes, or 0 under WithRetries(0). 0 means not to wait.
+// The default is five minutes, or 0 under WithRetries(0). 0 means no wait and no probe.
 func WithMaxOutage(d time.Duration) Option {
 	return setIf(d >= 0, "WithMaxOutage", fmt.Sprintf("%v is negative", d), func(c *config) { c.maxOutage = d })
 }
@@ -330,14 +352,14 @@ func WithUserAgent(agent string) Option {
 		func(c *config) { c.userAgent = strings.TrimSpace(agent) })
 }
 
-// WithHeader adds a header to requests for the seeds' own hosts, and to no
-// others, so it may hold credentials. It is repeatable.
+// WithHeader adds a header to requests for the seeds' own origins, and to no others unless
+// [WithHeaderScope] names them, so it may hold credentials. It is repeatable.
 func WithHeader(name, value string) Option {
 	if !httpguts.ValidHeaderFieldName(name) { // The name is not quoted, because it may be a whole header with a secret.
 		return refuse("WithHeader", errors.New("the name is empty or holds a space, colon or other separator"))
 	}
 	return setIf(httpguts.ValidHeaderFieldValue(value), "WithHeader", fmt.Sprintf("the value of %s holds a control character", name),
-		func(c *config) { c.headers = append(c.headers, seeds.Header{Name: name, Value: value}) })
+		func(c *config) { c.headers = append(c.headers, headerField{name, value}) })
 }
 
 // WithHeaderFunc lets edit change the header just before each request that
@@ -350,9 +372,17 @@ func WithHeaderFunc(edit func(ctx context.Context, url string, h http.Header) er
 	return setIf(edit != nil, "WithHeaderFunc", "the function is nil", func(c *config) { c.headerFuncs = append(c.headerFuncs, edit) })
 }
 
+// WithHeaderScope sends the values of [WithHeader] and [WithHeaderFunc] to each URL for
+// which also returns true, and not only to the seeds' origins. An http URL gets them only
+// if a seed is http. It grants no private address and no seed's password, and does not
+// widen the scope. also is called concurrently, and must not change its argument.
+func WithHeaderScope(also func(*url.URL) bool) Option {
+	return setIf(also != nil, "WithHeaderScope", "the function is nil", func(c *config) { c.headerScope = also })
+}
+
 // WithLogger logs each request at the Debug level. At Info it logs each retry, and
 // each link that a handler added and the crawl will not follow. At Warn it logs
-// long waits, seeds that are skipped and a sitemap that is not found.
+// long waits, and whatever else would leave you wondering, such as a seed that is skipped.
 // By default nothing is logged.
 func WithLogger(l *slog.Logger) Option {
 	return setIf(l != nil, "WithLogger", "the logger is nil", func(c *config) { c.logger = l })

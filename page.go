@@ -7,10 +7,12 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/net/html"
 
 	"github.com/crawler/crawler/internal/dom"
+	"github.com/crawler/crawler/internal/form"
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/route"
 	"github.com/crawler/crawler/internal/text"
@@ -25,16 +27,25 @@ type Page struct {
 	Depth  int    // The number of links from a seed, on the path that led here first.
 	Data   string // The Data of the Link that led here.
 
+	// RedirectedFrom is the URL as it was linked, if redirects led from there to URL.
+	RedirectedFrom string `json:",omitempty"`
+
+	// Elapsed is how long the last request for the page took. It is zero if there was
+	// none. For a page of [WithStream], it ends where the body begins.
+	Elapsed time.Duration `json:"-"`
+
 	FromStore bool   // The body came from the store, and not from the network.
 	Change    Change // How the page compares with the store's copy.
 
 	// Links are the page's http and https links (and a local file's links to
 	// files), in scope or not, in document order and with no repeats. A handler
 	// or loop body may edit them to steer the crawl: what it adds is resolved
-	// against the page, and is subject to the scope and the depth limit.
+	// against the page, and is subject to the scope and the depth limit. In a
+	// crawl with a [Route], they start with the page's assets alone.
 	Links []Link
 
-	parsed *parsed // It is nil in a Page that the crawler did not make.
+	parsed  *parsed // It is nil in a Page that the crawler did not make.
+	findErr error   // Such a Page keeps the error of Find here.
 }
 
 // A Link is a URL that a page names.
@@ -43,6 +54,7 @@ type Link struct {
 
 	// Data is yours. It travels to the Page that this link leads to, through
 	// redirects and a stored frontier too, if it is the first link to that URL.
+	// A [Route] puts a typed value here.
 	Data string
 
 	// Asset marks what the page needs to display; see [WithAssets]. A URL that
@@ -50,7 +62,7 @@ type Link struct {
 	Asset bool
 
 	// NoFollow marks a link that rel="nofollow", a robots meta tag or
-	// X-Robots-Tag asks crawlers to leave; see [WithRobots].
+	// X-Robots-Tag asks crawlers to leave; see [WithNoFollow].
 	NoFollow bool
 
 	// Method, Body and ContentType make the link a request other than GET, such as
@@ -97,17 +109,19 @@ type parsed struct {
 	base  weburl.Base
 	limit *dom.Limit
 	agent string         // The name by which robots directives address the crawler.
-	found []links.Target // The page's own links, whatever handlers do to Page.Links.
+	found []links.Target // What Page.Links began as, whatever handlers do to that.
 
 	referrerPolicy string // What the page's meta element asks of requests for its assets.
 
-	mu  sync.Mutex // It guards the fields below.
-	doc *html.Node
-	err error
+	mu      sync.Mutex // It guards the fields below.
+	doc     *html.Node
+	docErr  error
+	findErr error      // See Page.Err.
+	forms   *form.Page // It is nil until a form is submitted.
 }
 
-// Text returns Body as UTF-8, markup and all, decoded as a browser would decode
-// it. For the words that a reader sees, use [Page.Select] and [Element.Text].
+// Text returns Body as UTF-8, markup and all, decoded by its byte order mark, its header or
+// its own declaration. For the words that a reader sees, use [Page.Find] and [Element.Text].
 func (p *Page) Text() string { return string(p.source().Text) }
 
 // Document returns the page parsed as HTML, for use with goquery and the like.
@@ -125,15 +139,15 @@ func (p *Page) Document() (*html.Node, error) {
 	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.doc != nil || d.err != nil {
-		return d.doc, d.err
+	if d.doc != nil || d.docErr != nil {
+		return d.doc, d.docErr
 	}
 	doc, err := dom.Parse(p.source().Text, d.limit)
 	err = treeError(err)
 	// If the crawl stopped the parser, a later call may still succeed.
 	if _, final := errors.AsType[pageError](err); final || err == nil {
 		d.doc = doc
-		d.err = err
+		d.docErr = err
 	}
 	return doc, err
 }
@@ -199,9 +213,10 @@ func (p *Page) Meta() (Meta, error) {
 
 	ref := links.InHeader(p.Header, "canonical")
 	base := weburl.NewBase(p.URL, nil)
-	if i := slices.IndexFunc(found.Links, func(l dom.Pair) bool { return l.Value != "" && links.HasWord(l.Name, "canonical") }); i >= 0 {
+	isCanonical := func(l dom.Pair) bool { return l.Value != "" && links.HasWord(l.Name, "canonical") }
+	if i := slices.IndexFunc(found.Links, isCanonical); i >= 0 {
 		ref = found.Links[i].Value
-		base = root.base
+		base = root.doc.base
 	}
 	if url, err := base.Resolve(ref); ref != "" && err == nil && !weburl.TooLong(url) {
 		m.Canonical = url
@@ -215,6 +230,7 @@ func (p *Page) place(goal route.Goal) {
 	p.Parent = goal.Path.Parent
 	p.Depth = goal.Path.Depth
 	p.Data = goal.Path.Data
+	p.RedirectedFrom = goal.RedirectedFrom()
 }
 
 // detach lets p be parsed and searched after its crawl has ended.

@@ -135,9 +135,7 @@ func (v *visit) reportFailure(ctx context.Context, e Error) error {
 	e.Parent = goal.Path.Parent
 	e.Data = goal.Path.Data
 	e.Attempts = goal.Tries.Attempts
-	if len(goal.Hops.Chain) > 0 {
-		e.RedirectedFrom = goal.LinkedAs()
-	}
+	e.RedirectedFrom = goal.RedirectedFrom()
 	if goal.Action == route.Send {
 		e.Err = fmt.Errorf("%s: %w", text.Printable(goal.Send.Method), e.Err)
 	}
@@ -176,7 +174,7 @@ func (r *reporter) noteSeedFailure(goal route.Goal, failure error) {
 // did not. A run with a stored frontier may rightly read none, because other runs
 // have done the work. It may also be trying one dead seed again, after an earlier run
 // read the others.
-func (r *reporter) noPages(seeds int, storedFrontier bool) error {
+func (r *reporter) noPages(ctx context.Context, seeds int, storedFrontier bool) error {
 	switch {
 	case r.counts.read.Load() > 0, seeds == 0:
 		return nil
@@ -184,6 +182,10 @@ func (r *reporter) noPages(seeds int, storedFrontier bool) error {
 		return fmt.Errorf("%w: %w", ErrNoPages, r.firstSeedFailure)
 	case !storedFrontier:
 		return fmt.Errorf("%w: the seeds redirect only to each other", ErrNoPages)
+	}
+	if r.counts.failed.Load()+r.counts.skipped.Load()+r.counts.redirected.Load() == 0 {
+		hook.Warn(ctx, r.logger, hook.Finished, "no page was read, because an earlier run or another process has finished this crawl",
+			hook.Remedy("to begin afresh, give WithFrontier an empty frontier"))
 	}
 	return nil
 }

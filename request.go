@@ -8,7 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"slices"
+	"sync"
 	"time"
 
 	"github.com/crawler/crawler/internal/cache"
@@ -29,6 +29,8 @@ type requester struct {
 	seeds   *seeds.Set
 	fetcher Fetcher
 	own     *HTTPFetcher // It is set if the crawl made the fetcher, and so must close it.
+
+	warnOfLostHeader sync.Once
 }
 
 func newRequester(cfg *config, set *seeds.Set) (*requester, error) {
@@ -38,8 +40,10 @@ func newRequester(cfg *config, set *seeds.Set) (*requester, error) {
 		r.fetcher = r.own
 	}
 	if _, isHTTP := r.fetcher.(*HTTPFetcher); isHTTP {
-		if i := slices.IndexFunc(set.URLs, weburl.IsFile); i >= 0 {
-			return nil, fmt.Errorf("seed %q: a local file needs WithFetcher(FSFetcher(...))", set.URLs[i])
+		for seed := range set.All {
+			if weburl.IsFile(seed) {
+				return nil, fmt.Errorf("seed %q: a local file needs WithFetcher(FSFetcher(...))", seed)
+			}
 		}
 	}
 	return r, nil
@@ -49,32 +53,6 @@ func (r *requester) close() {
 	if r.own != nil {
 		r.own.CloseIdleConnections()
 	}
-}
-
-func (r *requester) header(url string) http.Header {
-	header := http.Header{"User-Agent": {r.config.userAgent}, "Accept": {"text/html,application/xhtml+xml,*/*;q=0.8"}}
-	r.seeds.Authorize(header, r.config.headers, url)
-	return header
-}
-
-// editHeader applies the functions of WithHeaderFunc.
-func (r *requester) editHeader(ctx context.Context, url string, header http.Header) error {
-	if len(r.config.headerFuncs) == 0 || !r.seeds.Trusts(url) {
-		return nil
-	}
-	for _, edit := range r.config.headerFuncs {
-		if err := edit(ctx, url, header); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// headerForVary returns the header by which the store tells one user's page from another's.
-func (r *requester) headerForVary(ctx context.Context, url string) (http.Header, error) {
-	header := r.header(url)
-	err := r.editHeader(ctx, url, header)
-	return header, err
 }
 
 func (r *requester) newRequest(url string, purpose Purpose, maxBytes int64) *Request {
@@ -108,29 +86,13 @@ func (r *requester) requestFor(goal route.Goal, depth int, stored *storedCopy) *
 	return req
 }
 
-// prepare finishes the header of req. If the user's code fails and the crawl can go
-// on, it returns the answer that stands for the request.
-func (r *requester) prepare(ctx context.Context, req *Request) (unsent *polite.Answer, _ error) {
-	err := r.editHeader(ctx, req.URL, req.Header)
-	if err == nil {
-		return nil, nil
-	}
-	if e, ok := errors.AsType[*Error](err); ok {
-		err = cmp.Or(e.Err, errRejected)
-	} else if !errors.Is(err, ErrTransient) {
-		return nil, userError(ctx, "making the header for "+req.URL, err)
-	}
-	// A final error would say that there is no robots.txt, and so allow everything.
-	mayPass := errors.Is(err, ErrTransient) || req.Purpose == PurposeRobots
-	return &polite.Answer{Err: fmt.Errorf("making the header: %w", err), Transient: mayPass, NotSent: true}, ctx.Err()
-}
-
 // send makes a request. The response is valid if the answer has no error.
 func (r *requester) send(ctx context.Context, req *Request, body *bodyTaker) (Response, polite.Answer) {
 	start := time.Now()
 	resp, err := r.fetchInTime(ctx, req, body)
 	answer := polite.Answer{Status: resp.Status, Header: resp.Header, Body: resp.Body, Took: time.Since(start), Err: err}
 	if err != nil {
+		answer.Err = r.withRemedy(req, err)
 		answer.Transient = errors.Is(err, ErrTransient) || httpget.IsTimeout(err)
 		answer.Network = httpget.IsNetwork(err)
 		answer.TooLarge = errors.Is(err, ErrTooLarge)
@@ -139,6 +101,16 @@ func (r *requester) send(ctx context.Context, req *Request, body *bodyTaker) (Re
 	r.config.logger.LogAttrs(ctx, slog.LevelDebug, "request", slog.String("url", req.URL),
 		slog.Int("status", resp.Status), slog.Duration("took", answer.Took), slog.Any("error", err))
 	return resp, answer
+}
+
+// withRemedy names the option that would have let a request reach a private address.
+func (r *requester) withRemedy(req *Request, err error) error {
+	web, isHTTP := r.fetcher.(*HTTPFetcher)
+	fetcherRefusesAll := isHTTP && web.PublicOnly
+	if errors.Is(err, ErrPrivateAddress) && req.PublicOnly && !fetcherRefusesAll {
+		return fmt.Errorf("%w; WithPrivateHosts(%q) allows it", err, weburl.Host(req.URL))
+	}
+	return err
 }
 
 // fetchInTime calls the Fetcher under the timeout, and checks that it has kept its contract.

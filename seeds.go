@@ -12,13 +12,24 @@ import (
 	"github.com/crawler/crawler/internal/weburl"
 )
 
-// givenSeeds yields the tasks of the seeds that Run was given, in batches.
+// givenSeeds yields the tasks of the seeds of WithStart and Run, in batches.
 func (cr *crawl) givenSeeds(yield func([]frontier.Task) bool) {
-	for batch := range cr.router.SeedBatches(cr.config.frontier != nil) {
+	start := make([]route.Edge, len(cr.config.start))
+	for i, link := range cr.config.start {
+		start[i] = seedEdge(link, cr.seeds.Start[i])
+	}
+	for batch := range cr.router.SeedBatches(start, cr.config.frontier != nil) {
 		if !yield(cr.seeded(batch)) {
 			return
 		}
 	}
+}
+
+// seedEdge returns the edge to a seed, given the canonical spelling of its URL.
+func seedEdge(link Link, url string) route.Edge {
+	link.URL = url
+	link.Asset = false
+	return link.edge()
 }
 
 // seeded notes tasks that start the crawl, and returns them.
@@ -50,8 +61,9 @@ func (cr *crawl) startTakingSeeds(ctx context.Context, seeds *strategy.Seeds) (s
 // takeSeeds passes on the seeds of WithSeeds. If the crawl stops while it has one
 // in hand, it returns that seed's tasks.
 func (cr *crawl) takeSeeds(ctx context.Context, seeds *strategy.Seeds) (left []frontier.Task) {
-	if len(cr.seeds.URLs) == 0 && len(cr.config.headers)+len(cr.config.headerFuncs) > 0 {
-		hook.Warn(ctx, cr.config.logger, hook.HeaderUnsent, "the values of WithHeader and WithHeaderFunc go nowhere, because Run was given no seeds")
+	if cr.seeds.Len() == 0 && cr.config.hasOwnHeaders() && cr.config.headerScope == nil {
+		hook.Warn(ctx, cr.config.logger, hook.HeaderUnsent, "the values of WithHeader and WithHeaderFunc go nowhere, because Run was given no seeds",
+			hook.Remedy("say where they go with WithHeaderScope"))
 	}
 	for left == nil && ctx.Err() == nil && !cr.gate.IsClosed() {
 		select {
@@ -77,9 +89,7 @@ func (cr *crawl) tasksOfSeed(link Link) []frontier.Task {
 	if err != nil {
 		return []frontier.Task{route.BadSeedTask(describe("%.200s", weburl.Redact(link.URL)), link.Data, err)}
 	}
-	link.URL = url
-	link.Asset = false
-	return cr.router.Tasks(cr.router.FromSeedEdges(link.edge()), 0)
+	return cr.router.SeedTasks(seedEdge(link, url))
 }
 
 // openSeed is the triage of a seed that did not come from Run: a bad one from WithSeeds,

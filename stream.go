@@ -22,6 +22,7 @@ import (
 type bodyTaker struct {
 	visit *visit // It is nil if there is no filter or stream to apply.
 
+	sentAt   time.Time      // When the request left, or zero if there was none.
 	asked    bool           // The Fetcher, or else the visit, has shown it the page.
 	declined bool           // A filter does not want the page.
 	streamed *Page          // The page that has gone to a stream's function.
@@ -52,6 +53,7 @@ func (t *bodyTaker) watch(ctx context.Context, req *Request, limit time.Duration
 	if t.visit == nil {
 		return context.WithTimeout(ctx, limit)
 	}
+	t.sentAt = time.Now()
 	timed, timeout, cancel := stream.WithTimeout(ctx, limit)
 	req.TakeBody = func(resp *Response, body io.Reader) (bool, error) {
 		page := &Page{Response: withDefaults(resp)}
@@ -79,7 +81,7 @@ func (t *bodyTaker) offer(ctx context.Context, page *Page) (taken bool) {
 
 // take shows page to the filters, and then to the streams. open returns its body.
 func (t *bodyTaker) take(ctx context.Context, page *Page, open func() io.Reader) (taken bool) {
-	*t = bodyTaker{visit: t.visit, asked: true} // A Fetcher that makes two requests may ask twice.
+	*t = bodyTaker{visit: t.visit, sentAt: t.sentAt, asked: true} // A Fetcher that makes two requests may ask twice.
 	cfg := t.visit.crawl.config
 	url := t.visit.goal.URL
 	for _, accept := range cfg.filters {
@@ -97,6 +99,9 @@ func (t *bodyTaker) take(ctx context.Context, page *Page, open func() io.Reader)
 	body := open()
 	page.Body = nil
 	page.place(t.visit.goal)
+	if !t.sentAt.IsZero() {
+		page.Elapsed = time.Since(t.sentAt)
+	}
 	page.parsed = &parsed{base: weburl.NewBase(url, nil), limit: dom.NewLimit(ctx, cfg.timeout)}
 	if err := cfg.streams[i].read(ctx, page, body); err != nil {
 		t.err = userError(ctx, "streaming "+url, err)

@@ -109,6 +109,11 @@ func (v *visit) triage(ctx context.Context) (*route.Next, error) {
 		return v.fail(ctx, Error{Err: fmt.Errorf("given up, because the process died %d times while it worked on this URL", v.lease.Lost)})
 	}
 
+	// A link that a Route made may have no handler to go to.
+	if err := v.crawl.config.checkRoute(v.goal.Path.Data); err != nil {
+		return v.fail(ctx, Error{Err: err})
+	}
+
 	// The URL may be out of scope, too long, or a trap.
 	if reason := v.crawl.router.Refusal(v.goal); reason != nil {
 		return v.skip(ctx, reason)
@@ -238,6 +243,7 @@ func (v *visit) fetch(ctx context.Context) (*route.Next, error) {
 		return again(0), ctx.Err()
 	}
 	v.watchBody()
+	v.crawl.requester.warnIfHeaderIsLost(ctx, v.goal)
 	resp, answer, err := v.request(ctx, v.crawl.requester.requestFor(v.goal, v.lease.Depth, v.store.old))
 	if err != nil {
 		return nil, err
@@ -267,6 +273,7 @@ func (v *visit) fetch(ctx context.Context) (*route.Next, error) {
 	}
 
 	v.page = compare(resp, v.store.old)
+	v.page.Elapsed = answer.Took
 	if v.crawl.cache != nil {
 		return nil, v.saveInStore(ctx)
 	}

@@ -1,8 +1,6 @@
 package form
 
 import (
-	"cmp"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,20 +13,21 @@ import (
 // An entry is one name and value that a form sends.
 type entry struct{ name, value string }
 
-// entries returns what an untouched form sends. button is the one pressed, or nil.
-func entries(form, button *html.Node) (list []entry) {
+// entries returns what a form's untouched controls send. button is the one pressed, or nil.
+func entries(controls []*html.Node, button *html.Node) (list []entry) {
 	radios := map[string]int{} // The place in list of each group's checked button.
-	for control, controlOwner := range controls(form) {
+	for _, control := range controls {
 		name := attr(control, "name")
-		if controlOwner != form || isDisabled(control) {
+		if isDisabled(control) {
 			continue
 		}
 		kind := kindOf(control)
+		isButton := slices.Contains([]string{"submit", "image", "reset", "button"}, kind)
 		switch {
 		case kind == "image" && control == button:
 			prefix := strings.TrimPrefix(name+".", ".")
 			list = append(list, entry{prefix + "x", "0"}, entry{prefix + "y", "0"})
-		case name == "", slices.Contains([]string{"submit", "image", "reset", "button"}, kind) && control != button:
+		case name == "", isButton && control != button:
 		case kind == "select":
 			for _, option := range selectedOptions(control) {
 				list = append(list, entry{name, valueOr(option, dom.Text(option))})
@@ -50,64 +49,6 @@ func entries(form, button *html.Node) (list []entry) {
 		}
 	}
 	return list
-}
-
-// controls yields each control of n's document, in order, with its form or nil.
-func controls(n *html.Node) iter.Seq2[*html.Node, *html.Node] {
-	root := n
-	for root.Parent != nil {
-		root = root.Parent
-	}
-	byID := map[string]*html.Node{}
-	for d := range root.Descendants() {
-		if id := attr(d, "id"); is(d, "form") && id != "" && byID[id] == nil {
-			byID[id] = d
-		}
-	}
-	return func(yield func(control, form *html.Node) bool) {
-		// The parser leaves a form in a table empty. Its controls are in the rest of that table.
-		var ofTable *html.Node
-		var walk func(parent, form *html.Node) bool
-		walk = func(parent, form *html.Node) bool {
-			if is(parent, "table") {
-				defer func(outer *html.Node) { ofTable = outer }(ofTable)
-			}
-			for child := range parent.ChildNodes() {
-				inner := form
-				switch {
-				case is(child, "template", "datalist"):
-					continue
-				case is(child, "form") && is(parent, "table", "tbody", "thead", "tfoot", "tr"):
-					ofTable = child
-				case is(child, "form"):
-					inner = child
-				case is(child, "input", "select", "textarea", "button"):
-					controlOwner := cmp.Or(form, ofTable)
-					if id, ok := dom.Attr(child, "form"); ok {
-						controlOwner = byID[id]
-					}
-					if !yield(child, controlOwner) {
-						return false
-					}
-				}
-				if !walk(child, inner) {
-					return false
-				}
-			}
-			return true
-		}
-		walk(root, nil)
-	}
-}
-
-// owner returns the form that a control belongs to, or nil.
-func owner(control *html.Node) *html.Node {
-	for other, form := range controls(control) {
-		if other == control {
-			return form
-		}
-	}
-	return nil
 }
 
 // kindOf returns "select", "textarea", or the type of an input or a button.

@@ -25,6 +25,7 @@ type Page struct {
 	URL      string
 	Base     weburl.Base
 	Encoding encoding.Encoding // It is nil for UTF-8.
+	Owners   *Owners
 }
 
 // A Request is a form that is ready to be sent. For GET, the values are in the URL.
@@ -38,7 +39,7 @@ func Submit(n *html.Node, page Page, values url.Values) (Request, error) {
 	form := n
 	var button *html.Node
 	if isSubmitButton(n) {
-		form = owner(n)
+		form = page.Owners.owner(n)
 		button = n
 	}
 	if !is(form, "form") {
@@ -56,7 +57,8 @@ func Submit(n *html.Node, page Page, values url.Values) (Request, error) {
 	if err != nil {
 		return Request{}, fmt.Errorf("the form's action %.200q: %w", weburl.Redact(action), err)
 	}
-	query, err := encode(fillIn(entries(form, button), values), pickEncoding(attr(form, "accept-charset"), page.Encoding))
+	defaults := entries(page.Owners.controls(form), button)
+	query, err := encode(fillIn(defaults, values), pickEncoding(attr(form, "accept-charset"), page.Encoding))
 	if err != nil {
 		return Request{}, err
 	}

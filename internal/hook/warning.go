@@ -25,6 +25,7 @@ const (
 	NoSitemap    Warning = "no-sitemap"
 	BadSitemap   Warning = "bad-sitemap"
 	HeaderUnsent Warning = "header-unsent" // The user's headers do not go where the crawl does.
+	Finished     Warning = "finished"      // The frontier had no work left for the run.
 )
 
 // The kinds of package chrome, whose Options.Logger documents their values. Each record has a "url".
@@ -43,3 +44,10 @@ func Warn(ctx context.Context, logger *slog.Logger, kind Warning, message string
 	attrs = append(attrs, slog.String(KindKey, string(kind)))
 	logger.LogAttrs(ctx, slog.LevelWarn, message, attrs...)
 }
+
+// RemedyKey is the key of the attribute that says what to do about a warning, in terms of
+// the library's options. The command leaves it out, and names its own flags.
+const RemedyKey = "remedy"
+
+// Remedy returns that attribute.
+func Remedy(text string) slog.Attr { return slog.String(RemedyKey, text) }

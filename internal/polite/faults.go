@@ -115,7 +115,8 @@ func (o outage) isGivenUp() bool { return time.Now().Before(o.givenUpUntil) }
 // one whose delay outlasts the wait would have no time to come back.
 func (h *Host) waitsForFaults() bool {
 	maxOutage := h.policy.settings.MaxOutage
-	return h.state.gavePage && !h.isLocal && maxOutage > 0 && h.delay() <= maxOutage
+	betweenRequests := max(h.delay(), h.policy.settings.Interval)
+	return h.state.gavePage && !h.isLocal && maxOutage > 0 && betweenRequests <= maxOutage
 }
 
 func (h *Host) isDown() bool {
@@ -359,7 +360,7 @@ func (h *Host) prolongOutage(a Answer) {
 	left := h.policy.settings.MaxOutage - time.Since(o.since)
 	if left <= 0 {
 		// This must outlast the pause, or the next visit would only ask again, for ever.
-		o.givenUpUntil = time.Now().Add(h.pause + givenUpFor)
+		o.givenUpUntil = time.Now().Add(h.quietTime() + givenUpFor)
 		return
 	}
 	h.pause = max(h.pause, min(backoff(o.failures), left))
@@ -395,7 +396,8 @@ func (h *Host) endOutage() {
 		h.warn(hook.HostBack, "the host answers again", 0, nil)
 	}
 	if health.outages+1 == announcedOutages {
-		h.warn(hook.HostFlapping, "the host keeps failing and coming back, as one with a rate limit does", 0, nil)
+		h.warn(hook.HostFlapping, "the host keeps failing and coming back, as one with a rate limit does", 0, nil,
+			hook.Remedy("keep below its limit with WithRate"))
 	}
 }
 

@@ -30,11 +30,13 @@ type sharedHost struct {
 	limits      []int     // The limit of each request under way. The lowest holds for all.
 	clock       time.Time // No request starts before then.
 	closedUntil time.Time // The end of a Retry-After that is longer than MaxWait.
-	sentAway    int       // How many visits have been told to come back during this pause.
+	rate        rateClock
+	sentAway    int // How many visits have been told to come back during this pause.
 }
 
 func (s *sharedHost) isIdle() bool {
-	return s.users == 0 && time.Until(s.clock) <= 0 && time.Until(s.closedUntil) <= 0
+	busyUntil := later(later(s.clock, s.closedUntil), s.rate.nextStart)
+	return s.users == 0 && time.Until(busyUntil) <= 0
 }
 
 // use returns the record of a host, which stays until leave is called.

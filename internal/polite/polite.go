@@ -44,6 +44,7 @@ type Settings struct {
 	Retries    int
 	MaxOutage  time.Duration // The longest wait for a host that is down. Zero is none.
 	Delay      time.Duration // The time from the end of one request to the start of the next.
+	Interval   time.Duration // The time from the start of one request to the start of the next.
 	Limit      int           // The most requests to one host at once.
 	Adaptive   bool          // Find each host's limit by trial, in place of Limit.
 	Workers    int           // The most requests to all hosts at once.
@@ -239,12 +240,20 @@ func (h *Host) BeginRequest(ctx context.Context) bool {
 	}
 	h.shared.mu.Lock()
 	defer h.shared.mu.Unlock()
+	if wait := h.keepToRate(); wait > 0 {
+		h.EndTurn()
+		h.pause = wait
+		return false
+	}
 	h.pause = h.delay()
 	if h.policy.settings.Adaptive {
 		h.shared.climber.begin()
 	}
 	return true
 }
+
+// quietTime returns the longest that the host gets no request after this visit's.
+func (h *Host) quietTime() time.Duration { return max(h.pause, h.policy.settings.Interval) }
 
 // Judge takes the answer to the visit's own request.
 func (h *Host) Judge(a Answer) Verdict {
@@ -398,8 +407,8 @@ func (h *Host) Update() Update {
 func (h *Host) GavePage() bool { return h.state.gavePage }
 
 // warn logs a warning about the host. wait and cause are left out if they are zero.
-func (h *Host) warn(kind hook.Warning, message string, wait time.Duration, cause error) {
-	attrs := []slog.Attr{slog.String("host", h.name)}
+func (h *Host) warn(kind hook.Warning, message string, wait time.Duration, cause error, more ...slog.Attr) {
+	attrs := append([]slog.Attr{slog.String("host", h.name)}, more...)
 	if wait > 0 {
 		attrs = append(attrs, slog.Duration("wait", wait.Round(time.Second)))
 	}

@@ -118,7 +118,7 @@ func (h *Host) LearnRobots(a Answer) (_ Verdict, retry bool) {
 	h.pause = max(h.pause, h.delay())
 	h.limit = h.wantedLimit()
 	// The answer must outlast the pause, or the next visit would ask again, for ever.
-	o.expires = o.expires.Add(h.pause)
+	o.expires = o.expires.Add(h.quietTime())
 	return Verdict{Do: ComeBack}, false
 }
 

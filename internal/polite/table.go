@@ -36,6 +36,7 @@ type record struct {
 	mu          sync.Mutex
 	health      health    // See faults.go.
 	climber     climber   // See adaptive.go.
+	rate        rateClock // See rate.go.
 	closedUntil time.Time // The end of a Retry-After that is longer than MaxWait.
 
 	// robotsErr is why robots.txt is unreachable, for http and for https. The stored

@@ -7,6 +7,7 @@
 package route
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -125,11 +126,14 @@ func splitKey(key string) (Action, string, error) {
 }
 
 // LinkedAs returns the URL as the linking page gave it, before any redirect.
-func (g *Goal) LinkedAs() string {
+func (g *Goal) LinkedAs() string { return cmp.Or(g.RedirectedFrom(), g.URL) }
+
+// RedirectedFrom is LinkedAs if there were redirects, and otherwise "".
+func (g *Goal) RedirectedFrom() string {
 	if len(g.Hops.Chain) > 0 {
 		return g.Hops.Chain[0]
 	}
-	return g.URL
+	return ""
 }
 
 // IsSeed reports whether g is a seed, or where a seed redirects to.

@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"iter"
+	"slices"
 
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/weburl"
@@ -12,23 +13,34 @@ import (
 // seedsInBatch keeps each Push small, since a stored frontier holds all of one in memory.
 const seedsInBatch = 1000
 
-// SeedBatches yields the tasks of the seeds that the crawl was given. With
-// withSettings, the first batch also has the task for a stored frontier's settings.
-func (r *Router) SeedBatches(withSettings bool) iter.Seq[[]frontier.Task] {
+// SeedBatches yields the tasks of start, and then those of the seeds that are only URLs.
+// With withSettings, the first batch also has the task for a stored frontier's settings.
+func (r *Router) SeedBatches(start []Edge, withSettings bool) iter.Seq[[]frontier.Task] {
 	return func(yield func([]frontier.Task) bool) {
-		urls := r.rules.Seeds.URLs
-		for start := 0; start == 0 || start < len(urls); start += seedsInBatch {
-			end := min(start+seedsInBatch, len(urls))
-			tasks := r.Tasks(r.FromSeeds(urls[start:end]), 0)
-			if start == 0 && withSettings {
-				tasks = append(tasks, r.settings())
-			}
-			if len(tasks) > 0 && !yield(tasks) {
+		var settings []frontier.Task
+		if withSettings {
+			settings = append(settings, r.settings())
+		}
+		for edges := range slices.Chunk(start, seedsInBatch) {
+			if !yield(append(r.SeedTasks(edges...), settings...)) {
 				return
 			}
+			settings = nil
+		}
+		for urls := range slices.Chunk(r.rules.Seeds.URLs, seedsInBatch) {
+			if !yield(append(r.Tasks(r.FromSeeds(urls), 0), settings...)) {
+				return
+			}
+			settings = nil
+		}
+		if settings != nil { // All the seeds are to come later.
+			yield(settings)
 		}
 	}
 }
+
+// SeedTasks returns the tasks for seeds that may have more than a URL.
+func (r *Router) SeedTasks(seeds ...Edge) []frontier.Task { return r.Tasks(r.fromSeedEdges(seeds), 0) }
 
 // settings returns the task that ties a stored frontier to this depth limit,
 // because its memos would be wrong under another.
@@ -46,11 +58,10 @@ func (r *Router) FromSeeds(urls []string) Edges {
 	for i, url := range urls {
 		list[i] = Edge{Action: Fetch, URL: url}
 	}
-	return r.FromSeedEdges(list...)
+	return r.fromSeedEdges(list)
 }
 
-// FromSeedEdges is FromSeeds for seeds that may have more than a URL.
-func (r *Router) FromSeedEdges(seeds ...Edge) Edges {
+func (r *Router) fromSeedEdges(seeds []Edge) Edges {
 	edges := Edges{List: seeds}
 	for i, seed := range seeds {
 		edges.List[i].Cost = SameDepth

@@ -79,7 +79,7 @@ func (r *Router) noteDates(g Goal, entries []Edge, dates []sitemap.Dated) {
 // SitemapSeeds returns the tasks that lead to all the sitemaps of the given seeds.
 func (r *Router) SitemapSeeds() (tasks []frontier.Task) {
 	origins := map[string]bool{}
-	for _, seed := range r.rules.Seeds.URLs {
+	for seed := range r.rules.Seeds.All {
 		root := weburl.Origin(seed) + "/"
 		if !origins[root] {
 			origins[root] = true

@@ -16,44 +16,75 @@ import (
 )
 
 // A Set is a crawl's seeds. It does not change once parsed. There may be millions,
-// so it keeps two lists and searches one, and has no map with an entry for each.
+// so it keeps lists and searches one, and has no map with an entry for each.
 type Set struct {
-	URLs    []string // They are canonical, and in the order given.
-	sorted  []string
+	// These are canonical, and in the order given.
+	Start []string // One for each link of WithStart.
+	URLs  []string // Those of Run, with no repeats.
+
+	sorted  []string                 // Both of those.
 	private map[string]bool          // More hosts that may be private, as "name:port" or "name".
 	users   map[string]*url.Userinfo // The key is an origin.
 }
 
 // Parse returns the set of seeds, or an error that names the first bad one.
 // privateHosts are more hosts that may be private, as [ParseHost] gives them.
-func Parse(seeds []string, normalize weburl.Normalizer, privateHosts []string) (*Set, error) {
-	s := &Set{URLs: make([]string, len(seeds)), private: map[string]bool{}, users: map[string]*url.Userinfo{}}
+func Parse(start, seeds []string, normalize weburl.Normalizer, privateHosts []string) (*Set, error) {
+	s := &Set{private: map[string]bool{}, users: map[string]*url.Userinfo{}}
 	for _, host := range privateHosts {
 		s.private[host] = true
 	}
-	for i, seed := range seeds {
+	all := slices.Concat(start, seeds)
+	for i, seed := range all {
 		u, user, err := weburl.ParseSeed(seed)
 		if err != nil {
 			return nil, err
 		}
-		s.URLs[i] = normalize.Apply(u)
+		all[i] = normalize.Apply(u)
 		if user != nil {
-			s.users[weburl.Origin(s.URLs[i])] = user
+			s.users[weburl.Origin(all[i])] = user
 		}
 	}
-	s.sorted = slices.Clone(s.URLs)
+	s.sorted = slices.Clone(all)
 	slices.Sort(s.sorted)
 	s.sorted = slices.Compact(s.sorted)
-	if len(s.sorted) < len(s.URLs) {
-		met := make([]bool, len(s.sorted))
-		s.URLs = slices.DeleteFunc(s.URLs, func(u string) (isRepeat bool) {
-			i, _ := slices.BinarySearch(s.sorted, u)
-			isRepeat = met[i]
-			met[i] = true
-			return isRepeat
-		})
+
+	s.Start = all[:len(start)]
+	s.URLs = all[len(start):]
+	if len(s.sorted) < len(all) {
+		s.URLs = s.withoutRepeats(s.URLs)
 	}
 	return s, nil
+}
+
+func (s *Set) withoutRepeats(urls []string) []string {
+	met := make([]bool, len(s.sorted))
+	return slices.DeleteFunc(urls, func(u string) bool {
+		i, _ := slices.BinarySearch(s.sorted, u)
+		isRepeat := met[i]
+		met[i] = true
+		return isRepeat
+	})
+}
+
+// Len returns the number of seeds.
+func (s *Set) Len() int { return len(s.Start) + len(s.URLs) }
+
+// All yields the seeds in the order given.
+func (s *Set) All(yield func(url string) bool) {
+	for _, list := range [][]string{s.Start, s.URLs} {
+		for _, url := range list {
+			if !yield(url) {
+				return
+			}
+		}
+	}
+}
+
+// HasHTTP reports whether any seed is an http URL, and not https.
+func (s *Set) HasHTTP() bool {
+	i, _ := slices.BinarySearch(s.sorted, "http://")
+	return i < len(s.sorted) && strings.HasPrefix(s.sorted[i], "http://")
 }
 
 // ParseUntrusted returns the canonical spelling of a seed that may come from a
@@ -127,9 +158,6 @@ func (s *Set) at(origin string) []string {
 	return s.sorted[first:end:end]
 }
 
-// A Header is one of the user's own request headers.
-type Header struct{ Name, Value string }
-
 // Trusts reports whether u has a seed's origin, or is its upgrade to https.
 func (s *Set) Trusts(u string) bool { return s.trustedOrigin(u) != "" }
 
@@ -144,21 +172,14 @@ func (s *Set) trustedOrigin(u string) string {
 	return origin
 }
 
-// Authorize adds the user's headers and a seed's credentials to the header of a
-// request for u, if the set trusts u.
-func (s *Set) Authorize(header http.Header, own []Header, u string) {
-	origin := s.trustedOrigin(u)
-	if origin == "" {
+// Authorize adds a seed's user name and password to the header of a request for u, if
+// the set trusts u.
+func (s *Set) Authorize(header http.Header, u string) {
+	if len(s.users) == 0 {
 		return
 	}
-	if user := s.users[origin]; user != nil {
+	if user := s.users[s.trustedOrigin(u)]; user != nil {
 		password, _ := user.Password()
 		(&http.Request{Header: header}).SetBasicAuth(user.Username(), password)
-	}
-	for _, h := range own { // The user's values replace the crawler's.
-		header.Del(h.Name)
-	}
-	for _, h := range own {
-		header.Add(h.Name, h.Value)
 	}
 }

@@ -188,7 +188,9 @@ func (s *simulation) checkHostWorked(r run, all history, last *exchange) (compla
 
 	// One plain outage costs no page, whatever the crawl makes of it.
 	o, node := r.faults.outage, s.site.byURL[last.url]
-	isPlain := o.flapsEvery == 0 && o.perWindow == 0 && !o.hasCache && o.afterPages > 0
+	probedRobots := slices.ContainsFunc(known, func(x *exchange) bool { return isRobots(x.url) })
+	probeIsStatic := o.hasCache || o.keepsRobots && probedRobots
+	isPlain := o.flapsEvery == 0 && o.perWindow == 0 && !probeIsStatic && o.afterPages > 0
 	isOnlyFault := r.faults.flakyOneIn == 0 && !r.resumes && node != nil && node.kind != broken
 	if last.inOutage && isPlain && isOnlyFault {
 		return "an outage cost a healthy page"

@@ -126,6 +126,8 @@ func explainFlagError(_ *cobra.Command, err error) error {
 		if want = "a size such as 4096, 512k, 10MB or 2GiB"; errors.Is(err, errSizeTooHigh) {
 			want = "a size below 8 EiB"
 		}
+	case "float64":
+		want = "a number such as 10 or 0.5"
 	case "bool":
 		want = "true or false"
 	}

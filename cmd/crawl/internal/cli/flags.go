@@ -43,6 +43,7 @@ type settings struct {
 	concurrency, retries int
 	perHost              string
 	delay, timeout       time.Duration
+	rate                 float64
 	maxOutage            time.Duration
 	maxBytes             size
 	userAgent            string
@@ -120,6 +121,7 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.IntVar(&s.concurrency, "concurrency", 16, "work on at most `N` URLs at once")
 	f.StringVar(&s.perHost, "per-host", "4", "make at most `N` requests to one host at once, or auto")
 	f.DurationVar(&s.delay, "delay", 0, "wait `D`, such as 500ms, between requests to one host")
+	f.Float64Var(&s.rate, "rate", 0, "start at most `N` requests a second at one host, such as 10 or 0.5 (default no limit)")
 	f.DurationVar(&s.timeout, "timeout", 30*time.Second, "give up on a request after `D`")
 	f.IntVar(&s.retries, "retries", 2, "repeat a failed request up to `N` times")
 	f.DurationVar(&s.maxOutage, "max-outage", 0, "wait up to `D` for a host that stops answering (default 5m)")

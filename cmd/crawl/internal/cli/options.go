@@ -114,6 +114,9 @@ func (s *settings) addRequests(l *optionList) {
 		l.add("per-host", crawler.WithHostConcurrency(n))
 	}
 	l.add("delay", crawler.WithDelay(s.delay))
+	if s.given("rate") {
+		l.add("rate", crawler.WithRate(s.rate))
+	}
 	l.add("timeout", crawler.WithTimeout(s.timeout))
 	l.add("retries", crawler.WithRetries(s.retries))
 	if s.given("max-outage") { // The default depends on --retries.

@@ -67,7 +67,7 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 	}
 	p := &printer{
 		settings: s, console: con, local: t.local, outputs: r, warnings: w, leftOut: newLeftOut(reach, w),
-		stalls: stallWatch{delay: s.delay, patience: firstStall}, loneSeed: len(t.seeds) == 1,
+		stalls: stallWatch{delay: s.betweenRequests(), patience: firstStall}, loneSeed: len(t.seeds) == 1,
 	}
 	if s.check {
 		linkCheck.options.Fetcher, linkCheck.options.Crawl = r.fetcher, options

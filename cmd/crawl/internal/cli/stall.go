@@ -61,3 +61,11 @@ func (s *stallWatch) checkPruning(status string) string {
 	}
 	return ""
 }
+
+// betweenRequests returns the pause that the flags ask for after each request to a host.
+func (s *settings) betweenRequests() time.Duration {
+	if s.rate > 0 {
+		return max(s.delay, time.Duration(float64(time.Second)/s.rate))
+	}
+	return s.delay
+}

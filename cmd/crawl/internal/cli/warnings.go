@@ -42,7 +42,21 @@ func (w warning) text(cause string) string {
 	if w.wait > 0 {
 		text += fmt.Sprintf("; waiting up to %v", w.wait)
 	}
+	if remedy := remedyFor(w.kind); remedy != "" {
+		text += "; " + remedy
+	}
 	return "crawl: " + text
+}
+
+// remedyFor returns what a user of the command can do about a kind of warning, or "".
+func remedyFor(kind hook.Warning) string {
+	switch kind {
+	case hook.HostFlapping:
+		return "--rate N keeps to N requests a second"
+	case hook.HeaderUnsent:
+		return "start from there, or give it as another seed"
+	}
+	return ""
 }
 
 // A logHandler turns the library's Warn records into warnings. The embedded
@@ -79,6 +93,7 @@ func (h logHandler) Handle(ctx context.Context, record slog.Record) error {
 			switch attr.Key {
 			case hook.KindKey:
 				w.kind = hook.Warning(attr.Value.String())
+			case hook.RemedyKey: // It names options, and the command has flags.
 			case "host":
 				w.host = attr.Value.String()
 			default:
@@ -86,6 +101,8 @@ func (h logHandler) Handle(ctx context.Context, record slog.Record) error {
 			}
 		}
 	}
-	h.warnings.send(w)
+	if w.kind != hook.Finished { // The summary says that.
+		h.warnings.send(w)
+	}
 	return nil
 }
