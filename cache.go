@@ -63,7 +63,7 @@ func (v *visit) saveInStore(ctx context.Context) error {
 	}
 	hasListener := len(v.crawl.config.handlers) > 0 || v.crawl.reporter.hasAudience()
 	var err error
-	v.store.marked, err = v.crawl.cache.save(ctx, v.goal.URL, v.page, old, hasListener)
+	v.store.marked, err = v.crawl.cache.save(ctx, v.goal, v.page, old, hasListener)
 	return err
 }
 
@@ -73,7 +73,7 @@ func (v *visit) withdrawFromStore(ctx context.Context) error {
 	case !v.store.inStore:
 		return nil
 	case v.store.replaced:
-		return v.crawl.cache.put(ctx, v.goal.URL, v.store.old.response, v.store.old.mark)
+		return v.crawl.cache.put(ctx, v.goal.URL, *v.store.old)
 	}
 	return v.crawl.cache.forget(ctx, v.goal.URL)
 }
@@ -81,17 +81,19 @@ func (v *visit) withdrawFromStore(ctx context.Context) error {
 // A pageCache is the crawl's side of the Store.
 type pageCache struct {
 	store           Store
+	tag             cache.Tag
 	maxAge          time.Duration
 	dates           *cache.Dates // It is nil unless the crawl trusts sitemaps.
 	revalidateFiles bool
 	requestHeader   func(ctx context.Context, url string) (http.Header, error)
 }
 
-// A storedCopy is what the store has of a URL, with the crawler's mark taken off.
+// A storedCopy is what the store has of a URL, with the crawler's notes taken off.
 type storedCopy struct {
-	response  Response
-	mark      cache.Mark
-	wasListed bool // A sitemap listed the page when it was stored.
+	response Response
+	mark     cache.Mark
+	listing  cache.Listing
+	tag      cache.Tag
 }
 
 // get returns the store's copy of url, if that answers the request that this crawl would make.
@@ -118,7 +120,10 @@ func (c pageCache) read(ctx context.Context, url string) (_ *storedCopy, suits b
 	if mark.Rejected || !cache.IsStorable(resp.Status, resp.Header) {
 		return nil, false, nil
 	}
-	return &storedCopy{resp, mark, cache.TakeListed(resp.Header)}, suits, nil
+	stored := &storedCopy{response: resp, mark: mark}
+	stored.listing = cache.TakeListing(resp.Header)
+	stored.tag = cache.TakeTag(resp.Header)
+	return stored, suits && c.tag.Accepts(stored.tag), nil
 }
 
 // isFresh reports whether a stored copy may be delivered with no request.
@@ -131,30 +136,38 @@ func (c pageCache) isFresh(goal route.Goal, stored *storedCopy) bool {
 	if c.dates != nil && goal.IsSeed() && sitemap.Is(r.Body) { // An old sitemap would hide what has changed.
 		return false
 	}
-	return c.dates.IsFresh(goal.URL, goal.LinkedAs(), cache.Copy{Header: r.Header, FetchedAt: r.FetchedAt, WasListed: stored.wasListed}, c.maxAge)
+	return c.dates.IsFresh(goal.URL, goal.LinkedAs(), cache.Copy{Header: r.Header, FetchedAt: r.FetchedAt, Listing: stored.listing}, c.maxAge)
 }
 
 // save puts what a request brought in the store. With hasListener, someone is
 // about to be told how the page has changed. The page is then marked until they
 // have been, so that if this run stops first, the next one reports the change.
-func (c pageCache) save(ctx context.Context, url string, page *Page, old *storedCopy, hasListener bool) (marked bool, err error) {
+func (c pageCache) save(ctx context.Context, goal route.Goal, page *Page, old *storedCopy, hasListener bool) (marked bool, err error) {
 	switch {
 	case status.IsGone(page.Status) && old != nil && !old.mark.Gone:
 		old.mark.Gone = true
-		return false, c.put(ctx, url, old.response, old.mark)
+		return false, c.put(ctx, goal.URL, *old)
 	case !cache.IsStorable(page.Status, page.Header):
 		return false, nil
 	}
-	var mark cache.Mark
+	stored := storedCopy{response: page.Response, listing: c.dates.Listing(goal.URL, goal.LinkedAs())}
+	switch {
+	case page.FromStore: // The site has confirmed the old body, however that was fetched.
+		stored.tag = old.tag
+	case status.IsPage(page.Status) && page.isHTML(): // Any other file is the same for every Fetcher.
+		stored.tag = c.tag
+	}
 	if hasListener && status.IsPage(page.Status) {
 		// Other people's stores lose a mark only by a second Put. That is worth it
 		// for the few pages that change, but not for every new one.
-		mark = cache.Mark{New: page.Change == Added && c.quickUnmark() != nil, Changed: page.Change == Changed}
+		stored.mark.New = page.Change == Added && c.quickUnmark() != nil
+		stored.mark.Changed = page.Change == Changed
 	}
-	return mark != cache.Mark{}, c.put(ctx, url, page.Response, mark)
+	return stored.mark != cache.Mark{}, c.put(ctx, goal.URL, stored)
 }
 
-func (c pageCache) put(ctx context.Context, url string, r Response, mark cache.Mark) error {
+func (c pageCache) put(ctx context.Context, url string, stored storedCopy) error {
+	r := stored.response
 	entry := withoutCookies(&r)
 	if !status.IsPage(r.Status) {
 		entry.Body = nil
@@ -163,8 +176,9 @@ func (c pageCache) put(ctx context.Context, url string, r Response, mark cache.M
 			return nil
 		}
 	}
-	cache.AddNotes(entry.Header, mark, url, r.Header["Vary"], c.headerFor(ctx, url))
-	c.dates.AddNote(entry.Header, url)
+	cache.AddNotes(entry.Header, stored.mark, url, r.Header["Vary"], c.headerFor(ctx, url))
+	cache.AddListing(entry.Header, stored.listing)
+	cache.AddTag(entry.Header, stored.tag)
 	if err := c.store.Put(ctx, url, entry); err != nil {
 		return userError(ctx, "store: saving "+url, err)
 	}
@@ -188,7 +202,7 @@ func (c pageCache) forget(ctx context.Context, url string) error {
 		}
 	}
 	empty := Response{Status: http.StatusOK, Header: http.Header{}, FetchedAt: time.Now()}
-	return c.put(ctx, url, empty, cache.Mark{Rejected: true})
+	return c.put(ctx, url, storedCopy{response: empty, mark: cache.Mark{Rejected: true}})
 }
 
 // unmark takes the mark off a page whose handlers have finished.
@@ -204,7 +218,8 @@ func (c pageCache) unmark(ctx context.Context, url string) error {
 	if stored == nil {
 		return err
 	}
-	return c.put(ctx, url, stored.response, cache.Mark{})
+	stored.mark = cache.Mark{}
+	return c.put(ctx, url, *stored)
 }
 
 // quickUnmark returns the store's way to drop one header, or nil if it has none.

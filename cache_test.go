@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/http"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -198,5 +199,44 @@ func TestStoreHonoursVary(t *testing.T) {
 			assert.NotContains(r, fmt.Sprint(entry.Header), "s3cret")
 			assert.Equal(r, []bool{false, true, false}, []bool{fromStore(), fromStore(), fromStore(login)})
 		})
+	})
+}
+
+func TestACopyWithAnotherTagIsAMiss(t *testing.T) {
+	pages := site{
+		"/":      {Body: "<img src=/a.png>", Header: header("ETag", `"1"`, "Crawler-Tag", "rendered")},
+		"/a.png": typed("image/png", "png"),
+	}
+	for _, c := range []struct {
+		saved, asked string
+		isMiss       bool
+	}{
+		{"plain", "rendered", true},
+		{"plain", "plain", false},
+		{"", "rendered", false},
+		{"rendered", "", false},
+		{"ein Schild\n", "ein Schild\n", false},
+	} {
+		inBubble(t, func(r rig) {
+			opts := []crawler.Option{crawler.WithStore(crawler.NewMemoryStore()), crawler.WithAssets(true)}
+			r.crawl(pages, append(opts, crawler.WithStoreTag(c.saved))...)
+			o := r.crawl(pages, append(opts, crawler.WithStoreTag(c.asked))...)
+			assert.Equal(r, c.isMiss, !r.page(o, "/").FromStore, c)
+			assert.True(r, r.page(o, "/a.png").FromStore, c)
+			for _, req := range o.Requests() {
+				assert.Empty(r, req.Header.Get("If-None-Match"), c)
+			}
+			assert.Empty(r, r.crawl(pages, append(opts, crawler.WithStoreTag(c.asked))...).Requests(), c)
+		})
+	}
+}
+
+func TestAConfirmedCopyKeepsItsTag(t *testing.T) {
+	inBubble(t, func(r rig) {
+		store := crawler.WithStore(crawler.NewMemoryStore())
+		tagged := site{"/": {Body: "<p>page", Header: header("ETag", `"1"`)}}
+		r.crawl(tagged, store, crawler.WithStoreTag("plain"))
+		r.ends(r.crawl(site{"/": {Status: http.StatusNotModified}}, store, crawler.WithMaxAge(0)), "read /")
+		assert.False(r, r.page(r.crawl(tagged, store, crawler.WithStoreTag("rendered")), "/").FromStore)
 	})
 }

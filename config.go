@@ -65,6 +65,7 @@ type config struct {
 
 	// What it keeps.
 	maxAge        time.Duration
+	storeTag      cache.Tag
 	trustSitemaps bool
 	prunes        bool
 	pruned        []prune.Target // The Store comes last.

@@ -182,6 +182,7 @@ func newCrawl(cfg *config, rawSeeds []string, report *reporter, gate *drain.Gate
 	if cfg.store != nil {
 		cr.cache = &pageCache{
 			store:           cfg.store,
+			tag:             cfg.storeTag,
 			maxAge:          cfg.maxAge,
 			dates:           dates,
 			revalidateFiles: cfg.hooks.RevalidateFiles,

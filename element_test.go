@@ -2,6 +2,7 @@ package crawler_test
 
 import (
 	"context"
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -114,5 +115,52 @@ func TestSelectorsStopWithTheCrawl(t *testing.T) {
 		spans, err := kept.Select("span")
 		require.NoError(r, err, "a page outlives its crawl")
 		assert.Len(r, spans, 1)
+	})
+}
+
+func TestFindKeepsItsFirstError(t *testing.T) {
+	p := &crawler.Page{URL: hostA}
+	p.Body = []byte("<ul><li><a>Tea</a></ul>")
+	assert.Equal(t, "Tea", p.Find("li").First().Find("a").First().Text())
+	assert.Empty(t, p.Find("table").First().Find("a").First().Text())
+	require.NoError(t, p.Err())
+
+	assert.Empty(t, p.Find("li").First().Find("a["))
+	assert.Empty(t, p.Find("b["))
+	assert.ErrorContains(t, p.Err(), "a[")
+}
+
+func TestABadSelectorInFindEndsTheRun(t *testing.T) {
+	inBubble(t, func(r rig) {
+		// The handler's own error is only the symptom.
+		o := r.crawl(fan(3, page{}), crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+			if len(p.Find("a[")) == 0 {
+				return &crawler.Error{Err: errors.New("no links")}
+			}
+			return nil
+		}))
+		assert.ErrorContains(r, o.Err, "a[")
+		assert.Empty(r, o.endings())
+
+		var last error
+		for p, err := range r.new(crawler.WithFetcher(fan(3, page{}))).Pages(r.Context(), hostA) {
+			last = err
+			if err == nil {
+				p.Find("a").First().Find("b[")
+			}
+		}
+		assert.ErrorContains(r, last, "b[")
+	})
+}
+
+func TestAPageThatFindCannotParseFailsAlone(t *testing.T) {
+	inBubble(t, func(r rig) {
+		pages := site{"/": to("/deep"), "/deep": {Body: strings.Repeat("<div>", 1000), Links: []string{"/next"}}, "/next": {}}
+		o := r.crawl(pages, crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+			p.Find("div")
+			return nil
+		}))
+		r.ends(o, "read /", "failed /deep", "read /next")
+		assert.ErrorIs(r, r.failure(o, "/deep"), crawler.ErrTooLarge)
 	})
 }

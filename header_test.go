@@ -1,10 +1,12 @@
 package crawler_test
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -86,5 +88,58 @@ func TestTheStoreTellsTokensApart(t *testing.T) {
 				token(func(string) (string, error) { return user, nil }))
 			assert.Equal(t, i == 1, r.Stats.FromStore == 1)
 		}
+	})
+}
+
+// gotHeader lists the pages whose request had the header X-Key.
+func gotHeader(o outcome) (urls []string) {
+	for _, req := range o.pageRequests() {
+		if req.Header.Get("X-Key") != "" {
+			urls = append(urls, req.URL)
+		}
+	}
+	return urls
+}
+
+func TestHeaderScope(t *testing.T) {
+	links := []string{"https://api.a.test/", "http://api.a.test/", hostB + "/"}
+	web := crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
+		if strings.Contains(req.URL, "api.") && (!req.PublicOnly || req.Header.Get("Authorization") != "") {
+			return nil, errors.New("the scope has granted more than the headers")
+		}
+		return site{"/": to(links...)}.Fetch(ctx, req)
+	})
+	opts := []crawler.Option{
+		crawler.WithScope(anywhere),
+		crawler.WithHeader("X-Key", "secret"),
+		crawler.WithHeaderScope(func(u *url.URL) bool { return u.Host == "api.a.test" }),
+	}
+	inBubble(t, func(r rig) {
+		o := r.crawlFrom([]string{"https://me:password@a.test"}, web, opts...)
+		assert.Empty(r, crawlertest.Events[*crawler.Error](o.Result))
+		assert.ElementsMatch(r, []string{hostA + "/", links[0]}, gotHeader(o))
+
+		o = r.crawlFrom([]string{"http://a.test"}, web, opts...)
+		assert.ElementsMatch(r, []string{"http://a.test/", links[0], links[1]}, gotHeader(o))
+	})
+}
+
+func TestAHeaderThatStaysBehindGetsOneWarning(t *testing.T) {
+	const www = "https://www.a.test"
+	moved := site{hostA + "/": {Status: 301, Redirect: www}, www + "/": to("/1", "/2"), "/1": {}, "/2": {}}
+	key := crawler.WithHeader("X-Key", "secret")
+	inBubble(t, func(r rig) {
+		var log bytes.Buffer
+		assert.Equal(r, []string{hostA + "/"}, gotHeader(r.crawl(moved, key, logged(&log))))
+		assert.Equal(r, 1, strings.Count(log.String(), "\n"))
+		assert.Contains(r, log.String(), www)
+		assert.Contains(r, log.String(), "WithHeaderScope")
+
+		log.Reset()
+		o := r.crawl(moved, key, logged(&log), crawler.WithHeaderScope(func(u *url.URL) bool { return u.Host == "www.a.test" }))
+		assert.Len(r, gotHeader(o), 4)
+		r.crawl(moved, logged(&log))
+		r.crawl(site{"/": to(hostB)}, key, logged(&log), crawler.WithScope(anywhere))
+		assert.Empty(r, log.String())
 	})
 }

@@ -1,8 +1,10 @@
 package crawler_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/http"
 	"net/http/httptest"
 	"slices"
@@ -182,4 +184,9 @@ var refused = page{Err: crawler.Transient(errors.New("connection refused"))}
 // stored runs test under Channel, in virtual time, with a frontier that outlives each run.
 func stored(t *testing.T, test func(r rig, state crawler.Option)) {
 	synctest.Test(t, func(t *testing.T) { test(rig{t, crawler.Channel}, crawler.WithFrontier(frontier.NewMemory())) })
+}
+
+// logged returns an option that logs warnings to log.
+func logged(log *bytes.Buffer) crawler.Option {
+	return crawler.WithLogger(slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelWarn})))
 }

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/cache"
 	"github.com/crawler/crawler/internal/dom"
 	"github.com/crawler/crawler/internal/match"
 	"github.com/crawler/crawler/internal/polite"
@@ -53,6 +54,13 @@ func WithStore(s Store) Option {
 // and [WithTrustSitemaps].
 func WithMaxAge(d time.Duration) Option {
 	return setIf(d >= 0, "WithMaxAge", fmt.Sprintf("%v is negative", d), func(c *config) { c.maxAge = d })
+}
+
+// WithStoreTag says how this crawl fetches its pages, such as "rendered", and stores that
+// with each HTML page. A stored page with another tag is a miss, and is not revalidated.
+// A page with no tag suits every crawl, and a crawl with none takes every page.
+func WithStoreTag(tag string) Option {
+	return set(func(c *config) { c.storeTag = cache.NewTag(tag) })
 }
 
 // WithFrontier keeps the crawl's state in f, so that a later or a simultaneous

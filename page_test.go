@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -249,4 +250,24 @@ func TestALongListingIsNoTrap(t *testing.T) {
 	}))
 	require.NoError(t, o.Err)
 	assert.Len(t, o.URLs(), 5001)
+}
+
+func TestAPageSaysHowItWasRequested(t *testing.T) {
+	inBubble(t, func(r rig) {
+		pages := site{
+			"/":     to("/old"),
+			"/old":  {Status: 301, Redirect: "/next", Delay: time.Second},
+			"/next": {Status: 301, Redirect: "/new"},
+			"/new":  crawlertest.Sequence(page{Status: 500, Delay: time.Second}, page{Delay: 3 * time.Second}),
+		}
+		store := crawler.WithStore(crawler.NewMemoryStore())
+		o := r.crawl(pages, store, crawler.WithDelay(time.Minute))
+		assert.Empty(r, r.page(o, "/").RedirectedFrom)
+		assert.Equal(r, hostA+"/old", r.page(o, "/new").RedirectedFrom)
+		assert.Equal(r, 3*time.Second, r.page(o, "/new").Elapsed)
+
+		replayed := r.page(r.crawl(pages, store), "/new")
+		assert.Equal(r, hostA+"/old", replayed.RedirectedFrom)
+		assert.Zero(r, replayed.Elapsed)
+	})
 }

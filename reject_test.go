@@ -271,3 +271,33 @@ func TestRejectedPageKeepsItsLinksForAShorterPath(t *testing.T) {
 		assert.Contains(r, o.URLs(), hostA+"/y")
 	})
 }
+
+func TestThePageWaitsForALoginOnASlowHost(t *testing.T) {
+	inBubble(t, func(r rig) {
+		var signedIn atomic.Bool
+		web := crawler.FetcherFunc(func(_ context.Context, req *crawler.Request) (*crawler.Response, error) {
+			resp := &crawler.Response{Method: req.Method}
+			switch {
+			case req.URL == hostB+"/robots.txt":
+				resp.Body = []byte("User-agent: *\nCrawl-delay: 5")
+			case req.URL == hostB+"/login":
+				signedIn.Store(true)
+			case req.URL == hostA+"/" && !signedIn.Load():
+				resp.Body = []byte("<p><form method=post action=" + hostB + "/login>")
+			}
+			return resp, nil
+		})
+		o := r.crawl(web, crawler.WithHandler(signIn), crawler.WithScope(anywhere))
+		r.ends(o, "read "+hostB+"/login", "read /")
+		assert.Equal(r, []string{"/", hostB + "/login", "/"}, o.requested())
+	})
+}
+
+func TestThePageDoesNotWaitForALoginPastThePageLimit(t *testing.T) {
+	inBubble(t, func(r rig) {
+		start := time.Now()
+		o := r.crawl(site{"/": {Body: "<p><form method=post action=/login>"}}, crawler.WithHandler(signIn), crawler.WithMaxPages(1))
+		assert.ErrorIs(r, o.Err, crawler.ErrMaxPages)
+		assert.Less(r, time.Since(start), time.Minute)
+	})
+}

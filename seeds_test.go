@@ -1,9 +1,12 @@
 package crawler_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -181,5 +184,57 @@ func TestNoSeedIsTakenBeforeItCanBeKept(t *testing.T) {
 		r := crawlertest.Crawl(ctx, nil, crawler.WithSeeds(seeds), crawler.WithFrontier(&slowStart{Frontier: frontier.NewMemory()}))
 		require.ErrorIs(t, r.Err, context.DeadlineExceeded)
 		assert.Len(t, seeds, 1)
+	})
+}
+
+func TestSeedsOfWithStartAreTrusted(t *testing.T) {
+	inRealTime(t, func(r rig) {
+		s := &formServer{routes: map[string]http.HandlerFunc{"/search": func(w http.ResponseWriter, req *http.Request) {
+			_, _ = io.WriteString(w, req.Header.Get("X-Key"))
+		}}}
+		server := httptest.NewServer(s)
+		defer server.Close()
+		search := post(server.URL+"/search", "q=tea")
+		search.Data = "tea"
+		result := crawlertest.Crawl(r.Context(), nil, crawler.WithStrategy(r.strategy), crawler.WithStart(search), crawler.WithHeader("X-Key", "secret"))
+		require.NoError(r, result.Err)
+		assert.Equal(r, []string{"POST /search q=tea"}, s.requests)
+		read := crawlertest.Events[*crawler.FileRead](result)[0].Page
+		assert.Equal(r, "tea", read.Data)
+		assert.Equal(r, "secret", string(read.Body))
+	})
+}
+
+func TestSeedsOfWithStartGoBeforeThoseOfRun(t *testing.T) {
+	inBubble(t, func(r rig) {
+		o := r.crawl(site{"/": {}}, crawler.WithStart(crawler.Link{URL: hostA, Data: "first"}))
+		r.ends(o, "read /")
+		assert.Equal(r, "first", r.page(o, "/").Data)
+
+		o = r.crawl(site{"/": {}}, crawler.WithStart(crawler.Link{URL: "/relative"}))
+		assert.ErrorContains(r, o.Err, "/relative")
+		assert.Empty(r, o.Requests())
+
+		assert.ErrorIs(r, r.crawlFrom(nil, site{}, crawler.WithStart(crawler.Link{URL: hostA})).Err, crawler.ErrNoPages)
+	})
+}
+
+func TestALateSeedOnAPrivateAddressIsToldTheRemedy(t *testing.T) {
+	server := httptest.NewServer(&formServer{})
+	defer server.Close()
+	inRealTime(t, func(r rig) {
+		result := crawlertest.Crawl(r.Context(), nil, crawler.WithStrategy(r.strategy), given(crawler.Link{URL: server.URL}))
+		assert.ErrorIs(r, result.Err, crawler.ErrPrivateAddress)
+		assert.ErrorContains(r, result.Err, fmt.Sprintf("WithPrivateHosts(%q)", server.Listener.Addr()))
+	})
+}
+
+func TestARunOnAFinishedFrontierSaysSo(t *testing.T) {
+	stored(t, func(r rig, state crawler.Option) {
+		var log bytes.Buffer
+		r.ends(r.crawl(site{"/": {}}, state, logged(&log)), "read /")
+		assert.Empty(r, log.String())
+		r.ends(r.crawl(site{"/": {}}, state, logged(&log)))
+		assert.Contains(r, log.String(), "has finished this crawl")
 	})
 }

@@ -15,9 +15,9 @@ import (
 )
 
 // WithTrustSitemaps lets a sitemap's lastmod say whether a stored page is fresh, whatever
-// [WithMaxAge] says. The page needs no request if its lastmod is surely before its fetch,
-// and is revalidated if not. So is a page that has left the sitemaps. Other pages follow
-// WithMaxAge, whose default becomes 0. It needs [WithStore], and turns on [WithSitemaps].
+// [WithMaxAge] says. The page needs no request if its lastmod is unchanged and surely before
+// its fetch. Otherwise it is revalidated, as is a page that has left the sitemaps. Other pages
+// follow WithMaxAge, whose default becomes 0. It needs [WithStore], and turns on [WithSitemaps].
 //
 // The sitemaps of Run's seeds are read before any page, and before the pauses that a
 // stored frontier remembers. Their first two million URLs count.

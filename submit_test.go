@@ -1,6 +1,7 @@
 package crawler_test
 
 import (
+	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
@@ -83,5 +84,21 @@ func TestWhatCannotBeSubmitted(t *testing.T) {
 		link, err := submit(t, markup, "#x", nil)
 		require.ErrorContains(t, err, want, markup)
 		assert.Zero(t, link)
+	}
+}
+
+// The time for each form must not grow with their number.
+func BenchmarkSubmitEachForm(b *testing.B) {
+	for _, forms := range []int{400, 4000} {
+		b.Run(fmt.Sprint(forms), func(b *testing.B) {
+			p := &crawler.Page{URL: hostA}
+			p.Body = []byte(strings.Repeat(`<div><form method=post><input name=id value=1><button>Add</button></form></div>`, forms))
+			for b.Loop() {
+				for _, form := range p.Find("form") {
+					_, err := form.Submit(nil)
+					require.NoError(b, err)
+				}
+			}
+		})
 	}
 }

@@ -236,3 +236,18 @@ func TestAMissingSitemapGetsOneWarning(t *testing.T) {
 		}
 	})
 }
+
+// A site may date a page by its commit, and publish that only after we have fetched the page.
+func TestALastModThatMovesIsAChangeHoweverEarly(t *testing.T) {
+	eachTrustRig(t, func(r *trustRig) {
+		dated := func(date string) site { return site{"/": {}, "/p": {}, "/sitemap.xml": datedSitemap("/p " + date)} }
+		r.crawl(dated("1999-01-01"))
+		for _, run := range []struct {
+			date      string
+			requested bool
+		}{{"1999-01-01", false}, {"1999-06-01", true}, {"1999-06-01", false}} {
+			paths, _ := r.crawl(dated(run.date))
+			assert.Equal(r, run.requested, slices.Contains(paths, "/p"), run.date)
+		}
+	})
+}

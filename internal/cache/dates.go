@@ -120,20 +120,11 @@ func TakeListing(header http.Header) Listing {
 	return l
 }
 
-// AddNote is [AddListing] for a caller that keeps no lastmod.
-func (d *Dates) AddNote(header http.Header, url string) {
-	AddListing(header, Listing{Listed: d.Listing(url, url).Listed})
-}
-
-// TakeListed is [TakeListing] for a caller that keeps no lastmod.
-func TakeListed(header http.Header) (wasListed bool) { return TakeListing(header).Listed }
-
 // A Copy describes a stored page.
 type Copy struct {
 	Header    http.Header
 	FetchedAt time.Time
 	Listing   Listing
-	WasListed bool // It stands for Listing.Listed, for a caller that keeps no lastmod.
 }
 
 // IsFresh is the function [IsFresh], except where the sitemaps know better. linkedAs is
@@ -143,14 +134,13 @@ func (d *Dates) IsFresh(url, linkedAs string, c Copy, maxAge time.Duration) bool
 		return IsFresh(c.FetchedAt, maxAge)
 	}
 	date, listed := d.lookUpEither(url, linkedAs)
-	wasListed := c.Listing.Listed || c.WasListed
 	switch {
 	case listed && date != undated:
 		// An early date is not enough. A site may give the time of an edit, such as
 		// a commit's, and publish that edit only after we have fetched the page.
 		hasMoved := c.Listing.LastMod != "" && c.Listing.LastMod != formatDate(date)
 		return !hasMoved && date <= c.asOf().UnixMilli()
-	case !listed && wasListed: // It has left the sitemaps, so it may have left the site.
+	case !listed && c.Listing.Listed: // It has left the sitemaps, so it may have left the site.
 		return false
 	}
 	return IsFresh(c.FetchedAt, maxAge)

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 )
@@ -15,6 +16,7 @@ const (
 	// MarkHeader holds a Mark.
 	MarkHeader = "Crawler-Mark"
 	varyHeader = "Crawler-Vary"
+	tagHeader  = "Crawler-Tag"
 )
 
 // A Mark says that a stored page is not simply a good copy. The zero value says that it is.
@@ -67,6 +69,30 @@ func TakeNotes(header http.Header, url string, request func() (http.Header, erro
 		Rejected: slices.Contains(words, "rejected"),
 	}
 	return mark, len(vary) == 0 || vary[0] == fingerprint(url, vary[1:], request)
+}
+
+// A Tag says how a page was fetched, such as by a browser. It is "" if nobody has said.
+type Tag string
+
+// NewTag returns the Tag with this name, in a form that any header can hold.
+func NewTag(name string) Tag { return Tag(url.PathEscape(name)) }
+
+// Accepts reports whether a crawl with the tag t may use a copy with the tag stored.
+func (t Tag) Accepts(stored Tag) bool { return t == "" || stored == "" || t == stored }
+
+// AddTag replaces the Tag in the header of a page that is about to be stored.
+func AddTag(header http.Header, tag Tag) {
+	header.Del(tagHeader)
+	if tag != "" {
+		header.Set(tagHeader, string(tag))
+	}
+}
+
+// TakeTag removes the Tag from the header of a stored page, and returns it.
+func TakeTag(header http.Header) Tag {
+	tag := Tag(header.Get(tagHeader))
+	header.Del(tagHeader)
+	return tag
 }
 
 // varyNames returns the request headers that a response depends on. Bodies are

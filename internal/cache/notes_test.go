@@ -52,3 +52,20 @@ func TestStoredNotesKeepTheirMeaning(t *testing.T) {
 		})
 	}
 }
+
+// testdata/tag is a saved folder whose page has the tag "rendered". It too is never written again.
+func TestStoredTagKeepsItsMeaning(t *testing.T) {
+	for tag, want := range map[string]string{"rendered": "<p>stored", "": "<p>stored", "plain": "<p>live"} {
+		dir := t.TempDir()
+		require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/tag")))
+		store, err := crawler.OpenDirStore(dir)
+		require.NoError(t, err)
+		r := crawlertest.Crawl(t.Context(), []string{"https://a.test/rendered"},
+			crawler.WithStore(store), crawler.WithStoreTag(tag), crawler.WithFetcher(crawlertest.Site{"/rendered": {Body: "<p>live"}}))
+		require.NoError(t, store.Close())
+		require.NoError(t, r.Err)
+		page := crawlertest.Events[*crawler.FileRead](r)[0].Page
+		assert.Equal(t, want, string(page.Body), tag)
+		assert.NotContains(t, page.Header, "Crawler-Tag", tag)
+	}
+}

@@ -2,7 +2,6 @@ package route
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -25,36 +24,36 @@ func ToSitemaps(root string, listed []string) (Edges, error) {
 		path = Path{Parent: root, From: root, Guessed: true}
 		listed = []string{"/sitemap.xml"}
 	}
-	list, err := resolveEntries(root, ReadSitemap, listed)
-	return Edges{Trail: Trail{Path: path}, List: list}, err
+	var entries []sitemap.Entry
+	for _, ref := range listed {
+		entries = append(entries, sitemap.Entry{Ref: ref})
+	}
+	entries, err := sitemap.Resolve(root, entries)
+	return Edges{Trail: Trail{Path: path}, List: edgesTo(entries, ReadSitemap)}, err
 }
 
 // FromSitemap returns the edges to the entries of the sitemap of g. With an
 // error, it still returns the entries that it could read.
 func (r *Router) FromSitemap(g Goal, body []byte) (Edges, error) {
-	parse := sitemap.Parse
-	if r.rules.Dates != nil {
-		parse = sitemap.ParseDated
-	}
-	s, err := parse(body)
+	s, err := sitemap.Parse(body)
 	edges := Edges{Trail: Trail{Path: Path{Parent: g.URL, From: g.Path.From}}}
-	var badEntries error
-	switch {
-	case !s.IsIndex:
-		edges.List, badEntries = resolveEntries(g.URL, Fetch, s.Refs)
-		edges.List = r.inSeedsScope(g.Path.From, edges.List)
-		r.noteDates(g, edges.List, s.Dates)
-	case g.Path.Nesting == sitemap.MaxNesting:
-		err = sitemap.ErrTooDeep
-	default:
+	if s.IsIndex && g.Path.Nesting == sitemap.MaxNesting {
+		return edges, sitemap.ErrTooDeep
+	}
+
+	entries, badEntries := sitemap.Resolve(g.URL, s.Entries)
+	if s.IsIndex {
 		edges.Trail.Path.Nesting = g.Path.Nesting + 1
-		edges.List, badEntries = resolveEntries(g.URL, ReadSitemap, s.Refs)
+		edges.List = edgesTo(entries, ReadSitemap)
+	} else {
+		edges.List = r.inSeedsScope(g.Path.From, edgesTo(entries, Fetch))
+		r.noteDates(g, edges.List, entries)
 	}
 	return edges, cmp.Or(err, badEntries)
 }
 
 // noteDates takes a sitemap's word only for the site that named it.
-func (r *Router) noteDates(g Goal, entries []Edge, dates []sitemap.Dated) {
+func (r *Router) noteDates(g Goal, followed []Edge, entries []sitemap.Entry) {
 	if r.rules.Dates == nil {
 		return
 	}
@@ -62,16 +61,15 @@ func (r *Router) noteDates(g Goal, entries []Edge, dates []sitemap.Dated) {
 	isOwn := func(url string) bool {
 		return weburl.Site(weburl.Host(url)) == site || r.rules.Scope.from(g.Path.From)(url)
 	}
-	for _, entry := range entries {
-		if isOwn(entry.URL) {
-			r.rules.Dates.List(entry.URL)
+	for _, edge := range followed {
+		if isOwn(edge.URL) {
+			r.rules.Dates.List(edge.URL)
 		}
 	}
-	base := entryBase(g.URL)
-	for _, dated := range dates {
-		if url, err := base.Resolve(dated.Ref); err == nil && isOwn(url) {
-			latest, valid := sitemap.Latest(dated.LastMod)
-			r.rules.Dates.Note(r.rules.Normalize.Apply(url), latest, valid)
+	for _, entry := range entries {
+		if entry.LastMod != "" && isOwn(entry.URL) {
+			latest, valid := sitemap.Latest(entry.LastMod)
+			r.rules.Dates.Note(r.rules.Normalize.Apply(entry.URL), latest, valid)
 		}
 	}
 }
@@ -106,33 +104,11 @@ func (r *Router) FromSeedSitemap(g Goal, body []byte, asPage Edges) (Edges, erro
 	return edges, err
 }
 
-// Entries must be absolute. A relative one is forgiven, but it starts from the
-// root. Otherwise a long sitemap URL would be copied into every entry.
-func entryBase(sitemapURL string) weburl.Base {
-	return weburl.NewBase(weburl.Origin(sitemapURL)+"/", nil)
-}
-
-func resolveEntries(sitemapURL string, action Action, refs []string) (edges []Edge, _ error) {
-	base := entryBase(sitemapURL)
-	var bad []string
-	for _, ref := range refs {
-		if url, err := base.Resolve(ref); err == nil {
-			edges = append(edges, Edge{Action: action, URL: url, Cost: SameDepth})
-		} else if !namesNoPage(ref) {
-			bad = append(bad, ref)
-		}
+func edgesTo(entries []sitemap.Entry, action Action) (edges []Edge) {
+	for _, entry := range entries {
+		edges = append(edges, Edge{Action: action, URL: entry.URL, Cost: SameDepth})
 	}
-	if bad != nil {
-		return edges, fmt.Errorf("the entry %.200q is not an http or https URL (%d of %d are not)", weburl.Redact(bad[0]), len(bad), len(refs))
-	}
-	return edges, nil
-}
-
-// namesNoPage reports whether ref is plainly not meant as a web page, so that
-// nothing is lost by passing over it.
-func namesNoPage(ref string) bool {
-	scheme, _, _ := strings.Cut(strings.ToLower(ref), ":")
-	return slices.Contains([]string{"file", "ftp", "mailto", "tel", "javascript"}, scheme)
+	return edges
 }
 
 // inSeedsScope keeps the entries that a seed could link to. That seed is on the

@@ -38,7 +38,7 @@ func TestLatest(t *testing.T) {
 }
 
 func TestEachDateGoesWithItsEntry(t *testing.T) {
-	s, err := sitemap.ParseDated([]byte(`<urlset><lastmod>1999</lastmod>
+	s, err := sitemap.Parse([]byte(`<urlset><lastmod>1999</lastmod>
 		<url><loc>/a</loc><lastmod> 2001 </lastmod></url>
 		<url><loc>/none</loc></url>
 		<url><LastMod><![CDATA[2002]]></LastMod><loc>/b</loc><image:image><image:lastmod>1999</image:lastmod></image:image></url>
@@ -46,8 +46,8 @@ func TestEachDateGoesWithItsEntry(t *testing.T) {
 		<url><loc>/twice</loc><lastmod>2003</lastmod><lastmod>2004</lastmod></url>
 		<url><lastmod>2005<loc>/unclosed</loc></url></urlset>`))
 	require.NoError(t, err)
-	assert.Equal(t, []sitemap.Dated{
-		{Ref: "/a", LastMod: "2001"}, {Ref: "/b", LastMod: "2002"}, {Ref: "/twice", LastMod: "2003 2004"}, {Ref: "/unclosed", LastMod: "2005"},
-	}, s.Dates)
-	assert.Len(t, s.Refs, 6)
+	assert.Equal(t, []sitemap.Entry{
+		{Ref: "/a", LastMod: "2001"}, {Ref: "/none"}, {Ref: "/b", LastMod: "2002"}, {Ref: "/empty"},
+		{Ref: "/twice", LastMod: "2003 2004"}, {Ref: "/unclosed", LastMod: "2005"},
+	}, s.Entries)
 }

@@ -33,10 +33,9 @@ var (
 	ErrTooDeep    = fmt.Errorf("sitemap indexes are nested more than %d deep", MaxNesting)
 )
 
-// A Sitemap lists references to pages or, if it is an index, to sitemaps.
+// A Sitemap lists pages or, if it is an index, sitemaps.
 type Sitemap struct {
-	Refs    []string
-	Dates   []Dated
+	Entries []Entry
 	IsIndex bool
 }
 
@@ -45,13 +44,6 @@ const gzipMagic = "\x1f\x8b"
 // Parse reads a sitemap. If any entry may be lost, it returns an error together
 // with the entries that it could read.
 func Parse(body []byte) (Sitemap, error) {
-	s, err := ParseDated(body)
-	s.Dates = nil
-	return s, err
-}
-
-// ParseDated is like Parse, but also returns the entries' dates.
-func ParseDated(body []byte) (Sitemap, error) {
 	var unread error
 	if bytes.HasPrefix(body, []byte(gzipMagic)) {
 		zipped := &gzipMembers{rest: bytes.NewBuffer(body)}
@@ -97,12 +89,12 @@ func parseLines(body []byte) (s Sitemap, err error) {
 		switch {
 		case line == "" || line[0] == '#':
 		case isURL(line):
-			s.Refs = append(s.Refs, line)
+			s.Entries = append(s.Entries, Entry{Ref: line})
 		case err == nil: // Only the first fault is reported.
 			err = fmt.Errorf("sitemap has a line that is not an http or https URL: %.100q", line)
 		}
 	}
-	if len(s.Refs) == 0 && len(body) > 0 {
+	if len(s.Entries) == 0 && len(body) > 0 {
 		return s, ErrNotSitemap
 	}
 	return s, err
@@ -129,8 +121,8 @@ func Is(body []byte) bool {
 		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
 	}
 	s, err := parseLines(head)
-	isProse := func(line string) bool { return strings.ContainsAny(line, " \t<") }
-	return err == nil && len(s.Refs) > 0 && !slices.ContainsFunc(s.Refs, isProse)
+	isProse := func(line Entry) bool { return strings.ContainsAny(line.Ref, " \t<") }
+	return err == nil && len(s.Entries) > 0 && !slices.ContainsFunc(s.Entries, isProse)
 }
 
 // gzipMembers unzips one gzip stream after another, and leaves whatever follows

@@ -43,7 +43,8 @@ func TestEveryFormGivesTheSameURLs(t *testing.T) {
 	} {
 		got, err := sitemap.Parse([]byte(body))
 		require.NoError(t, err, name)
-		assert.Equal(t, sitemap.Sitemap{Refs: []string{"http://a.test/é?a&b", "http://a.test/2"}}, got, name)
+		assert.Equal(t, []string{"http://a.test/é?a&b", "http://a.test/2"}, refs(got), name)
+		assert.False(t, got.IsIndex, name)
 	}
 }
 
@@ -56,7 +57,7 @@ func TestFaults(t *testing.T) {
 	start, _, _ := strings.Cut(urlset, "<lastmod>")
 	got, err := sitemap.Parse([]byte(start))
 	assert.ErrorContains(t, err, "cut short")
-	assert.Len(t, got.Refs, 1)
+	assert.Len(t, refs(got), 1)
 
 	megabyte := zipped(t, strings.Repeat(" ", 1<<20))
 	_, err = sitemap.Parse([]byte(strings.Repeat(megabyte, 1000)))
@@ -94,12 +95,13 @@ func TestFeedsAndSloppyXML(t *testing.T) {
 	} {
 		got, err := sitemap.Parse(body)
 		require.NoError(t, err, name)
-		assert.Equal(t, sitemap.Sitemap{Refs: bothURLs}, got, name)
+		assert.Equal(t, bothURLs, refs(got), name)
+		assert.False(t, got.IsIndex, name)
 		assert.True(t, sitemap.Is(body), name)
 	}
 	got, err := sitemap.Parse([]byte("<b>Warning</b>: no cache\n" + plain))
 	require.NoError(t, err)
-	assert.Equal(t, bothURLs, got.Refs)
+	assert.Equal(t, bothURLs, refs(got))
 }
 
 func TestNoEntryIsLostInSilence(t *testing.T) {
@@ -116,7 +118,7 @@ func TestNoEntryIsLostInSilence(t *testing.T) {
 		got, err := sitemap.Parse(body)
 		require.Error(t, err, name)
 		assert.NotErrorIs(t, err, sitemap.ErrNotSitemap, name)
-		assert.Equal(t, bothURLs, got.Refs, name)
+		assert.Equal(t, bothURLs, refs(got), name)
 	}
 }
 
@@ -138,9 +140,16 @@ func FuzzParse(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
 		got, err := sitemap.Parse(body)
-		for _, ref := range got.Refs {
+		for _, ref := range refs(got) {
 			require.NotEmpty(t, ref, "with error %v", err)
 			require.Equal(t, strings.TrimSpace(ref), ref)
 		}
 	})
+}
+
+func refs(s sitemap.Sitemap) (list []string) {
+	for _, entry := range s.Entries {
+		list = append(list, entry.Ref)
+	}
+	return list
 }

@@ -85,18 +85,18 @@ type xmlReader struct {
 	dialect
 	root, prefix, base string
 
-	refs   []string
-	dates  []Dated
-	fault  error // It is the first sign that an entry may be lost.
-	closed bool  // The root element has ended, and no entry has started since.
+	entries []Entry
+	fault   error // It is the first sign that an entry may be lost.
+	closed  bool  // The root element has ended, and no entry has started since.
 
 	inEntry, hasLink bool
-	firstRef         int // It is the place in refs where this entry begins.
+	first            int // The place in entries where those of this element begin.
 	entryBase, guid  string
 	lastMod          []byte
 	skipping         string // The open element whose links are not the entry's own.
 	reading          string // The open element whose text is a URL or a date.
 	text             []byte
+	details          details
 }
 
 // read collects the entries in what follows the root's start tag.
@@ -116,7 +116,7 @@ func (r *xmlReader) read(body []byte) (Sitemap, error) {
 	if !r.closed {
 		r.note(fmt.Errorf("it has no </%s>", r.root))
 	}
-	return Sitemap{Refs: r.refs, Dates: r.dates, IsIndex: r.entry == "sitemap"}, r.fault
+	return Sitemap{Entries: r.entries, IsIndex: r.entry == "sitemap"}, r.fault
 }
 
 // readUntilError returns the decoder's first error, which is io.EOF at the end, and where it came.
@@ -134,6 +134,8 @@ func (r *xmlReader) readUntilError(body []byte) (offset int, _ error) {
 		case xml.CharData:
 			if r.reading != "" {
 				r.text = append(r.text, token...)
+			} else {
+				r.details.addText(token)
 			}
 		}
 	}
@@ -186,10 +188,13 @@ func (r *xmlReader) start(e xml.StartElement) {
 	case name == r.link, isDate, isPermalink:
 		r.reading = name
 		r.text = r.text[:0]
+	case r.inEntry:
+		r.details.start(name, e)
 	}
 }
 
 func (r *xmlReader) end(tag xml.Name) {
+	r.details.end(tag)
 	name := r.ownName(tag)
 	switch {
 	case name == "":
@@ -229,21 +234,23 @@ func (r *xmlReader) endEntry() {
 	case !r.isFeed:
 		r.note(fmt.Errorf("a <%s> has no <loc>", r.entry))
 	}
-	if lastMod := string(bytes.TrimSpace(r.lastMod)); lastMod != "" {
-		for _, ref := range r.refs[r.firstRef:] {
-			r.dates = append(r.dates, Dated{ref, lastMod})
-		}
+	described := r.details.entry()
+	described.LastMod = string(bytes.TrimSpace(r.lastMod))
+	for i := r.first; i < len(r.entries); i++ {
+		described.Ref = r.entries[i].Ref
+		r.entries[i] = described
 	}
+	r.details = details{}
 	r.inEntry = false
 	r.hasLink = false
-	r.firstRef = len(r.refs)
+	r.first = len(r.entries)
 	r.guid = ""
 	r.lastMod = r.lastMod[:0]
 	r.skipping = ""
 }
 
 func (r *xmlReader) add(ref string) {
-	r.refs = append(r.refs, ref)
+	r.entries = append(r.entries, Entry{Ref: ref})
 	r.hasLink = true
 }
 
