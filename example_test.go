@@ -16,6 +16,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing/fstest"
+	"time"
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/crawlertest"
@@ -185,6 +186,86 @@ func ExamplePage_Select() {
 		fmt.Println(parts[0].Text(), parts[1].URL("href"))
 	}
 	// Output: Tea https://shop.test/tea/green
+}
+
+func ExamplePage_Find() {
+	c, err := crawler.New(crawler.WithFetcher(exampleShop))
+	if err != nil {
+		log.Fatal(err)
+	}
+	for page, err := range c.Pages(context.Background(), "https://shop.test/tea/") {
+		if err != nil {
+			continue
+		}
+		if price := page.Find("b").First().Text(); price != "" {
+			fmt.Println(page.Find("h1").First().Text(), "costs", price)
+		}
+	}
+	// Output: Green tea costs $4
+}
+
+// A list names each product's price, and the product's own page has the rest.
+func ExampleRoute() {
+	site := crawlertest.Site{
+		"/teas":        {Body: `<li><a href="/green">Green</a> <b>$4</b></li> <a href="/about">About</a> <a rel="next" href="/teas?page=2">More</a>`},
+		"/teas?page=2": {Body: `<li><a href="/black">Black</a> <b>$3</b></li>`},
+		"/green":       {Body: `<h1>Sencha</h1>`},
+		"/black":       {Body: `<h1>Assam</h1>`},
+	}
+
+	type offer struct{ Price string }
+	const list = crawler.Route[int]("list") // Its value is the page's number.
+	const product = crawler.Route[offer]("product")
+
+	readList := func(_ context.Context, page *crawler.Page, number int) error {
+		for _, row := range page.Find("li") {
+			href := row.Find("a").First().URL("href")
+			page.Links = append(page.Links, product.Link(href, offer{Price: row.Find("b").First().Text()}))
+		}
+		for _, next := range page.Find("a[rel=next]") {
+			page.Links = append(page.Links, list.Link(next.URL("href"), number+1))
+		}
+		return nil
+	}
+	readProduct := func(_ context.Context, page *crawler.Page, o offer) error {
+		fmt.Println(page.Find("h1").First().Text(), "costs", o.Price)
+		return nil
+	}
+	opts := []crawler.Option{list.Handle(readList), product.Handle(readProduct), crawler.WithStart(list.Link("https://shop.test/teas", 1))}
+
+	c, err := crawler.New(append(opts, crawler.WithFetcher(site))...)
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, err := range c.Pages(context.Background()) {
+		if err != nil {
+			log.Print(err)
+		}
+	}
+	// Unordered output:
+	// Sencha costs $4
+	// Assam costs $3
+}
+
+func ExamplePage_Entries() {
+	site := crawlertest.Site{"/feed": {Body: `<rss><channel>
+		<item><title>New teas</title><link>/news/1</link><pubDate>Mon, 02 Mar 2026 10:00:00 GMT</pubDate></item>
+	</channel></rss>`}}
+	printEntries := func(_ context.Context, page *crawler.Page) error {
+		entries, err := page.Entries()
+		for _, entry := range entries {
+			fmt.Println(entry.Modified.Format(time.DateOnly), entry.Title, entry.URL)
+		}
+		return err
+	}
+	c, err := crawler.New(crawler.WithFetcher(site), crawler.WithHandler(printEntries), crawler.WithMaxDepth(0))
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := c.Run(context.Background(), "https://shop.test/feed"); err != nil {
+		log.Fatal(err)
+	}
+	// Output: 2026-03-02 New teas https://shop.test/news/1
 }
 
 func ExampleStrategy() {

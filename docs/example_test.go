@@ -65,11 +65,7 @@ func Example_events() {
 func Example_fromColly() {
 	ctx := context.Background()
 	printHeadings := func(_ context.Context, page *crawler.Page) error {
-		headings, err := page.Select("h1")
-		if err != nil {
-			return &crawler.Error{Err: err} // this page alone
-		}
-		for _, h := range headings {
+		for _, h := range page.Find("h1") {
 			fmt.Println(page.URL, h.Text())
 		}
 		return nil
@@ -145,7 +141,8 @@ func Example_redirectToLogin() {
 
 	web := &crawler.HTTPFetcher{} // The crawl and the login share its cookies.
 	logIn := func(ctx context.Context, r *crawler.Redirected) error {
-		if to, _, _ := strings.Cut(r.To, "?"); to != loginURL { // The query may name the page to go back to.
+		to, _, _ := strings.Cut(r.To, "?") // The query may name the page to go back to.
+		if to != loginURL {
 			return nil
 		}
 		header := http.Header{"Content-Type": {"application/x-www-form-urlencoded"}}

@@ -55,10 +55,10 @@ func prices(ctx context.Context, out io.Writer, seed string, opts ...crawler.Opt
 func isCart(link crawler.Link) bool { return strings.HasSuffix(link.URL, "/cart") }
 
 func printPrice(out io.Writer, page *crawler.Page) error {
-	found, err := page.Select("h1, .price")
-	if err != nil || len(found) != 2 {
-		return err
+	price := page.Find(".price").First().Text()
+	if price == "" {
+		return nil
 	}
-	_, err = fmt.Fprintln(out, found[0].Text(), "costs", found[1].Text())
+	_, err := fmt.Fprintln(out, page.Find("h1").First().Text(), "costs", price)
 	return err
 }
