@@ -73,21 +73,15 @@ func WithFrontier(f frontier.Frontier) Option {
 	return setIf(f != nil, "WithFrontier", "the frontier is nil", func(c *config) { c.frontier = f })
 }
 
-// WithHandler calls handle for each page, before its events. It is repeatable.
-// A page's handlers run in the order given, while other pages' run at the same
-// time. They finish before the page counts as done, so a crash can repeat a
-// call but not lose one. They may edit [Page.Links].
+// WithHandler calls handle for each page, before its events. It is repeatable. A page's
+// handlers run in the order given, while other pages' run at the same time. They may edit
+// [Page.Links]. They finish before the page counts as done, so a crash can repeat a call
+// but not lose one.
 //
-// Returning an [*Error], or an error that wraps one, fails that page alone: set
-// its Err, and the crawler fills in the rest. Later handlers do not see the
-// page, and its links are still followed. Any other error ends the run.
-//
-// If that Err is marked by [Transient], the URL is fetched again, within
-// [WithRetries], and the store does not keep the rejected copy. Only the links
-// that the handlers have added are followed meanwhile. An urgent one, such as a
-// login form, is answered before the next attempt. It is sent even if the same form
-// was sent before the page was requested, so a session may expire many times. If the
-// answer to that form is rejected too, it leads to no further login.
+// An [*Error] fails that page alone: set its Err, and the crawler fills in the rest. Later
+// handlers do not see the page, and its links are still followed. If that Err is marked by
+// [Transient], the page is not stored but fetched again, within [WithRetries], and only the links
+// that the handlers added are followed meanwhile; see [Link.Urgent]. Any other error ends the run.
 func WithHandler(handle func(context.Context, *Page) error) Option {
 	return setIf(handle != nil, "WithHandler", "the handler is nil", func(c *config) { c.handlers = append(c.handlers, handle) })
 }
