@@ -25,7 +25,8 @@ func drawTimeline(trials []*watchedTrial) []byte {
 	tick := time.Duration(math.Round(tickStep(float64(longest))))
 
 	for i, t := range trials {
-		y, class := top+float64(i)*(heading+rows+gap)+heading, t.strategy.String()
+		y := top + float64(i)*(heading+rows+gap) + heading
+		class := t.strategy.String()
 		for d := time.Duration(0); d <= longest; d += tick {
 			p.line("", x(d), y, x(d), y+rows)
 			if i == len(trials)-1 {
@@ -48,7 +49,8 @@ func drawTimeline(trials []*watchedTrial) []byte {
 		for _, req := range t.recorder.Requests() {
 			row := t.madeBy[req.URL][drawn[req.URL]]
 			drawn[req.URL]++
-			y, start := y+float64(row)*rowHeight, x(req.Start.Sub(t.start))
+			y := y + float64(row)*rowHeight
+			start := x(req.Start.Sub(t.start))
 			// Only under Mutex does a URL have a goroutine from the moment it is found.
 			if found, ok := t.found[req.URL]; ok && found.Before(req.Start) && t.strategy == crawler.Mutex {
 				p.bar(class+" waiting", x(found.Sub(t.start)), start, y, rowHeight*0.8, req.URL)
@@ -99,7 +101,8 @@ func drawSweep(steps []step) []byte {
 	p.line("knee", x(at), top, x(at), bottom)
 
 	plot := func(name string, legendX float64, rate func(step) float64) {
-		class, points := strings.ToLower(name), ""
+		class := strings.ToLower(name)
+		points := ""
 		for i, s := range steps {
 			points += fmt.Sprintf("%.1f,%.1f ", x(i), y(rate(s)))
 			p.addf(`<circle class="%s" cx="%.1f" cy="%.1f" r="3.5"/>`, class, x(i), y(rate(s)))

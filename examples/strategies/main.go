@@ -33,7 +33,8 @@ func main() {
 	flag.StringVar(&s.timeline, "timeline", "", "draw every request in this SVG `file`")
 	flag.StringVar(&s.sweep, "sweep", "", "double the concurrency up to its limit, and plot the throughput in this SVG `file`")
 	flag.Parse()
-	if s.url = flag.Arg(0); flag.NArg() > 1 {
+	s.url = flag.Arg(0)
+	if flag.NArg() > 1 {
 		fmt.Fprintln(os.Stderr, "usage: strategies [flags] [URL]")
 		os.Exit(2)
 	}
@@ -59,7 +60,8 @@ func run(ctx context.Context, out io.Writer, s settings) error {
 	if s.sweep != "" {
 		s.pages = cmp.Or(s.pages, 200)
 	}
-	s.concurrency, s.pages = cmp.Or(s.concurrency, 4), cmp.Or(s.pages, 48)
+	s.concurrency = cmp.Or(s.concurrency, 4)
+	s.pages = cmp.Or(s.pages, 48)
 
 	if s.url == "" {
 		server := httptest.NewServer(newSite(s.pages))

@@ -7,7 +7,8 @@ import "fmt"
 // empty and no worker is busy.
 func Crawl(url string, fetcher Fetcher) {
 	const workers = 3
-	jobs, reports := make(chan string), make(chan []string)
+	jobs := make(chan string)
+	reports := make(chan []string)
 	defer close(jobs) // This ends the workers.
 	for range workers {
 		go func() {
@@ -19,7 +20,8 @@ func Crawl(url string, fetcher Fetcher) {
 	}
 
 	seen := map[string]bool{url: true}
-	queue, busy := []string{url}, 0
+	queue := []string{url}
+	busy := 0
 	for len(queue) > 0 || busy > 0 {
 		if len(queue) > 0 && busy < workers {
 			jobs <- queue[0]
