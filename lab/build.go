@@ -30,12 +30,13 @@ func newWorkspace() (workspace, error) {
 	if err != nil {
 		return workspace{}, err
 	}
-	w := workspace{}
-	if w.dir, err = filepath.Abs(dir); err == nil {
-		err = w.writeModule()
-	}
+	absolute, err := filepath.Abs(dir)
 	if err != nil {
-		return w, errors.Join(err, os.RemoveAll(dir))
+		return workspace{}, errors.Join(err, os.RemoveAll(dir))
+	}
+	w := workspace{dir: absolute}
+	if err := w.writeModule(); err != nil {
+		return workspace{}, errors.Join(err, w.remove())
 	}
 	return w, nil
 }

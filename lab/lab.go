@@ -1,15 +1,17 @@
 // Package lab grades a student's concurrent web crawler: the exercise from the Go
 // tour and from MIT 6.824.
 //
-// The student writes one file of package main with one of these functions, and
-// either course's Fetcher interface:
+// The student writes one file. If it crawls from the tour's URL, https://golang.org/,
+// its main is run, with the lab's sites in place of its own. Any other file needs one
+// of these functions, with either course's Fetcher interface:
 //
 //	func Crawl(url string, fetcher Fetcher)
 //	func Crawl(url string, depth int, fetcher Fetcher)
 //
-// [Grade] runs it on small sites, under many orders of its goroutines, and
-// reports each kind of fault with an order that shows it. A pass is evidence, and
-// no proof. The command crawllab does the same from a shell.
+// [Grade] runs it on small sites, under many orders of its goroutines. It gives a
+// level, and reports each kind of fault with an order that shows it. A pass is
+// evidence, and no proof. [Play] lets the student choose the order. The command
+// crawllab does both from a shell.
 //
 // Grading needs the go command. It is no sandbox: the student's code runs with
 // all the rights of the caller.
@@ -22,22 +24,21 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/crawler/crawler/lab/internal/rewrite"
-	"github.com/crawler/crawler/lab/internal/trial"
 )
 
 // Options change how a file is graded. The zero value is the usual way.
 type Options struct {
-	// AllowSerial passes a crawler that fetches one page at a time.
+	// AllowSerial passes a crawler that fetches one page at a time: level 3 counts as met.
 	AllowSerial bool
 	// Seed picks the random schedules. The same seed tries the same ones.
 	Seed uint64
 	// Replay is the Schedule of a Fault. If it is set, only that schedule is run.
 	Replay string
+	// Level is the [Report.Level] that is asked for, from 1 to 5, and the text says if it
+	// was missed. If it is zero, fetching past the depth is a note and not a fault.
+	Level int
 }
 
 //go:embed starter.txt
@@ -46,10 +47,25 @@ var starter string
 // Starter returns a file for a student to begin with. It runs, but does not pass.
 func Starter() string { return starter }
 
-// Grade grades the Go file with the given name. The crawler passes if the report
-// has no faults. An error means that the file could not be graded: for example,
-// it does not compile, or it has no Crawl.
-func Grade(ctx context.Context, name string, options Options) (report *Report, err error) {
+// Grade grades the Go file with the given name. An error means that the file could
+// not be graded: for example, it does not compile, or it has no crawler to run.
+func Grade(ctx context.Context, name string, options Options) (*Report, error) {
+	s, err := open(ctx, name, options)
+	if err != nil {
+		return nil, err
+	}
+	report, err := s.grade(ctx)
+	if err := errors.Join(err, s.work.remove()); err != nil {
+		return nil, err
+	}
+	return report, nil
+}
+
+// open reads and checks a file. The caller must remove the submission's workspace.
+func open(ctx context.Context, name string, options Options) (*submission, error) {
+	if options.Level < 0 || options.Level > topLevel {
+		return nil, fmt.Errorf("there is no level %d: the levels go from 1 to %d", options.Level, topLevel)
+	}
 	source, err := readSource(name)
 	if err != nil {
 		return nil, err
@@ -58,25 +74,12 @@ func Grade(ctx context.Context, name string, options Options) (report *Report, e
 	if err != nil {
 		return nil, err
 	}
-	defer func() { err = errors.Join(err, work.remove()) }()
-	file, err := rewrite.Load(name, source, func(paths []string) (map[string]string, error) { return work.exports(ctx, paths) })
+	exports := func(paths []string) (map[string]string, error) { return work.exports(ctx, paths) }
+	file, err := rewrite.Load(name, source, exports)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, work.remove())
 	}
-	g := &grading{work: work, file: file, options: options, report: newReport(name, source, file.HasDepth)}
-	if options.Replay != "" {
-		err = g.replay(ctx)
-	} else {
-		err = g.grade(ctx)
-	}
-	if ctx.Err() != nil { // Children that were stopped must not be taken for the student's faults.
-		return nil, ctx.Err()
-	}
-	if err != nil {
-		return nil, err
-	}
-	g.finish()
-	return g.report, nil
+	return &submission{name: name, source: source, options: options, work: work, file: file}, nil
 }
 
 func readSource(name string) ([]byte, error) {
@@ -90,76 +93,4 @@ func readSource(name string) ([]byte, error) {
 		err = fmt.Errorf("%s is over 1 MiB, which is too large to grade", name)
 	}
 	return source, errors.Join(err, file.Close())
-}
-
-// A grading is one call of Grade.
-type grading struct {
-	work    workspace
-	file    *rewrite.File
-	options Options
-	report  *Report
-
-	findings []trial.Finding // There is at most one of each kind.
-	overlap  bool            // Two fetches ran at once in some schedule.
-}
-
-func (g *grading) grade(ctx context.Context) error {
-	sites := trial.Sites(g.file.HasDepth)
-	var detector raceDetector
-	var group errgroup.Group
-	group.Go(func() (err error) {
-		detector, err = g.buildRaceDetector(ctx)
-		return err
-	})
-	group.Go(func() error { return g.explore(ctx, sites) })
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return g.findRaces(ctx, detector, sites)
-}
-
-func (g *grading) replay(ctx context.Context) error {
-	schedule, err := trial.ParseSchedule(g.options.Replay, g.file.HasDepth)
-	if err != nil {
-		return err
-	}
-	g.report.replayed = true
-	if schedule.Free {
-		detector, err := g.buildRaceDetector(ctx)
-		if err != nil {
-			return err
-		}
-		if detector.missing != "" {
-			return errors.New(detector.missing)
-		}
-		site, _ := trial.Find(schedule.Site, g.file.HasDepth)
-		return g.findRaces(ctx, detector, slices.Repeat([]trial.Site{site}, 4))
-	}
-	program, err := g.work.build(ctx, "scheduled", g.file.Scheduled())
-	if err != nil {
-		return err
-	}
-	_, err = g.runJob(ctx, program, trial.Job{Schedule: schedule, Replay: true})
-	return err
-}
-
-func (g *grading) has(kind string) bool {
-	return slices.ContainsFunc(g.findings, func(f trial.Finding) bool { return f.Kind == kind })
-}
-
-func (g *grading) add(finding trial.Finding) {
-	if !g.has(finding.Kind) {
-		g.findings = append(g.findings, finding)
-	}
-}
-
-func (g *grading) finish() {
-	for _, finding := range g.findings {
-		if finding.Kind != trial.Serial || !g.overlap && !g.options.AllowSerial {
-			g.report.addFault(finding)
-		}
-	}
-	if len(g.report.Faults) > 0 && g.file.MainDoesMore {
-		g.report.note("Your main is not run. Crawl itself must set up what it needs, and wait for its goroutines.")
-	}
 }

@@ -12,10 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/crawler/crawler/internal/testenv"
 	"github.com/crawler/crawler/lab"
 )
-
-func thorough() bool { return os.Getenv("CRAWLER_REQUIRE_TOOLS") != "" }
 
 func mistake(name string) string { return "../examples/mistakes/" + name + "/main.go" }
 
@@ -53,11 +52,11 @@ func kinds(report *lab.Report) string {
 }
 
 // checkVerdict grades a file. A "?" marks a kind that is right, but need not be found.
-func checkVerdict(t *testing.T, name, want string, options lab.Options) {
+func checkVerdict(t *testing.T, name, want string, options lab.Options) *lab.Report {
 	t.Parallel()
 	report := grade(t, name, options)
 	if strings.Contains(strings.Join(report.Notes, " "), "race detector") && strings.Contains(want, "race") {
-		require.False(t, thorough(), report.Notes)
+		require.False(t, testenv.Thorough(), report.Notes)
 		t.Skip(report.Notes)
 	}
 	got := strings.Fields(kinds(report))
@@ -71,9 +70,10 @@ func checkVerdict(t *testing.T, name, want string, options lab.Options) {
 	}
 	assert.ElementsMatch(t, required, got, "%+v", report.Faults)
 	assert.Positive(t, report.Schedules)
-	if thorough() && len(report.Faults) > 0 && !strings.Contains(want, "race") && !strings.Contains(report.Faults[0].Message, "It was") {
+	if testenv.Thorough() && len(report.Faults) > 0 && !strings.Contains(want, "race") && !strings.Contains(report.Faults[0].Message, "It was") {
 		assert.Contains(t, grade(t, name, lab.Options{Replay: report.Faults[0].Schedule}).Faults, report.Faults[0], "the replay differs")
 	}
+	return report
 }
 
 func TestSolutions(t *testing.T) {
@@ -83,7 +83,7 @@ func TestSolutions(t *testing.T) {
 	quick := []string{"generics_aliases", "tour_plain_set", "racy_counter"}
 	for _, name := range names {
 		style := strings.TrimSuffix(filepath.Base(name), ".go")
-		if thorough() || slices.Contains(quick, style) {
+		if testenv.Thorough() || slices.Contains(quick, style) {
 			want := regexp.MustCompile(`Verdict: (.*)`).FindStringSubmatch(read(t, name))[1]
 			t.Run(style, func(t *testing.T) { checkVerdict(t, name, want, lab.Options{}) })
 		}
@@ -91,19 +91,39 @@ func TestSolutions(t *testing.T) {
 }
 
 func TestLesson(t *testing.T) {
-	if !thorough() {
-		t.Skip("set CRAWLER_REQUIRE_TOOLS to grade every program of the lesson")
-	}
-	for _, name := range []string{"serial", "mutex", "channel", "pool", "depth"} {
+	testenv.SkipUnlessThorough(t)
+	for name, level := range map[string]int{"serial": 5, "mutex": 5, "channel": 5, "pool": 5, "depth": 5, "children": 4} {
 		t.Run(name, func(t *testing.T) {
-			checkVerdict(t, "../examples/strategies/lecture/"+name+"/main.go", "pass", lab.Options{AllowSerial: name == "serial"})
+			want := "pass"
+			if level == 4 {
+				want = "missed"
+			}
+			report := checkVerdict(t, "../examples/strategies/lecture/"+name+"/main.go", want, lab.Options{AllowSerial: name == "serial"})
+			assert.Equal(t, level, report.Level)
 		})
 	}
-	for name, want := range map[string]string{
-		"addinside": "early race?", "emptyqueue": "early missed", "heldlock": "serial", "nolock": "race", "nowait": "early",
-		"plainseen": "missed", "setlimit": "deadlock", "silentworker": "deadlock", "sleep": "early", "twosteps": "duplicate",
+	for _, c := range []struct {
+		name, kinds, cause string
+		level              int
+	}{
+		{"addinside", "early race?", "Add after Wait", 0},
+		{"copiedlock", "race", "copied lock", 3},
+		{"emptyqueue", "early missed", "unfinished work not counted", 0},
+		{"heldlock", "serial", "lock held across Fetch", 2},
+		{"latemark", "duplicate", "marked after Fetch", 1},
+		{"nolock", "race", "shared memory with no lock", 3},
+		{"nowait", "early", "unfinished work not counted", 0},
+		{"plainseen", "missed", "long path first", 4},
+		{"setlimit", "deadlock", "send with no receiver", 0},
+		{"silentworker", "deadlock", "no report for a failed page", 0},
+		{"sleep", "early", "waiting by the clock", 0},
+		{"twosteps", "duplicate", "tested and marked in two steps", 1},
 	} {
-		t.Run(name, func(t *testing.T) { checkVerdict(t, mistake(name), want, lab.Options{}) })
+		t.Run(c.name, func(t *testing.T) {
+			report := checkVerdict(t, mistake(c.name), c.kinds, lab.Options{})
+			assert.Equal(t, c.level, report.Level)
+			assert.Equal(t, c.cause, report.Causes()[0])
+		})
 	}
 }
 
@@ -131,15 +151,19 @@ func TestAScheduleIsShortAndReplays(t *testing.T) {
 }
 
 func TestAVerdictPointsToTheCause(t *testing.T) {
-	if !thorough() {
-		t.Skip("set CRAWLER_REQUIRE_TOOLS to check the advice for each cause")
-	}
+	testenv.SkipUnlessThorough(t)
 	for _, c := range []struct{ style, schedule, want string }{
 		{"tour_one_level_short", "shortcut", "Depth 1 means the first page alone"},
 		{"tour_plain_set", "shortcut+slow3", "first reached by a long path"},
 		{"setup_in_main", "diamond", "Your main is not run"},
 		{"semaphore_held", "wide", "to send on a full channel"},
 		{"tour_done_in_crawl", "diamond", "Deferred calls run here"},
+		{"no_seen_set", "diamond", "cause:  no seen set"},
+		{"tour_no_seen_set", "diamond", "cause:  no seen set"},
+		{"mark_after_fetch", "diamond", "mark_after_fetch.go:24: seen[url] = true"},
+		{"forgot_unlock", "diamond", "cause:  lock never given back"},
+		{"range_never_closed", "diamond", "cause:  receive with no sender"},
+		{"waitgroup_by_value", "diamond", "A WaitGroup is passed by value"},
 	} {
 		t.Run(c.style, func(t *testing.T) {
 			t.Parallel()
@@ -167,9 +191,7 @@ func main() {}`)
 }
 
 func TestItSaysWhenRacesCannotBeFound(t *testing.T) {
-	if !thorough() {
-		t.Skip("set CRAWLER_REQUIRE_TOOLS to build without cgo")
-	}
+	testenv.SkipUnlessThorough(t)
 	t.Setenv("CGO_ENABLED", "0")
 	report := grade(t, mistake("nolock"), lab.Options{})
 	assert.Contains(t, kinds(report)+strings.Join(report.Notes, " "), "race") // Some systems need no cgo for it.
@@ -179,21 +201,23 @@ func TestWhatCannotBeGraded(t *testing.T) {
 	t.Parallel()
 	const fetcher = "package main\ntype Fetcher interface{ Fetch(string) ([]string, error) }\n"
 	for source, want := range map[string]string{
-		"":                                "does not compile",
-		"\xff\xfep\x00":                   "UTF-16",
-		"package crawl":                   "must be in package main",
-		strings.Repeat(" ", 1<<20+1):      "too large",
-		fetcher:                           "there is no Crawl",
-		fetcher + "func Crawl(Fetcher){}": "found func Crawl(Fetcher), but need",
-		fetcher + "func Crawl(string, Fetcher){x()}":          "crawl_test.go:3:29: undefined: x",
-		"package main\nfunc Crawl(string, any){}":             "an interface with one method",
-		"package main\nimport \"golang.org/x/sync/errgroup\"": "only the standard library",
-		"package main\nimport \"synk\"":                       "not in the standard library",
+		"":                           "does not compile",
+		"\xff\xfep\x00":              "UTF-16",
+		"package crawl":              "must be in package main",
+		strings.Repeat(" ", 1<<20+1): "too large",
+		fetcher:                      "there is no Crawl",
+		fetcher + "func Crawl(){}":   "Or add a Crawl for the grader to call",
+		"package main\nfunc main(){ print(`https://golang.org/`) }": "get every page through a method like the tour's",
+		fetcher + "func Crawl(Fetcher){}":                           "found func Crawl(Fetcher), but need",
+		fetcher + "func Crawl(string, Fetcher){x()}":                "crawl_test.go:3:29: undefined: x",
+		"package main\nfunc Crawl(string, any){}":                   "an interface with one method",
+		"package main\nimport \"golang.org/x/sync/errgroup\"":       "only the standard library",
+		"package main\nimport \"synk\"":                             "not in the standard library",
 	} {
 		_, err := lab.Grade(t.Context(), save(t, source), lab.Options{})
 		assert.ErrorContains(t, err, want)
 	}
-	for _, schedule := range []string{"nowhere", "diamond+x", "diamond+2.1+1.1", "diamond+slow9", "shortcut"} {
+	for _, schedule := range []string{"nowhere", "diamond+x", "diamond+2.1+1.1", "diamond+slow9", "shortcut", "diamond+crawl2", "diamond+stop-1"} {
 		_, err := lab.Grade(t.Context(), mistake("nowait"), lab.Options{Replay: schedule})
 		assert.ErrorContains(t, err, "is not a schedule")
 	}

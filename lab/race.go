@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -14,66 +15,81 @@ import (
 // A raceDetector is the student's program built with -race, or the reason why there is none.
 type raceDetector struct{ program, missing string }
 
-func (g *grading) buildRaceDetector(ctx context.Context) (raceDetector, error) {
-	program, err := g.work.build(ctx, "free", g.file.Free(), "-race")
+func (s *submission) buildRaceDetector(ctx context.Context) raceDetector {
+	program, err := s.work.build(ctx, "free", s.file.Free(), "-race")
 	if err != nil {
 		// The same file is built without -race too, and that reports any other cause.
-		lines := strings.Split(err.Error(), "\n")
-		return raceDetector{missing: "Data races were not looked for, because Go's race detector is not available here (" + lines[len(lines)-1] + ")."}, ctx.Err()
+		return raceDetector{missing: "Data races were not looked for, because Go's race detector is not available here (" + lastLine(err) + ")."}
 	}
-	return raceDetector{program: program}, nil
+	return raceDetector{program: program}
 }
 
-// findRaces runs the crawler twice on each site, on Go's own scheduler and clock.
-// The runs mostly sleep, so they all run at once.
-func (g *grading) findRaces(ctx context.Context, detector raceDetector, sites []trial.Site) error {
-	if detector.missing != "" {
-		g.report.note(detector.missing)
+// freeRuns is the number of runs on each site. Fetches return together in the first,
+// and at random in the others.
+const freeRuns = 2
+
+// findRaces runs the crawler on Go's own scheduler and clock. The runs mostly sleep,
+// so they all run at once.
+func (s *submission) findRaces(ctx context.Context, v *verdict, sites []trial.Site) error {
+	if s.detector.missing != "" {
+		v.note(s.detector.missing)
 		return nil
 	}
-	if g.has(trial.Timeout) { // Each run may spin until it gives up.
+	if v.has(trial.Timeout) { // Each run may spin until it gives up.
 		sites = sites[:2]
 	}
-	outputs := make([]string, 2*len(sites))
+	var schedules []trial.Schedule
+	for _, site := range sites {
+		for seed := range freeRuns {
+			schedules = append(schedules, trial.Schedule{Site: site.Name, Crawl: v.number, Seed: seed})
+		}
+	}
+	outputs := make([]string, len(schedules))
 	var group errgroup.Group
-	for i := range outputs {
+	for i, schedule := range schedules {
 		group.Go(func() (err error) {
-			ctx, cancel := context.WithTimeout(ctx, childTime)
-			defer cancel()
-			schedule := trial.Schedule{Site: sites[i/2].Name, Seed: i % 2}
-			outputs[i], err = g.work.run(ctx, detector.program, trial.JobVariable+"="+schedule.String(), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
-			if ctx.Err() != nil {
-				outputs[i] += trial.CutShort
-			}
+			outputs[i], err = s.runFree(ctx, schedule)
 			return err
 		})
 	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
+
 	for i, output := range outputs {
 		if finding, ok := parseRace(output); ok {
-			finding.Schedule = trial.Schedule{Site: sites[i/2].Name, Free: true}.String()
-			g.add(finding)
+			schedule := schedules[i].Plain()
+			schedule.Free = true
+			finding.Schedule = schedule.String()
+			v.add(finding)
 		}
 		if strings.Contains(output, "FATAL: ThreadSanitizer") {
-			g.report.note("Data races were not looked for, because Go's race detector does not run on this system.")
+			v.note("Data races were not looked for, because Go's race detector does not run on this system.")
 		}
 	}
-	if len(g.findings) == 0 && strings.Contains(strings.Join(outputs, ""), trial.CutShort) {
-		g.report.note("The crawler is slow on a real clock, so races were looked for only in the first seconds of a crawl.")
-	}
-	if g.report.replayed {
-		g.report.Schedules = len(outputs)
+	cutShort := slices.ContainsFunc(outputs, func(output string) bool { return strings.Contains(output, trial.CutShort) })
+	if cutShort && v.level() >= levelClean {
+		v.note("The crawler is slow on a real clock, so races were looked for only in the first seconds of a crawl.")
 	}
 	return nil
+}
+
+// runFree runs the race detector's program once, and returns what the runtime printed.
+func (s *submission) runFree(ctx context.Context, schedule trial.Schedule) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, childTime)
+	defer cancel()
+	output, err := s.work.run(ctx, s.detector.program, trial.JobVariable+"="+schedule.String(), "GORACE=halt_on_error=1 atexit_sleep_ms=0")
+	if ctx.Err() != nil {
+		output += trial.CutShort
+	}
+	return output, err
 }
 
 var raceAccess = regexp.MustCompile(`(?im)^(?:previous )?(?:atomic )?(read|write) at 0x.*\n((?:.+\n)*)`)
 
 // parseRace puts the race detector's report into plain words.
 func parseRace(output string) (trial.Finding, bool) {
-	finding := trial.Finding{Kind: trial.Race}
+	finding := trial.Finding{Kind: trial.Race, Cause: trial.Unguarded, Why: "No lock, channel or WaitGroup comes between the two."}
 	_, report, found := strings.Cut(output, "WARNING: DATA RACE")
 	accesses := raceAccess.FindAllStringSubmatch(report, 2)
 	if !found || len(accesses) < 2 {
@@ -92,9 +108,10 @@ func parseRace(output string) (trial.Finding, bool) {
 		}
 		parts = append(parts, part)
 	}
-	finding.Text = fmt.Sprintf("Two goroutines use the same memory with nothing to put them in order: one %s, and another %s.", parts[1], parts[0])
+	finding.Text = fmt.Sprintf("Two goroutines use the same memory at the same time: one %s, and another %s.", parts[1], parts[0])
 	if strings.Contains(report, "runtime.raceread()") || strings.Contains(report, "runtime.racewrite()") {
-		finding.Text += " For a WaitGroup, this means that Add may come after Wait has begun."
+		finding.Cause = trial.LateAdd
+		finding.Why = "For a WaitGroup, this means that Add may come after Wait has begun."
 	}
 	return finding, true
 }

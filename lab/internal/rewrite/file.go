@@ -1,5 +1,8 @@
 // Package rewrite checks a student's file, and turns it into programs that the
 // grader can run. Every line keeps its number.
+//
+// A file that names the start URL of the Go tour is run as the whole program that
+// it is, with the lab's site in place of its own. Of any other file, only Crawl is called.
 package rewrite
 
 import (
@@ -14,83 +17,122 @@ import (
 	"go/types"
 	"io"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
+
+	"github.com/crawler/crawler/lab/internal/trial"
 )
 
-// A File is a student's file that compiles and has a Crawl of the right shape.
+// A File is a student's file that compiles and can be graded.
 type File struct {
-	HasDepth bool
-	// MainDoesMore says that main waits or sets things up, which the grader will not do.
+	// Crawls has at least one entry. A whole program may start several.
+	Crawls []Crawl
+	// MainDoesMore says that main is not run, though it waits or sets things up.
 	MainDoesMore bool
 
-	source  []byte
-	fset    *token.FileSet
-	syntax  *ast.File
-	info    *types.Info
-	pkg     *types.Package
-	fetcher string // This is the name of the type in package trial that fits Crawl.
+	source       []byte
+	fset         *token.FileSet
+	syntax       *ast.File
+	info         *types.Info
+	pkg          *types.Package
+	declarations map[types.Object]ast.Node // Of the package's functions, methods, variables and constants.
+	mayFetch     func(code ast.Node) bool  // Whether running some code may lead to a call of Fetch.
+
+	whole   *whole // Nil if only Crawl is called.
+	fetcher string // The name of the type in package trial that Crawl takes, if it is called.
 }
 
-const wanted = "func Crawl(url string, fetcher Fetcher) or func Crawl(url string, depth int, fetcher Fetcher)"
+// A Crawl is one thing to grade.
+type Crawl struct {
+	trial.Subject
+	Call string // The function to which a whole program passes the URL, if there is one.
+	Line int    // The line of that call.
+}
 
-// wrapHint is for the many solutions that pass a map, a channel or a WaitGroup along.
-const wrapHint = ".\nIf your crawler has another name or more parameters, call it from a small Crawl that makes what it needs and waits for it"
+// Exports returns, for each of some standard packages, the file that holds its compiled types.
+type Exports func(paths []string) (map[string]string, error)
 
-// Load parses and checks a file. The function exports returns, for each of some
-// standard packages, the file that holds its compiled types.
-func Load(name string, source []byte, exports func(paths []string) (map[string]string, error)) (*File, error) {
+// Load parses and checks a file, and decides how it is to be run.
+func Load(name string, source []byte, exports Exports) (*File, error) {
 	f := &File{source: source, fset: token.NewFileSet()}
-	if bytes.HasPrefix(source, []byte("\xff\xfe")) || bytes.HasPrefix(source, []byte("\xfe\xff")) {
-		return nil, fmt.Errorf("%s is saved as UTF-16, and Go reads only UTF-8", name)
+	if err := f.parse(name); err != nil {
+		return nil, err
 	}
-	var err error
-	if f.syntax, err = parser.ParseFile(f.fset, name, source, parser.SkipObjectResolution); err != nil {
+	if err := f.check(name, exports); err != nil {
+		return nil, err
+	}
+	f.indexDeclarations()
+	f.mayFetch = f.leadsTo(f.namesFetch)
+	if f.findWhole() {
+		return f, nil
+	}
+	if err := f.findCrawl(); err != nil {
+		return nil, fmt.Errorf("%s: %w\n%s", name, err, f.remedy())
+	}
+	return f, nil
+}
+
+func (f *File) parse(name string) error {
+	if bytes.HasPrefix(f.source, []byte("\xff\xfe")) || bytes.HasPrefix(f.source, []byte("\xfe\xff")) {
+		return fmt.Errorf("%s is saved as UTF-16, and Go reads only UTF-8", name)
+	}
+	syntax, err := parser.ParseFile(f.fset, name, f.source, parser.SkipObjectResolution)
+	if err != nil {
 		var list strings.Builder
 		scanner.PrintError(&list, err)
-		return nil, compileError(name, strings.Split(strings.TrimSpace(list.String()), "\n"))
+		return compileError(name, strings.Split(strings.TrimSpace(list.String()), "\n"))
 	}
-	if f.syntax.Name.Name != "main" {
-		return nil, fmt.Errorf("%s is in package %s, and must be in package main", name, f.syntax.Name.Name)
-	}
+	f.syntax = syntax
+	return nil
+}
+
+// check works out the types, as the compiler would.
+func (f *File) check(name string, exports Exports) error {
 	var paths []string
 	for _, spec := range f.syntax.Imports {
 		path := importPath(spec)
-		if first, _, _ := strings.Cut(path, "/"); path == "C" || first == "" || strings.Contains(first, ".") {
-			return nil, fmt.Errorf("%s imports %q, and may import only the standard library", name, path)
+		if !looksStandard(path) {
+			return fmt.Errorf("%s imports %q, and may import only the standard library: remove that import and its uses", name, path)
 		}
 		paths = append(paths, path)
 	}
 	files, err := exports(paths)
 	if err != nil {
-		return nil, err
+		return err
 	}
 
 	var problems []string
+	library := newLibrary(f.fset, files)
 	config := types.Config{
-		Error: func(err error) { problems = append(problems, err.Error()) },
-		Importer: importer.ForCompiler(f.fset, "gc", func(path string) (io.ReadCloser, error) {
-			if files[path] == "" {
-				return nil, errors.New("it is not in the standard library")
-			}
-			return os.Open(files[path])
-		}),
+		Error:    func(err error) { problems = append(problems, err.Error()) },
+		Importer: library,
 	}
 	f.info = &types.Info{
-		Types: map[ast.Expr]types.TypeAndValue{}, Uses: map[*ast.Ident]types.Object{}, Instances: map[*ast.Ident]types.Instance{},
+		Types:     map[ast.Expr]types.TypeAndValue{},
+		Defs:      map[*ast.Ident]types.Object{},
+		Uses:      map[*ast.Ident]types.Object{},
+		Instances: map[*ast.Ident]types.Instance{},
 	}
-	if f.pkg, err = config.Check("main", f.fset, []*ast.File{f.syntax}, f.info); err != nil {
-		return nil, compileError(name, problems)
+	f.pkg, err = config.Check("main", f.fset, []*ast.File{f.syntax}, f.info)
+	if library.unreadable {
+		return fmt.Errorf("crawllab was built with %s, and cannot read the library of the newer go on your PATH: "+
+			"install it again with that go", runtime.Version())
 	}
-	if err := f.checkCrawl(); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	if err != nil {
+		return compileError(name, problems)
 	}
-	f.MainDoesMore = f.mainDoesMore()
-	return f, nil
+	return nil
+}
+
+func looksStandard(path string) bool {
+	first, _, _ := strings.Cut(path, "/")
+	return path != "C" && first != "" && !strings.Contains(first, ".")
 }
 
 func compileError(name string, problems []string) error {
-	return fmt.Errorf("%s does not compile:\n%s", name, strings.Join(problems[:min(len(problems), 10)], "\n"))
+	const most = 10
+	return fmt.Errorf("%s does not compile:\n%s", name, strings.Join(problems[:min(len(problems), most)], "\n"))
 }
 
 func importPath(spec *ast.ImportSpec) string {
@@ -98,68 +140,42 @@ func importPath(spec *ast.ImportSpec) string {
 	return path
 }
 
-func (f *File) checkCrawl() error {
-	crawl := f.pkg.Scope().Lookup("Crawl")
-	if crawl == nil {
-		return errors.New("there is no Crawl: write " + wanted + wrapHint)
-	}
-	wrong := fmt.Errorf("found %s, but need %s", types.ObjectString(crawl, types.RelativeTo(f.pkg)), wanted+wrapHint)
-	signature, ok := crawl.Type().Underlying().(*types.Signature)
-	if !ok {
-		return wrong
-	}
-	params, text := signature.Params(), types.Typ[types.String]
-	f.HasDepth = params.Len() == 3
-	if params.Len() != 2 && !f.HasDepth || !types.Identical(params.At(0).Type(), text) ||
-		f.HasDepth && !types.Identical(params.At(1).Type(), types.Typ[types.Int]) {
-		return wrong
-	}
-
-	links, failure := types.NewSlice(text), types.Universe.Lookup("error").Type()
-	fetcher, ok := params.At(params.Len() - 1).Type().Underlying().(*types.Interface)
-	if ok && fetcher.NumMethods() == 1 && fetcher.Method(0).Name() == "Fetch" {
-		for name, results := range map[string]*types.Tuple{"Tour": tuple(text, links, failure), "MIT": tuple(links, failure)} {
-			if types.Identical(fetcher.Method(0).Type(), types.NewSignatureType(nil, nil, nil, tuple(text), results, false)) {
-				f.fetcher = name
-				return nil
-			}
-		}
-	}
-	return errors.New("the last parameter of Crawl must be an interface with one method, either " +
-		"Fetch(url string) (body string, urls []string, err error) or Fetch(url string) (urls []string, err error)")
-}
-
-func tuple(members ...types.Type) *types.Tuple {
-	var vars []*types.Var
-	for _, member := range members {
-		vars = append(vars, types.NewParam(token.NoPos, nil, "", member))
-	}
-	return types.NewTuple(vars...)
-}
-
-func (f *File) mainDoesMore() (more bool) {
-	main, ok := f.pkg.Scope().Lookup("main").(*types.Func)
-	if !ok {
-		return false
-	}
-	ast.Inspect(f.syntax, func(n ast.Node) bool {
-		if n == nil || !main.Scope().Contains(n.Pos()) {
+// Imports reports whether the file imports a package.
+func (f *File) Imports(path string) bool {
+	for _, spec := range f.syntax.Imports {
+		if importPath(spec) == path {
 			return true
 		}
-		switch n := n.(type) {
-		case *ast.GoStmt:
-			more = true
-		case *ast.AssignStmt:
-			more = more || n.Tok == token.ASSIGN
-		case *ast.UnaryExpr:
-			more = more || n.Op == token.ARROW
-		case *ast.SelectorExpr:
-			more = more || n.Sel.Name == "Wait" || n.Sel.Name == "Sleep"
-		case *ast.Ident: // Another function of the student's may set things up or wait.
-			function, ok := f.info.Uses[n].(*types.Func)
-			more = more || ok && function.Pkg() == f.pkg && n.Name != "Crawl"
-		}
-		return true
-	})
-	return more
+	}
+	return false
 }
+
+// A library imports the standard packages that the go command has compiled.
+type library struct {
+	files      map[string]string
+	compiled   types.Importer
+	unreadable bool // Whether a package was in a format that this program does not know.
+}
+
+func newLibrary(fset *token.FileSet, files map[string]string) *library {
+	open := func(path string) (io.ReadCloser, error) { return os.Open(files[path]) }
+	return &library{files: files, compiled: importer.ForCompiler(fset, "gc", open)}
+}
+
+func (l *library) Import(path string) (pkg *types.Package, err error) {
+	if l.files[path] == "" {
+		return nil, errors.New("it is not in the standard library")
+	}
+	// Package go/importer panics on the export data of a later release of Go.
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("%v", value)
+		}
+		if err != nil {
+			l.unreadable = true
+		}
+	}()
+	return l.compiled.Import(path)
+}
+
+func (f *File) line(pos token.Pos) int { return f.fset.PositionFor(pos, false).Line }

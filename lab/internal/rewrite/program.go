@@ -22,38 +22,52 @@ func (f *File) Scheduled() map[string]string {
 	// Go cannot see the calls behind an interface, so it runs Main before it gives
 	// values to the student's globals. Reset does that instead, inside each run.
 	const start = "var _ = _lab.Main(_labProgram{})\nfunc (_labProgram) Reset() { _labReset() }\nfunc main() {}\n"
-	return map[string]string{trial.Source: body + r.reset() + r.keepImports(), driverName: f.driver("sched") + start}
+	return map[string]string{trial.Source: body + r.reset() + r.keepImports(), driverName: r.driver() + start}
 }
 
-// Free returns the files of a program in which only main has been replaced.
+// Free returns the files of a program that runs on Go's own scheduler.
 func (f *File) Free() map[string]string {
 	r := &rewriter{File: f}
 	const start = "func (_labProgram) Reset() {}\nfunc main() { _lab.Main(_labProgram{}) }\n"
-	return map[string]string{trial.Source: r.file(), driverName: f.driver("free") + start}
+	return map[string]string{trial.Source: r.file(), driverName: r.driver() + start}
 }
 
-func (f *File) driver(runner string) string {
-	depth := ""
-	if f.HasDepth {
-		depth = "depth, "
-	}
-	return fmt.Sprintf(`package main
-import _lab "%[1]s/internal/%[2]s"
-import _labTrial "%[1]s/internal/trial"
-type _labProgram struct{}
-func (_labProgram) HasDepth() bool { return %[3]t }
-func (_labProgram) Crawl(url string, depth int, fetch _labTrial.Tour) { Crawl(url, %[4]s_labTrial.%[5]s(fetch)) }
-`, Module, runner, f.HasDepth, depth, f.fetcher)
+// driver returns the code that makes a trial.Program of the student's file.
+func (r *rewriter) driver() string {
+	return fmt.Sprintf("package main%s\ntype _labProgram struct{}\nfunc (_labProgram) Run() { %s }\n%s", r.imports(), r.call(), useImports)
 }
+
+// call returns the statement that runs the student's code.
+func (r *rewriter) call() string {
+	subject := r.Crawls[0].Subject
+	switch {
+	case subject.Entry == "main":
+		return "_labMain()"
+	case subject.Whole:
+		return subject.Entry + "()"
+	case subject.HasDepth:
+		return fmt.Sprintf("Crawl(_labTrial.Start, _lab.Depth(0), _labTrial.%s(_lab.Fetch))", r.fetcher)
+	}
+	return fmt.Sprintf("Crawl(_labTrial.Start, _labTrial.%s(_lab.Fetch))", r.fetcher)
+}
+
+// imports returns the lab's imports, to follow a package clause on its line.
+func (r *rewriter) imports() string {
+	runner := "free"
+	if r.scheduled {
+		runner = "sched"
+	}
+	return fmt.Sprintf(`; import _lab "%[1]s/internal/%[2]s"; import _labTrial "%[1]s/internal/trial"`, Module, runner)
+}
+
+// useImports ends a file that may have no other use for the lab's imports.
+const useImports = "var _ _labTrial.Tour = _lab.Fetch\n"
 
 // file returns the student's code. It leaves out what comes before the package
 // clause, so that a build constraint such as "ignore" has no effect.
 func (r *rewriter) file() string {
-	head := "package main"
-	if r.scheduled {
-		head += fmt.Sprintf("; import _lab %q", Module+"/internal/sched")
-	}
-	return head + r.mark(r.syntax.Name.End()) + r.between(r.syntax, r.syntax.Name.End(), r.syntax.FileEnd) + "\n"
+	from := r.syntax.Name.End()
+	return "package main" + r.imports() + r.mark(from) + r.between(r.syntax, from, r.syntax.FileEnd) + "\n" + useImports
 }
 
 // reset returns a function that starts the student's program afresh.

@@ -15,7 +15,7 @@ import (
 // A Select describes the statement that a case belongs to.
 type Select struct {
 	Line    int
-	Cases   int // Cases does not count the default.
+	Cases   int // The default does not count.
 	Default bool
 	Last    bool // Go evaluates cases in order, so the last one makes the choice.
 }
@@ -59,7 +59,8 @@ func (s Select) add(c selectCase) {
 	if s.Last {
 		rest := len(g.cases) - s.Cases
 		cases := slices.Clone(g.cases[rest:])
-		g.cases, g.line = g.cases[:rest], s.Line
+		g.cases = g.cases[:rest]
+		g.line = s.Line
 		g.communicate(cases, s.Default)
 	}
 }
@@ -70,8 +71,11 @@ func (g *goroutine) communicate(cases []selectCase, hasDefault bool) {
 	// and the start moves on each time so that no case is passed over for ever.
 	start := 0
 	if len(cases) > 1 {
-		start = g.selects + g.run.chooser.among(len(cases))
+		start = g.selects
 		g.selects++
+		if !g.run.inPrelude() {
+			start += g.run.chooser.among(len(cases))
+		}
 	}
 	all := make([]reflect.SelectCase, len(cases))
 	for i := range cases {
@@ -95,25 +99,28 @@ func (g *goroutine) communicate(cases []selectCase, hasDefault bool) {
 	g.finish(cases[chosen], value, ok)
 }
 
-func waitsFor(cases []reflect.SelectCase) string {
-	switch c := cases[0]; {
+func waitsFor(cases []reflect.SelectCase) wait {
+	first := cases[0]
+	switch {
 	case len(cases) > 1:
-		return "for any case of a select"
-	case c.Chan.IsNil():
-		return "on a nil channel"
-	case c.Dir == reflect.SelectRecv:
-		return "to receive from a channel"
-	case c.Chan.Cap() > 0:
-		return "to send on a full channel"
+		return wait{what: "for any case of a select"}
+	case first.Chan.IsNil():
+		return wait{what: "on a nil channel"}
+	case first.Dir == reflect.SelectRecv:
+		return wait{kind: toReceive, what: "to receive from a channel"}
+	case first.Chan.Cap() > 0:
+		return wait{kind: toSend, what: "to send on a full channel"}
 	}
-	return "to send on a channel"
+	return wait{kind: toSend, what: "to send on a channel"}
 }
 
 func (g *goroutine) finish(c selectCase, value reflect.Value, ok bool) {
 	switch {
 	case c.Dir == reflect.SelectSend:
+		g.unreported = failure{}
 		g.did("sends on a channel")
 	case ok:
+		g.takeOn(value.Interface())
 		g.did("receives from a channel")
 	default:
 		g.did("finds the channel closed")
@@ -128,7 +135,12 @@ func ReflectSelect(all []reflect.SelectCase) (chosen int, value reflect.Value, o
 	var cases []selectCase
 	for i, c := range all {
 		if c.Dir != reflect.SelectDefault && c.Chan.IsValid() { // Package reflect ignores a case with no channel.
-			cases = append(cases, selectCase{c, func(v reflect.Value, received bool) { chosen, value, ok = i, v, received }})
+			deliver := func(v reflect.Value, received bool) {
+				chosen = i
+				value = v
+				ok = received
+			}
+			cases = append(cases, selectCase{c, deliver})
 		}
 	}
 	if len(cases) == 0 && !hasDefault {
@@ -152,7 +164,8 @@ func Send[T any](line int, ch chan<- T) func(T) <-chan struct{} {
 func Range[T any](line int, ch <-chan T) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		for {
-			if value, ok := <-Recv(line, ch); !ok || !yield(value) {
+			value, ok := <-Recv(line, ch)
+			if !ok || !yield(value) {
 				return
 			}
 		}
@@ -163,6 +176,7 @@ func Range[T any](line int, ch <-chan T) iter.Seq[T] {
 func Close[T any](ch chan<- T) {
 	g := turn()
 	close(ch)
+	g.unreported = failure{}
 	g.did("closes a channel")
 }
 

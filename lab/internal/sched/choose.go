@@ -9,11 +9,11 @@ import (
 // A chooser makes a run's choices as its schedule says, and records them.
 type chooser struct {
 	planned []trial.Turn
-	random  *rand.Rand // This is nil unless the schedule has a seed.
+	random  *rand.Rand // Nil unless the schedule has a seed.
 	style   int
 	ranks   map[*goroutine]float64
 
-	widths []int // This has the number of options at each choice.
+	widths []int // The number of options at each choice.
 	taken  []trial.Turn
 }
 
@@ -28,7 +28,8 @@ const (
 func newChooser(s trial.Schedule) *chooser {
 	c := &chooser{planned: s.Turns}
 	if s.Seed > 0 {
-		c.random, c.style = rand.New(rand.NewPCG(uint64(s.Seed), 0)), s.Seed%styles
+		c.random = rand.New(rand.NewPCG(uint64(s.Seed), 0))
+		c.style = s.Seed % styles
 		c.ranks = map[*goroutine]float64{}
 	}
 	return c
@@ -57,20 +58,16 @@ func (c *chooser) take(option, n int) int {
 	return option
 }
 
-// goroutine picks who runs next. With canStall it may return len(options), which
-// means that the clock moves first.
-func (c *chooser) goroutine(options []*goroutine, last *goroutine, canStall bool) int {
-	n := len(options)
-	if canStall {
-		n++
-	}
+// goroutine picks one of n options. The first of them are goroutines, and any other is the clock.
+func (c *chooser) goroutine(options []*goroutine, last *goroutine, n int) int {
 	switch {
 	case c.style == sticky && options[0] == last && c.random.IntN(4) > 0:
 		return c.take(0, n)
 	case c.style == ranked:
 		best := 0
 		for i, g := range options {
-			if c.ranks[g] == 0 || g == last && c.random.IntN(8) == 0 {
+			// The goroutine that ran last gets a new rank now and then.
+			if c.ranks[g] == 0 || (g == last && c.random.IntN(8) == 0) {
 				c.ranks[g] = c.random.Float64()
 			}
 			if c.ranks[g] > c.ranks[options[best]] {

@@ -4,7 +4,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -15,9 +14,11 @@ import (
 // The search of one site has two parts, and each ends at whichever limit comes
 // first. These are counts, so that the same file gets the same verdict each time.
 const (
-	orderedRuns, orderedSteps = 200, 15_000
-	sampledRuns, sampledSteps = 300, 30_000
-	shrinkSteps               = 100_000
+	orderedRuns  = 200
+	orderedSteps = 15_000
+	sampledRuns  = 300
+	sampledSteps = 30_000
+	shrinkSteps  = 100_000
 )
 
 // searchTime limits the search of a crawler that computes a lot. It is processor
@@ -26,37 +27,41 @@ const searchTime = 800 * time.Millisecond
 
 // An explorer searches the schedules of one site.
 type explorer struct {
-	t       *testing.T
-	program trial.Program
-	job     trial.Job
-	site    trial.Site
-	send    func(trial.Message)
-	lines   map[uintptr]int
-	pulse   atomic.Int64
+	setting
+	t    *testing.T
+	job  trial.Job
+	send func(trial.Message)
 
-	slowness  delay
-	overlap   bool
-	note      string
-	late      bool
-	exhausted bool // Every schedule without a slow page has been tried.
+	overlap   bool // Whether two fetches have run at once.
+	noted     bool // Whether a run's note has been sent.
+	late      bool // Whether searchTime is used up.
+	exhausted bool // Whether every schedule without a slow page has been tried.
 }
 
 // execute runs one schedule. The goroutines that it leaves stay blocked for ever,
 // because ending them would run the student's deferred calls.
-func (e *explorer) execute(s trial.Schedule, steps *trace, counts bool) (r *run) {
+func (e *explorer) execute(s trial.Schedule, steps *trace, counts bool) *run {
 	e.send(trial.Message{Begin: s.String(), Counts: counts})
-	r = &run{
-		program: e.program, site: e.site, chooser: newChooser(s), slowPage: s.Slow - 1, slowness: e.slowness,
-		lines: e.lines, pulse: &e.pulse, trace: steps, random: rand.New(rand.NewPCG(1, 1)),
+	r := &run{setting: &e.setting, schedule: s, chooser: newChooser(s), trace: steps, random: rand.New(rand.NewPCG(1, 1))}
+	e.inBubble(r.execute)
+	if steps != nil {
+		r.explain()
 	}
+	return r
+}
+
+// inBubble calls f with a fake clock. Package synctest panics when goroutines are left
+// behind, which is no error here.
+func (e *explorer) inBubble(f func()) {
 	defer func() {
 		value := recover()
-		if err, ok := value.(error); value != nil && (!ok || !strings.Contains(err.Error(), "main bubble goroutine has exited")) {
+		err, isError := value.(error)
+		leftBehind := isError && strings.Contains(err.Error(), "main bubble goroutine has exited")
+		if value != nil && !leftBehind {
 			panic(value)
 		}
 	}()
-	synctest.Test(e.t, func(*testing.T) { r.execute() })
-	return r
+	synctest.Test(e.t, func(*testing.T) { f() })
 }
 
 // try runs a schedule, and reports the faults of a kind that is new.
@@ -64,19 +69,27 @@ func (e *explorer) try(s trial.Schedule) *run {
 	r := e.execute(s, nil, true)
 	e.observe(r)
 	for _, finding := range r.findings {
-		if !slices.Contains(e.job.Known, finding.Kind) {
-			e.job.Known = append(e.job.Known, finding.Kind)
-			short := e.shrink(trial.Schedule{Site: s.Site, Turns: r.chooser.taken, Slow: s.Slow}, finding.Kind)
-			again := e.execute(short, &trace{}, false)
-			if repeat := again.found(finding.Kind); repeat != nil {
-				finding = *repeat
-			} else {
-				e.send(trial.Message{Note: "The file does not do the same on every run, so a schedule may not replay."})
-			}
-			e.send(trial.Message{Finding: again.illustrate(finding, short)})
+		if slices.Contains(e.job.Known, finding.Kind) {
+			continue
 		}
+		e.job.Known = append(e.job.Known, finding.Kind)
+		taken := s
+		taken.Seed = 0
+		taken.Turns = r.chooser.taken
+		e.show(finding, e.shrink(taken, finding.Kind))
 	}
 	return r
+}
+
+// show runs the schedule of a fault again, to report it with its steps and its cause.
+func (e *explorer) show(finding trial.Finding, s trial.Schedule) {
+	r := e.execute(s, &trace{goal: finding.Kind}, false)
+	if repeat := r.found(finding.Kind); repeat != nil {
+		finding = *repeat
+	} else {
+		e.send(trial.Message{Note: "The file does not do the same on every run, so a schedule may not replay."})
+	}
+	e.send(trial.Message{Finding: r.illustrate(finding, s)})
 }
 
 func (e *explorer) observe(r *run) {
@@ -84,33 +97,32 @@ func (e *explorer) observe(r *run) {
 		e.overlap = true
 		e.send(trial.Message{Overlap: true})
 	}
-	if r.note != "" && e.note == "" {
-		e.note = r.note
+	if r.note != "" && !e.noted {
+		e.noted = true
 		e.send(trial.Message{Note: r.note})
 	}
-}
-
-func (r *run) illustrate(finding trial.Finding, s trial.Schedule) *trial.Finding {
-	finding.Schedule, finding.Steps, finding.Cut = s.String(), r.trace.steps, r.trace.cut
-	return &finding
 }
 
 // shrink drops the turns that a fault does not need. Dropping one changes what the
 // later ones mean, so it goes round again while that helps.
 func (e *explorer) shrink(s trial.Schedule, kind string) trial.Schedule {
 	steps := 0
-	for before := len(s.Turns) + 1; len(s.Turns) < before; {
-		before = len(s.Turns)
-		for i := len(s.Turns) - 1; i >= 0 && steps < shrinkSteps; i = min(i, len(s.Turns)) - 1 {
+	for {
+		before := len(s.Turns)
+		for i := len(s.Turns) - 1; i >= 0 && steps < shrinkSteps; i-- {
 			shorter := s
 			shorter.Turns = slices.Delete(slices.Clone(s.Turns), i, i+1)
 			r := e.execute(shorter, nil, false)
-			if steps += r.steps; r.found(kind) != nil {
+			steps += r.steps
+			if r.found(kind) != nil {
 				s.Turns = r.chooser.taken
+				i = min(i, len(s.Turns))
 			}
 		}
+		if len(s.Turns) >= before {
+			return s
+		}
 	}
-	return s
 }
 
 // calibrate decides how slow a slow page is. A crawler that ends by waiting for
@@ -121,36 +133,54 @@ func (e *explorer) calibrate(plain *run) {
 	e.slowness = delay{2*min(plain.tail.time, forever/4) + 300*time.Millisecond + 7, 2*plain.tail.ticks + 50}
 }
 
-func (e *explorer) explore() {
-	plain := trial.Schedule{Site: e.site.Name}
+// calibrateFor calibrates for a process that runs only one schedule.
+func (e *explorer) calibrateFor(s trial.Schedule) {
+	if s.Slow > 0 {
+		e.calibrate(e.execute(s.Plain(), nil, false))
+	}
+}
+
+func (e *explorer) search() {
+	plain := e.job.Schedule.Plain()
 	first := e.try(plain)
 	e.calibrate(first)
 	shown := e.execute(plain, &trace{}, false)
 	e.send(trial.Message{Plain: shown.illustrate(trial.Finding{}, plain)})
 
-	for page, steps := 1, first.steps; page <= len(e.site.Pages) && steps < orderedSteps && e.inTime(); page++ {
-		steps += e.try(trial.Schedule{Site: plain.Site, Slow: page}).steps
-	}
+	e.slowPages(first.steps)
 	e.ordered(first)
 	e.sample(first.steps)
-	e.judgeOverlap(shown, plain)
+	e.judgeOverlap(shown)
+}
+
+// slowPages tries each page as the slow one.
+func (e *explorer) slowPages(steps int) {
+	s := e.job.Schedule.Plain()
+	for s.Slow < len(e.site.Pages) && steps < orderedSteps && e.inTime() {
+		s.Slow++
+		steps += e.try(s).steps
+	}
 }
 
 // ordered tries every schedule with one turn, then with two, and so on.
 func (e *explorer) ordered(first *run) {
-	runs, steps := 0, first.steps
+	runs := 0
+	steps := first.steps
 	for queue := []*chooser{first.chooser}; len(queue) > 0; queue = queue[1:] {
-		parent, from := queue[0], 0
+		parent := queue[0]
+		from := 0
 		if n := len(parent.taken); n > 0 {
 			from = parent.taken[n-1].At + 1
 		}
 		for at := from; at < len(parent.widths); at++ {
 			for option := 1; option < parent.widths[at]; option++ {
-				if runs++; runs > orderedRuns || steps > orderedSteps || !e.inTime() {
+				runs++
+				if runs > orderedRuns || steps > orderedSteps || !e.inTime() {
 					return
 				}
-				turns := append(slices.Clone(parent.taken), trial.Turn{At: at, Option: option})
-				r := e.try(trial.Schedule{Site: e.site.Name, Turns: turns})
+				s := e.job.Schedule.Plain()
+				s.Turns = append(slices.Clone(parent.taken), trial.Turn{At: at, Option: option})
+				r := e.try(s)
 				steps += r.steps
 				queue = append(queue, r.chooser)
 			}
@@ -163,7 +193,8 @@ func (e *explorer) ordered(first *run) {
 func (e *explorer) sample(steps int) {
 	random := rand.New(rand.NewPCG(e.job.Seed, 0))
 	for runs := 0; !e.exhausted && runs < sampledRuns && steps < sampledSteps && e.inTime(); runs++ {
-		s := trial.Schedule{Site: e.site.Name, Seed: 1 + random.IntN(1<<30)}
+		s := e.job.Schedule.Plain()
+		s.Seed = 1 + random.IntN(1<<30)
 		if runs%5 == 4 {
 			s.Slow = 1 + random.IntN(len(e.site.Pages))
 		}
@@ -173,18 +204,20 @@ func (e *explorer) sample(steps int) {
 
 // judgeOverlap reports a site that was crawled whole, one fetch at a time. The
 // grader drops that verdict if fetches overlapped on any other site.
-func (e *explorer) judgeOverlap(r *run, s trial.Schedule) {
-	if e.overlap || !r.complete || len(e.site.Pages[0].Links) < 2 {
+func (e *explorer) judgeOverlap(plain *run) {
+	if e.overlap || !plain.complete || len(e.site.Pages[0].Links) < 2 {
 		return
 	}
 	// A crawler with a rate limit overlaps its fetches only if they are very slow.
 	// Nothing else is judged in these runs, since timeouts may rightly fire.
 	e.slowness = delay{time.Hour, 2000}
 	for page := 2; page <= 3; page++ {
-		e.observe(e.execute(trial.Schedule{Site: s.Site, Slow: page}, nil, false))
+		s := plain.schedule
+		s.Slow = page
+		e.observe(e.execute(s, nil, false))
 	}
 	if !e.overlap {
-		e.send(trial.Message{Finding: r.illustrate(r.serial(), s)})
+		e.send(trial.Message{Finding: plain.illustrate(plain.serial(), plain.schedule)})
 	}
 }
 
@@ -199,9 +232,7 @@ func (e *explorer) inTime() bool {
 // replay runs the job's one schedule, and reports all of its faults.
 func (e *explorer) replay() {
 	s := e.job.Schedule
-	if s.Slow > 0 {
-		e.calibrate(e.execute(trial.Schedule{Site: s.Site}, nil, false))
-	}
+	e.calibrateFor(s)
 	r := e.execute(s, &trace{}, true)
 	e.observe(r)
 	if !slices.Equal(r.chooser.taken, s.Turns) && s.Seed == 0 {
@@ -209,9 +240,9 @@ func (e *explorer) replay() {
 	}
 	e.send(trial.Message{Plain: r.illustrate(trial.Finding{}, s)})
 	for _, finding := range r.findings {
-		e.send(trial.Message{Finding: r.illustrate(finding, s)})
+		e.show(finding, s)
 	}
 	if len(s.Turns) == 0 && s.Slow == 0 && s.Seed == 0 { // Only the plain schedule is given for a serial crawler.
-		e.judgeOverlap(r, s)
+		e.judgeOverlap(r)
 	}
 }

@@ -33,9 +33,28 @@ const (
 
 // A wait is the reason why a goroutine cannot go on.
 type wait struct {
-	over  func() bool // A nil over means that the goroutine can go on at once.
-	what  string      // For example, "for a lock".
-	holds func() []hold
+	kind  waitKind
+	over  func() bool   // Nil if the goroutine can go on at once.
+	what  string        // For example, "for a lock".
+	holds func() []hold // Nil unless it waits for a lock.
+}
+
+// A waitKind tells apart the waits that point to a cause.
+type waitKind int
+
+const (
+	forOther waitKind = iota
+	toSend
+	toReceive
+	forGroup
+)
+
+// holder returns one who holds the lock that is waited for.
+func (w wait) holder() (hold, bool) {
+	if w.holds == nil || len(w.holds()) == 0 {
+		return hold{}, false
+	}
+	return w.holds()[0], true
 }
 
 // A hold records who took a lock, and where.
@@ -48,25 +67,31 @@ type goroutine struct {
 	run        *run
 	id         int
 	line       int
-	background bool // It was started by an init function or a global variable.
+	background bool // Whether init, a global variable or another crawl started it.
+	mayStay    bool // Whether the end of the program is a fair way for it to end.
 	phase      phase
 	wait       wait
 	resume     chan struct{}
 
-	fetching string    // This is the path that it is fetching, if any.
-	alarm    time.Time // This is the end of its time.Sleep, if any.
-	cases    []selectCase
+	fetching string       // The path that it is fetching, if any.
+	alarm    time.Time    // The end of its time.Sleep, if any.
+	cases    []selectCase // The cases so far of the selects that it is evaluating.
 	selects  int
 	loops    int
 	lastTurn int
-	repeats  map[int]int // This counts the pauses at each line since the crawl last got further.
+	repeats  map[int]int // Its pauses at each line since the crawl last got further.
 	spinning bool
-	told     bool // The steps already say that it waits.
+
+	// These only explain a run, and do not steer it.
+	task       task
+	returnLine int
+	unreported failure
+	told       bool // Whether the steps already say that it waits.
 }
 
 func (g *goroutine) String() string {
 	if g.id == 1 {
-		return "goroutine 1 (the call of Crawl)"
+		return "goroutine 1 (the call of " + g.run.subject.Entry + ")"
 	}
 	return fmt.Sprint("goroutine ", g.id)
 }
@@ -106,7 +131,8 @@ func turn() *goroutine {
 // pause stops until the wait is over and the scheduler picks g. It writes only to
 // g, because a goroutine that a channel has woken calls it out of turn.
 func (g *goroutine) pause(w wait) {
-	g.wait, g.phase = w, paused
+	g.wait = w
+	g.phase = paused
 	select {
 	case g.run.wake <- struct{}{}:
 	default:
@@ -115,8 +141,9 @@ func (g *goroutine) pause(w wait) {
 }
 
 // block runs an operation that really waits, and then waits for a turn.
-func (g *goroutine) block(what string, operation func()) {
-	g.wait, g.phase = wait{what: what}, blocked
+func (g *goroutine) block(w wait, operation func()) {
+	g.wait = w
+	g.phase = blocked
 	defer g.pause(wait{}) // A send that ends in a panic must wait for its turn too.
 	operation()
 }
@@ -137,7 +164,7 @@ func (g *goroutine) main(body func()) {
 		}
 		g.phase = ended
 		if g.id != 1 {
-			g.did("ends")
+			g.didAt(g.lastLine(), "ends")
 		}
 	}()
 	body()
@@ -151,11 +178,25 @@ func (g *goroutine) die(what string) {
 	select {}
 }
 
+// vanish ends g without running its deferred calls.
+func (g *goroutine) vanish() {
+	g.phase = ended
+	select {}
+}
+
 // child makes the record of a goroutine that g is about to start.
 func (g *goroutine) child() *goroutine {
 	child := g.run.newGoroutine(g.line)
 	child.background = g.background
+	child.mayStay = g.isInMain()
 	return child
+}
+
+// isInMain reports whether g is at a line of a whole program's main. A goroutine that
+// is started there, such as one that prints results, often lasts as long as the program.
+func (g *goroutine) isInMain() bool {
+	s := g.run.subject
+	return s.Whole && g.id == 1 && s.FirstLine <= g.line && g.line <= s.LastLine
 }
 
 // Go wraps the function of a go statement, so that it waits for its first turn.
@@ -163,33 +204,52 @@ func Go[F any](f F) F {
 	g := here()
 	child := g.child()
 	g.did("starts", child.String())
-	return wrap(f, func(call func()) { child.main(call) })
+	return wrap(f, func(call func() []reflect.Value, args []reflect.Value) {
+		for _, arg := range args {
+			child.takeOn(arg.Interface())
+		}
+		child.main(func() { call() })
+	})
 }
 
-// Op wraps an operation of sync/atomic or sync.Map, so that it takes a turn
-// after its arguments have been worked out.
+// Op wraps an operation of sync/atomic, so that it takes a turn after its arguments
+// have been worked out.
 func Op[F any](name string, f F) F {
-	return wrap(f, func(call func()) {
+	return wrap(f, func(call func() []reflect.Value, _ []reflect.Value) {
 		turn().did("calls", name)
 		call()
 	})
 }
 
+// MapOp is like Op, for a method of sync.Map.
+func MapOp[F any](method string, f F) F {
+	return wrap(f, func(call func() []reflect.Value, args []reflect.Value) {
+		g := turn()
+		g.did("calls", method, "on a sync.Map")
+		results := call()
+		if g.run.trace != nil {
+			g.watchSyncMap(method, args, results)
+		}
+	})
+}
+
 // wrap returns a function of f's type that calls f through around.
-func wrap[F any](f F, around func(call func())) F {
+func wrap[F any](f F, around func(call func() []reflect.Value, args []reflect.Value)) F {
 	value := reflect.ValueOf(f)
 	kind := value.Type()
 	return reflect.MakeFunc(kind, func(args []reflect.Value) (results []reflect.Value) {
-		for out := range kind.Outs() {
+		for out := range kind.Outs() { // These are the results if f panics.
 			results = append(results, reflect.Zero(out))
 		}
-		around(func() {
+		call := func() []reflect.Value {
 			if kind.IsVariadic() {
 				results = value.CallSlice(args)
 			} else {
 				results = value.Call(args)
 			}
-		})
+			return results
+		}
+		around(call, args)
 		return results
 	}).Interface().(F)
 }
@@ -198,7 +258,8 @@ func wrap[F any](f F, around func(call func())) F {
 // gives up the turn, as Go would take it away.
 func Loop() {
 	g := active.current
-	if g.loops++; g.loops%200 == 0 {
+	g.loops++
+	if g.loops%200 == 0 {
 		turn().did("goes round a loop")
 	}
 }

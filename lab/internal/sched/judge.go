@@ -4,32 +4,30 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/crawler/crawler/lab/internal/trial"
 )
 
 // observations are what a run has seen of the crawler.
 type observations struct {
-	pages         []pageRecord
-	fetches       int
-	inFlight      int
-	overlap       bool // Two fetches were in flight at once.
-	complete      bool // The run ended, and every page was fetched.
-	returned      bool
-	lastFetch     time.Time
-	lastFetchTick int
-	tail          delay  // This is how long Crawl waited after the last fetch.
-	lone          hold   // This is the last call of Fetch.
-	holdUp        clause // This names a lock that was held during a fetch while others wanted it.
-	note          string
-	findings      []trial.Finding
-}
+	pages    []pageRecord
+	events   int
+	fetches  int
+	inFlight int
+	lastCall event // The last call of Fetch.
+	overlap  bool  // Whether two fetches were in flight at once.
+	complete bool  // Whether the run ended, and every page was fetched.
 
-type pageRecord struct {
-	trial.Fetches
-	first   hold
-	longWay bool // A page off its shortest route had linked to it before it was fetched.
+	started bool   // Whether a whole program has reached the place that starts the graded crawl.
+	ending  string // How the crawl ended, such as "main returned". Empty while it goes on.
+	tail    delay  // How long the program waited between the last fetch and that ending.
+
+	repeated int           // The index of the first page that was fetched twice.
+	lateAdd  event         // The first Add on a WaitGroup whose Wait had already returned.
+	holdUp   trial.Finding // A lock that was held during a fetch while others wanted it.
+
+	note     string
+	findings []trial.Finding
 }
 
 // A clause is a part of a verdict, with the lines that it names.
@@ -47,131 +45,38 @@ func (r *run) found(kind string) *trial.Finding {
 	return nil
 }
 
-// report keeps the first fault of each kind.
+// report records a fault whose cause is not known yet.
 func (r *run) report(kind string, lines []int, format string, args ...any) {
-	if r.found(kind) == nil {
-		finding := trial.Finding{Kind: kind, Text: fmt.Sprintf(format, args...), Lines: lines}
-		r.findings = append(r.findings, finding)
+	r.add(trial.Finding{Kind: kind, Text: fmt.Sprintf(format, args...), Lines: lines})
+}
+
+// add keeps the first fault of each kind. It shows at the latest step, unless it names another.
+func (r *run) add(finding trial.Finding) {
+	if r.found(finding.Kind) != nil {
+		return
+	}
+	if finding.At == 0 {
+		finding.At = r.lastStep()
+	}
+	r.findings = append(r.findings, finding)
+	if r.trace != nil {
+		r.trace.faultFound(finding.Kind)
 	}
 }
 
-// fetch is the Fetch that the student's crawler calls.
-func (r *run) fetch(url string) (string, []string, error) {
-	g := turn()
-	index, path, page := r.site.Index(url), fmt.Sprintf("%.80q", url), &pageRecord{}
+// judgeFetch judges a call of Fetch. The index is -1 for a URL that is not on the site.
+func (r *run) judgeFetch(g *goroutine, index int) {
 	if index >= 0 {
-		path, page = r.site.Pages[index].Path, &r.pages[index]
-	} else {
-		r.note = "Crawl fetched " + path + ", which no page links to."
+		r.judgePage(g, index)
 	}
-	r.progress()
-	r.fetches++
-	r.inFlight++
-	r.overlap = r.overlap || r.inFlight > 1
-	page.Started++
-	r.lone, g.fetching = hold{g, g.line}, path
-	g.did("calls Fetch for", path)
-	if page.Started == 1 {
-		page.first = r.lone
-		page.longWay = index >= 0 && r.seenByLongWay(index)
-	} else {
-		r.report(trial.Duplicate, []int{page.first.line, g.line}, "%s was fetched twice: by %v at line %d, and again by %v at line %d.",
-			path, page.first.g, page.first.line, g, g.line)
+	if r.crawlHasEnded() {
+		r.report(trial.Early, []int{g.line}, "%s before its work was done: %v fetched %s afterwards, at line %d.", r.ending, g, g.fetching, g.line)
 	}
-	if r.returned {
-		r.report(trial.Early, []int{g.line}, "Crawl returned before its work was done: %v fetched %s afterwards, at line %d.", g, path, g.line)
+	if r.fetches <= maxFetches {
+		return
 	}
-	if r.fetches > maxFetches {
-		r.judgeRunaway(g)
-	}
-
-	g.pause(r.latency(index))
-	r.noteHoldUp(g)
-	r.progress()
-	r.inFlight--
-	page.Ended++
-	g.fetching = ""
-	body, links, err := r.site.Answer(url)
-	switch {
-	case err != nil:
-		g.did("gets an error for", path)
-	case len(links) == 0:
-		g.did("gets", path+", which has no links")
-	default:
-		g.did("gets", path+", which links to", strings.Join(r.site.Pages[index].Links, " "))
-	}
-	return body, links, err
-}
-
-// seenByLongWay reports whether the crawler has been given a link to a page from
-// another page that is too deep to be on its shortest route. Only a limit makes that matter.
-func (r *run) seenByLongWay(page int) bool {
-	if r.site.Limit == 0 {
-		return false
-	}
-	routes := r.site.Routes()
-	for i, from := range r.site.Pages {
-		if r.pages[i].Ended > 0 && len(routes[i]) >= len(routes[page]) && slices.Contains(from.Links, r.site.Pages[page].Path) {
-			return true
-		}
-	}
-	return false
-}
-
-// latency returns what a fetch waits for. Only the slow page takes any time.
-func (r *run) latency(page int) wait {
-	if page < 0 || page != r.slowPage {
-		return wait{}
-	}
-	until, lastTick := time.Now().Add(r.slowness.time), r.ticks+r.slowness.ticks
-	r.slowUntil = until
-	return wait{what: "for a slow page", over: func() bool { return !time.Now().Before(until) || r.ticks > lastTick }}
-}
-
-func (r *run) noteHoldUp(fetcher *goroutine) {
-	for _, g := range r.goroutines {
-		if r.holdUp.text != "" || g.phase != paused || g.wait.holds == nil {
-			continue
-		}
-		if slices.ContainsFunc(g.wait.holds(), func(h hold) bool { return h.g == fetcher }) {
-			state := g.describe()
-			r.holdUp = clause{
-				fmt.Sprintf("While %v fetches %s at line %d, %v %s.", fetcher, fetcher.fetching, fetcher.line, g, state.text),
-				append(state.lines, fetcher.line),
-			}
-		}
-	}
-}
-
-// serial returns the verdict for a crawler whose fetches never overlap.
-func (r *run) serial() trial.Finding {
-	why := r.holdUp
-	if why.text == "" {
-		why = clause{fmt.Sprintf("Each call of Fetch at line %d returned before the next began.", r.lone.line), []int{r.lone.line}}
-	}
-	return trial.Finding{Kind: trial.Serial, Text: "No two fetches ever ran at the same time. " + why.text, Lines: why.lines}
-}
-
-func (r *run) crawlReturns(first *goroutine) {
-	r.returned, r.quietSteps = true, 0
-	r.tail = delay{time.Since(r.lastFetch), r.ticks - r.lastFetchTick}
-	first.did("returns from Crawl")
-	for _, g := range r.goroutines {
-		if g.fetching == "" {
-			continue
-		}
-		why := ""
-		if r.slowPage >= 0 {
-			why = " That page was slow, and waiting for a set time is only a guess."
-		}
-		r.report(trial.Early, []int{g.line, first.line}, "Crawl returned while %v was still fetching %s at line %d.%s", g, g.fetching, g.line, why)
-	}
-}
-
-// judgeRunaway ends a run that fetches the same pages again and again.
-func (r *run) judgeRunaway(g *goroutine) {
 	// A depth limit may end such a crawl in time, so only the duplicates are sure.
-	if !r.program.HasDepth() || r.found(trial.Duplicate) == nil {
+	if !r.subject.HasDepth || r.found(trial.Duplicate) == nil {
 		r.report(trial.Timeout, []int{g.line}, "The crawl does not end: it made %d fetches on a site of %d pages, the last at line %d.",
 			maxFetches, len(r.pages), g.line)
 	}
@@ -179,71 +84,143 @@ func (r *run) judgeRunaway(g *goroutine) {
 	select {}
 }
 
+func (r *run) judgePage(g *goroutine, index int) {
+	page := &r.pages[index]
+	if len(page.fetches) == 1 {
+		page.longWay = r.seenByLongWay(index)
+	} else if r.found(trial.Duplicate) == nil {
+		first := page.fetches[0]
+		r.repeated = index
+		r.report(trial.Duplicate, []int{first.line, g.line}, "%s was fetched twice: by %v at line %d, and again by %v at line %d.",
+			g.fetching, first.g, first.line, g, g.line)
+	}
+	if route := r.routes[index]; len(route) > r.site.Depth() {
+		r.add(trial.Finding{
+			Kind:  trial.Deep,
+			Text:  fmt.Sprintf("%s was fetched, though it is past depth %d: the shortest way to it is %s.", g.fetching, r.site.Limit, arrows(route)),
+			Cause: trial.TooDeep,
+			Why:   depthOne,
+			Lines: []int{g.line},
+		})
+	}
+}
+
+const depthOne = "Depth 1 means the first page alone."
+
+func arrows(route []string) string { return strings.Join(route, " -> ") }
+
+// serial returns the verdict for a crawler whose fetches never overlap.
+func (r *run) serial() trial.Finding {
+	finding := r.holdUp
+	finding.Cause = trial.HeldLock
+	if finding.Why == "" {
+		finding = trial.Finding{
+			Cause: trial.OneAtATime,
+			Why:   fmt.Sprintf("Each call of Fetch at line %d returned before the next began.", r.lastCall.line),
+			Lines: []int{r.lastCall.line},
+			At:    r.lastStep(),
+		}
+	}
+	finding.Kind = trial.Serial
+	finding.Text = "No two fetches ever ran at the same time."
+	return finding
+}
+
 // judgeEndless judges a run that goes on and on, and fetches nothing.
 func (r *run) judgeEndless() {
-	if r.returned {
+	if r.crawlHasEnded() {
 		r.judgeEnd()
 		return
 	}
-	who := r.survivors()
+	who := r.describeSurvivors()
 	if len(r.goroutines) > maxGoroutines {
 		r.report(trial.Timeout, who.lines, "The crawl does not end: it started over %d goroutines for %d pages.%s", maxGoroutines, len(r.pages), who.text)
 		return
 	}
-	r.report(trial.Timeout, who.lines, "Crawl never returns: it took %d steps and fetched nothing more.%s", maxQuietSteps, who.text)
+	r.report(trial.Timeout, who.lines, "%s never returns: it took %d steps and fetched nothing more.%s", r.subject.Entry, r.quietLimit(), who.text)
 }
 
 // judgeEnd judges a run in which nothing more will happen.
 func (r *run) judgeEnd() {
-	who := r.survivors()
-	if !r.returned {
-		r.report(trial.Deadlock, who.lines, "Crawl never returns, because every goroutine is waiting.%s", who.text)
+	who := r.describeSurvivors()
+	if !r.crawlHasEnded() {
+		r.report(trial.Deadlock, who.lines, "%s never returns, because every goroutine is waiting.%s", r.subject.Entry, who.text)
 		return
 	}
 	if who.text != "" {
-		r.report(trial.Leak, who.lines, "Crawl returned, but left goroutines that never end.%s", who.text)
+		r.report(trial.Leak, who.lines, "%s, but left goroutines that never end.%s", r.ending, who.text)
 	}
 	r.complete = true
-	for i, route := range r.site.Routes() {
-		path, fetched := r.site.Pages[i].Path, r.pages[i].Started > 0
-		switch wanted := len(route) <= r.site.Depth(); {
-		case fetched && !wanted:
-			r.note = fmt.Sprintf("Crawl fetched %s, which is past depth %d on the site %q. Depth 1 means the first page alone.", path, r.site.Limit, r.site.Name)
-		case !fetched && wanted:
+	for i, route := range r.routes {
+		if len(r.pages[i].fetches) == 0 && len(route) <= r.site.Depth() {
 			r.complete = false
-			r.reportMissed(route)
+			r.reportMissed(i)
 		}
 	}
 }
 
-func (r *run) reportMissed(route []string) {
-	if len(route) == 1 {
-		r.report(trial.Missed, nil, "The first page was never fetched. Crawl must use the fetcher that it is given.")
+func (r *run) reportMissed(index int) {
+	if index == 0 {
+		r.report(trial.Missed, nil, "The first page was never fetched. %s", r.whyNoFetch())
 		return
 	}
-	path, parent := route[len(route)-1], route[len(route)-2]
-	record := r.pages[r.site.Index(trial.Origin+parent)]
-	by := record.first
-	if by.g == nil {
+	route := r.routes[index]
+	path := route[len(route)-1]
+	parentPath := route[len(route)-2]
+	parentIndex := r.site.Index(trial.Origin + parentPath)
+	parent := r.pages[parentIndex]
+	if len(parent.fetches) == 0 {
 		return // The parent was missed too, and is the better example.
 	}
-	text := fmt.Sprintf("%s was never fetched, though %s links to it, and %v fetched %s at line %d.", path, parent, by.g, parent, by.line)
-	if r.site.Limit > 0 {
-		hint := "Depth 1 means the first page alone."
-		if record.longWay || r.seenByLongWay(r.site.Index(trial.Origin+path)) {
-			hint = "A page that is first reached by a long path may be reached by a shorter one later."
-		}
-		text += fmt.Sprintf(" It is within depth %d, by way of %s. %s", r.site.Limit, strings.Join(route, " -> "), hint)
+	by := parent.fetches[0]
+	finding := trial.Finding{
+		Kind:  trial.Missed,
+		Text:  fmt.Sprintf("%s was never fetched, though %s links to it, and %v fetched %s at line %d.", path, parentPath, by.g, parentPath, by.line),
+		Lines: []int{by.line},
 	}
-	r.report(trial.Missed, []int{by.line}, "%s", text)
+	if r.site.Limit > 0 {
+		finding.Text += fmt.Sprintf(" It is within depth %d, by way of %s.", r.site.Limit, arrows(route))
+		switch {
+		case parent.longWay:
+			r.blameLongPath(&finding, parentIndex)
+		case r.seenByLongWay(index):
+			r.blameLongPath(&finding, index)
+		case len(route) == r.site.Limit:
+			blame(&finding, trial.TooShallow, depthOne)
+		}
+	}
+	r.add(finding)
 }
 
-// survivors says where the goroutines that have not ended are, one to a line.
-// If there are many, it names one for each place, so that a crowd cannot hide the cause.
-func (r *run) survivors() (all clause) {
+func (r *run) whyNoFetch() string {
+	switch {
+	case r.inPrelude():
+		return r.subject.Entry + " never came to the call that starts this crawl."
+	case r.subject.Whole:
+		return r.subject.Entry + " must lead to a call of Fetch."
+	}
+	return "Crawl must use the fetcher that it is given."
+}
+
+// survivors returns the goroutines that should have ended, and have not.
+func (r *run) survivors() []*goroutine {
+	var left []*goroutine
+	for _, g := range r.goroutines {
+		excused := r.crawlHasEnded() && (g.background || g.mayStay)
+		if g.alive() && !excused {
+			left = append(left, g)
+		}
+	}
+	return left
+}
+
+// describeSurvivors says where the survivors are, one to a line. If there are many,
+// it names one for each place, so that a crowd cannot hide the cause.
+func (r *run) describeSurvivors() clause {
 	const most = 6
-	left := slices.DeleteFunc(slices.Clone(r.goroutines), func(g *goroutine) bool { return !g.alive() || g.background && r.returned })
+	var all clause
 	var shown []string
+	left := r.survivors()
 	for _, g := range left {
 		state := g.describe()
 		if len(left) > most && slices.Contains(shown, state.text) {
@@ -251,7 +228,8 @@ func (r *run) survivors() (all clause) {
 		}
 		all.text += fmt.Sprintf("\n- %v %s", g, state.text)
 		all.lines = append(all.lines, state.lines...)
-		if shown = append(shown, state.text); len(shown) == most {
+		shown = append(shown, state.text)
+		if len(shown) == most {
 			break
 		}
 	}
@@ -263,20 +241,26 @@ func (r *run) survivors() (all clause) {
 
 // describe says what a goroutine that has not ended is doing.
 func (g *goroutine) describe() clause {
-	if g.canRun() || g.phase == running || g.spinning && g.phase == blocked && g.run.steps-g.lastTurn < maxLateSteps/2 {
+	if g.isBusy() {
 		return clause{fmt.Sprintf("keeps running at line %d", g.line), []int{g.line}}
 	}
 	reason := g.reason()
 	return clause{fmt.Sprintf("waits at line %d %s", g.line, reason.text), append(reason.lines, g.line)}
 }
 
+func (g *goroutine) isBusy() bool {
+	ranLately := g.run.steps-g.lastTurn < maxLateSteps/2
+	betweenPolls := g.spinning && g.phase == blocked && ranLately
+	return g.canRun() || g.phase == running || betweenPolls
+}
+
 // reason says what a goroutine waits for, and who holds it.
 func (g *goroutine) reason() clause {
 	reason := clause{text: g.wait.what}
-	if g.wait.holds == nil || len(g.wait.holds()) == 0 {
+	h, ok := g.wait.holder()
+	if !ok {
 		return reason
 	}
-	h := g.wait.holds()[0]
 	holder := fmt.Sprint("goroutine ", h.g.id)
 	if h.g == g {
 		holder = "it"

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/crawler/crawler/lab/internal/trial"
 )
 
 // The functions in this file stand in for those of the standard library that
@@ -23,7 +25,7 @@ func Sleep(d time.Duration) {
 		return
 	}
 	g.alarm = time.Now().Add(d)
-	g.block("for a sleep of "+d.String(), func() { time.Sleep(min(d, 10*forever)) })
+	g.block(wait{what: "for a sleep of " + d.String()}, func() { time.Sleep(min(d, 10*forever)) })
 	g.alarm = time.Time{}
 	g.did("wakes up")
 }
@@ -69,11 +71,6 @@ func callback(f func()) func() {
 	}
 }
 
-// Exit stands in for os.Exit.
-func Exit(code int) {
-	turn().die(fmt.Sprintf("ends the whole program with os.Exit(%d), so Crawl never returns.", code))
-}
-
 // Fatal stands in for log.Fatal and log.Fatalln.
 func Fatal(args ...any) {
 	turn().die(fmt.Sprintf("ends the whole program with log.Fatal: %.300s", strings.TrimSpace(fmt.Sprint(args...))))
@@ -86,7 +83,7 @@ func Fatalf(format string, args ...any) { Fatal(fmt.Sprintf(format, args...)) }
 func Rand() *rand.Rand { return active.random }
 
 // N stands in for rand.N.
-func N[T ~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr](n T) T {
+func N[T trial.Integer](n T) T {
 	return T(Rand().Int64N(int64(n)))
 }
 

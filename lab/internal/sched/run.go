@@ -12,8 +12,8 @@ import (
 
 // These limits end a run that would not end by itself.
 const (
-	maxQuietSteps = 100_000 // This many steps may pass between two fetches.
-	maxLateSteps  = 10_000  // This many may pass between two fetches after Crawl has returned.
+	maxQuietSteps = 100_000 // The steps that may pass between two fetches.
+	maxLateSteps  = 10_000  // The same after the crawl has ended, or while a student waits for the answer.
 	maxGoroutines = 1000
 	maxFetches    = 150
 	forever       = 1000 * time.Hour
@@ -37,26 +37,39 @@ type delay struct {
 	ticks int
 }
 
+// A setting is what all the runs of a process share.
+type setting struct {
+	program  trial.Program
+	subject  trial.Subject
+	site     trial.Site
+	routes   [][]string      // A shortest route to each page of the site.
+	slowness delay           // How long a slow page takes.
+	lines    map[uintptr]int // A cache of the student's line for each program counter.
+	pulse    atomic.Int64    // A count of steps, for the watchdog.
+}
+
 // A run is one crawl of one site under one schedule.
 type run struct {
-	program  trial.Program
-	site     trial.Site
+	*setting
+	schedule trial.Schedule
 	chooser  *chooser
-	slowPage int // This is an index into the site's pages, or -1.
-	slowness delay
-	lines    map[uintptr]int // This caches the student's line for each program counter.
-	pulse    *atomic.Int64   // This counts steps for the watchdog.
-	trace    *trace          // This is nil unless the steps are wanted.
-	random   *rand.Rand
+	trace    *trace     // Nil unless the steps are wanted.
+	random   *rand.Rand // The source of the student's random numbers.
 
 	goroutines []*goroutine
-	current    *goroutine
-	wake       chan struct{}
+	current    *goroutine    // The one that has the turn, or had it last.
+	wake       chan struct{} // Gets a value when a goroutine pauses.
 	over       bool
+	moves      []trial.Move // What the student may do next, if the run stopped for that.
 
-	steps, quietSteps, spins, ticks int
-	stalled                         time.Duration
-	slowUntil                       time.Time
+	steps            int
+	quietSteps       int // Steps since a fetch last began or ended.
+	spins            int // Steps in a row in which only pollers could run.
+	ticks            int
+	stalled          time.Duration
+	slowUntil        time.Time
+	lastProgress     time.Time // When a fetch last began or ended.
+	lastProgressTick int
 
 	observations
 }
@@ -72,38 +85,42 @@ func (r *run) execute() {
 	active = r
 	r.wake = make(chan struct{}, 1)
 	r.pages = make([]pageRecord, len(r.site.Pages))
-	r.lastFetch = time.Now()
+	r.lastProgress = time.Now()
 	first := r.newGoroutine(0)
-	go first.main(func() {
-		first.background = true
-		r.program.Reset()
-		first.background = false
-		r.program.Crawl(trial.Origin+"/", r.site.Depth(), r.fetch)
-		first.pause(wait{})
-		r.crawlReturns(first)
-	})
+	go first.main(func() { r.runProgram(first) })
 
+	stepBefore := r.lastStep()
 	for {
 		synctest.Wait()
 		r.pulse.Add(1)
-		r.noteWaits()
 		if r.over {
+			r.noteWaits()
 			return
 		}
+		r.noteQuietTurn(stepBefore)
+		r.noteWaits()
 		if r.current != nil && r.current.phase == running { // It has stopped, but not in a stand-in.
 			r.note = "A goroutine waits in a library call that the grader cannot schedule, so the verdict may be wrong."
 		}
-		if len(r.goroutines) > maxGoroutines || r.quietSteps > maxQuietSteps || r.returned && r.quietSteps > maxLateSteps {
+		if len(r.goroutines) > maxGoroutines || r.quietSteps > r.quietLimit() {
 			r.judgeEndless()
 			return
 		}
 		r.steps++
 		r.quietSteps++
+		stepBefore = r.lastStep()
 		if !r.step() {
 			r.judgeEnd()
 			return
 		}
 	}
+}
+
+func (r *run) quietLimit() int {
+	if r.crawlHasEnded() || r.schedule.Stop > 0 {
+		return maxLateSteps
+	}
+	return maxQuietSteps
 }
 
 // step lets one goroutine or the clock move. It reports whether anything could.
@@ -112,16 +129,10 @@ func (r *run) step() bool {
 	switch {
 	case len(options) > 0:
 		r.spins = 0
-		stall := r.possibleStall()
-		if i := r.chooser.goroutine(options, r.current, stall > 0); i < len(options) {
-			r.resume(options[i])
-		} else {
-			r.stalled += stall
-			options[0].did("is ready, but the machine is busy for", stall.String())
-			time.Sleep(stall)
-		}
+		r.choose(options)
 	case poller != nil:
-		if r.spins++; r.spins%spinSteps == 0 {
+		r.spins++
+		if r.spins%spinSteps == 0 { // Each wait is twice as long as the last, up to a minute.
 			r.passTime(time.Millisecond << min(r.spins/spinSteps-1, 16))
 		} else {
 			r.resume(poller)
@@ -130,6 +141,32 @@ func (r *run) step() bool {
 		return slices.ContainsFunc(r.goroutines, (*goroutine).alive) && r.passTime(forever)
 	}
 	return true
+}
+
+// choose gives the turn to one of the goroutines that can run. If another is in a short
+// sleep, there is one more option: to keep them all back until it wakes.
+func (r *run) choose(options []*goroutine) {
+	if r.inPrelude() {
+		r.resume(options[0])
+		return
+	}
+	stall := r.possibleStall()
+	n := len(options)
+	if stall > 0 {
+		n++
+	}
+	if r.studentChooses(n) {
+		r.offer(options, stall)
+		return
+	}
+	chosen := r.chooser.goroutine(options, r.current, n)
+	if chosen < len(options) {
+		r.resume(options[chosen])
+		return
+	}
+	r.stalled += stall
+	options[0].did("is ready, but the machine is busy for", stall.String())
+	time.Sleep(stall)
 }
 
 // options lists the goroutines that can run: the one that ran last, then the
@@ -158,7 +195,10 @@ func (r *run) options() (options []*goroutine, poller *goroutine) {
 func (r *run) resume(g *goroutine) {
 	g.repeats[g.line]++
 	g.spinning = g.repeats[g.line] > spinRepeats
-	g.phase, g.wait, g.lastTurn, g.told = running, wait{}, r.steps, false
+	g.phase = running
+	g.wait = wait{}
+	g.lastTurn = r.steps
+	g.told = false
 	r.current = g
 	g.resume <- struct{}{}
 }
@@ -197,7 +237,9 @@ func (r *run) passTime(limit time.Duration) bool {
 
 // progress records that a fetch began or ended.
 func (r *run) progress() {
-	r.quietSteps, r.lastFetch, r.lastFetchTick = 0, time.Now(), r.ticks
+	r.quietSteps = 0
+	r.lastProgress = time.Now()
+	r.lastProgressTick = r.ticks
 	for _, g := range r.goroutines {
 		clear(g.repeats)
 		g.spinning = false

@@ -118,7 +118,8 @@ func (m *RWMutex) TryRLock() bool {
 
 // RUnlock gives back the lock for reading.
 func (m *RWMutex) RUnlock() {
-	g, readers := here(), slices.Clone(m.reading())
+	g := here()
+	readers := slices.Clone(m.reading())
 	if len(readers) == 0 {
 		g.die("calls RUnlock with no read lock, which is a fatal error.")
 	}
@@ -138,23 +139,30 @@ func (l readLocker) Unlock() { l.m.RUnlock() }
 // WaitGroup stands in for sync.WaitGroup.
 type WaitGroup struct {
 	count  int
-	zeroes int // This is how often the count has come down to zero.
+	zeroes int        // How often the count has come down to zero.
+	waiter *goroutine // The last whose Wait returned.
 }
 
 // Add changes the count.
 func (w *WaitGroup) Add(n int) {
 	g := turn()
-	if w.count += n; w.count < 0 {
+	w.count += n
+	if w.count < 0 {
 		panic("sync: negative WaitGroup counter")
 	}
 	if w.count == 0 {
 		w.zeroes++
 	}
 	if n < 0 {
+		g.unreported = failure{}
 		g.did("lowers the WaitGroup to", strconv.Itoa(w.count))
-	} else {
-		g.did("raises the WaitGroup to", strconv.Itoa(w.count))
+		return
 	}
+	isLate := w.waiter != nil && w.waiter != g && w.waiter.phase == ended
+	if isLate && g.run.lateAdd.g == nil {
+		g.run.lateAdd = g.event(g.line)
+	}
+	g.did("raises the WaitGroup to", strconv.Itoa(w.count))
 }
 
 // Done lowers the count by one.
@@ -173,8 +181,9 @@ func (w *WaitGroup) Go(f func()) {
 func (w *WaitGroup) Wait() {
 	g := turn()
 	if zeroes := w.zeroes; w.count > 0 {
-		g.pause(wait{what: "for a WaitGroup to reach zero", over: func() bool { return w.zeroes > zeroes }})
+		g.pause(wait{kind: forGroup, what: "for a WaitGroup to reach zero", over: func() bool { return w.zeroes > zeroes }})
 	}
+	w.waiter = g
 	g.did("passes Wait: the count reached zero")
 }
 
@@ -208,7 +217,10 @@ func OnceFunc(f func()) func() {
 func OnceValue[T any](f func() T) func() T {
 	var value T
 	once := OnceFunc(func() { value = f() })
-	return func() T { once(); return value }
+	return func() T {
+		once()
+		return value
+	}
 }
 
 // OnceValues stands in for sync.OnceValues.
@@ -216,7 +228,10 @@ func OnceValues[A, B any](f func() (A, B)) func() (A, B) {
 	var a A
 	var b B
 	once := OnceFunc(func() { a, b = f() })
-	return func() (A, B) { once(); return a, b }
+	return func() (A, B) {
+		once()
+		return a, b
+	}
 }
 
 // Cond stands in for sync.Cond. Waiters take numbered tickets, and are woken in order.

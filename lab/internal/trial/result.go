@@ -11,66 +11,96 @@ const (
 	Race      = "race"
 	Panic     = "panic"
 	Timeout   = "timeout"
+	Deep      = "deep"
 )
 
+// A Cause is the mistake behind a fault, in the words that a tally shows.
+type Cause string
+
+// The causes that the grader can tell apart.
 const (
-	// Source is the name under which the student's file is compiled.
-	Source = "crawllab_student.go"
-	// JobVariable names the environment variable that gives a child its work.
-	JobVariable = "CRAWLLAB_JOB"
-	// CutShort is what a free run prints if it gives up waiting for Crawl.
-	CutShort = "crawllab: cut short"
+	NoSet         Cause = "no seen set"
+	OwnSet        Cause = "a seen set for each call"
+	FirstUnmarked Cause = "first page never marked"
+	LateMark      Cause = "marked after Fetch"
+	TwoSteps      Cause = "tested and marked in two steps"
+	Refetch       Cause = "fetched though marked"
+
+	NoWait  Cause = "unfinished work not counted"
+	Timer   Cause = "waiting by the clock"
+	LateAdd Cause = "Add after Wait"
+
+	KeptLock     Cause = "lock never given back"
+	SilentWorker Cause = "no report for a failed page"
+	NoReceiver   Cause = "send with no receiver"
+	NoSender     Cause = "receive with no sender"
+	NoDone       Cause = "Add without Done"
+
+	HeldLock   Cause = "lock held across Fetch"
+	OneAtATime Cause = "one fetch at a time"
+	CopiedLock Cause = "copied lock"
+	Unguarded  Cause = "shared memory with no lock"
+
+	LongPath   Cause = "long path first"
+	TooShallow Cause = "stops short of the depth"
+	TooDeep    Cause = "goes past the depth"
 )
-
-// A Job tells a child to explore one site, or to replay one schedule.
-type Job struct {
-	Schedule Schedule
-	Replay   bool
-	Seed     uint64
-	Known    []string // Known lists the kinds of fault that need no second example.
-	Output   string   // Output is the file to which the child writes Messages.
-}
-
-// A Message is one line of a child's output. A child writes as it goes, so that
-// little is lost if the student's code kills it.
-type Message struct {
-	Begin   string   `json:",omitempty"` // Begin is a schedule that is about to run.
-	Counts  bool     `json:",omitempty"` // Counts says that Begin is part of the search, and no repeat.
-	Finding *Finding `json:",omitempty"`
-	Plain   *Finding `json:",omitempty"` // Plain is the first run, for the picture of a pass.
-	Note    string   `json:",omitempty"`
-	Overlap bool     `json:",omitempty"` // Overlap says that two fetches ran at once.
-	Hung    bool     `json:",omitempty"`
-	Done    bool     `json:",omitempty"`
-}
 
 // A Finding is a fault and the run that shows it.
 type Finding struct {
-	Kind     string
-	Text     string
-	Lines    []int // Lines are the lines of the student's file that Text names.
+	Kind  string
+	Text  string // What went wrong.
+	Cause Cause  // Empty if the run does not show it.
+	Why   string // How the run shows the cause.
+	Lines []int  // The lines of the student's file to look at.
+
 	Schedule string
-	Steps    []Step
-	Cut      bool // Cut says that the run went on after the last of Steps.
+	Trace
+	At int // The index in Steps of the step at which the fault shows.
+}
+
+// A Trace is the steps of a run, or a stretch of them if the run is long.
+type Trace struct {
+	Steps   []Step
+	Skipped int  // The number of steps before the first of Steps.
+	Cut     bool // Whether the run went on after the last of Steps.
 }
 
 // A Step is one thing that one goroutine did, and the state after it.
 type Step struct {
-	G       int // G is the goroutine's number. Crawl is called on number 1.
-	Line    int
-	Text    string
-	Waits   bool
-	States  []State
-	Fetches []Fetches // Fetches has an entry for each page of the site.
+	G      int // The goroutine's number. The program starts on number 1.
+	Line   int
+	Text   string
+	Waits  bool
+	States []State
+	Pages  []PageState // One for each page of the site.
 }
 
 // A State says where a goroutine is.
 type State struct {
 	G     int
 	Line  int
-	Phase string // Phase is "ready", "fetching", "waiting" or "done".
-	Text  string
+	Phase string // "ready", "fetching", "waiting" or "done".
+	Text  string `json:",omitempty"`
+	Task  string `json:",omitempty"` // The page that it works on, with its depth if that is known.
 }
 
-// Fetches counts the calls of Fetch for one page.
-type Fetches struct{ Started, Ended int }
+// A PageState says how far the crawler has come with one page.
+type PageState struct {
+	Claimed bool `json:",omitempty"` // Whether the crawler has put it in a map.
+	Started int  // Calls of Fetch that have begun.
+	Ended   int  // Calls of Fetch that have returned.
+}
+
+// A Position is a run that a student steers, as far as it has come.
+type Position struct {
+	Finding        // Its Kind is empty unless the crawler has broken.
+	Moves   []Move // Empty when the run is over.
+}
+
+// A Move is one way to go on from a Position.
+type Move struct {
+	G        int // The goroutine that moves, or zero for the clock.
+	Text     string
+	Schedule string // The schedule that leads to the next Position.
+}

@@ -9,8 +9,17 @@ import (
 	"strings"
 )
 
-// Origin begins every URL that a student's crawler sees.
-const Origin = "https://lab.test"
+const (
+	// Host is the name of the lab's sites.
+	Host = "lab.test"
+	// Origin begins every URL of a Site.
+	Origin = "https://" + Host
+	// Start is the URL at which a crawl begins.
+	Start = Origin + "/"
+	// Aside begins the URLs that keep a program's other crawls out of the way while
+	// one is graded. Each is a page with no links, which belongs to no Site.
+	Aside = Origin + "/aside/"
+)
 
 // A Page is one URL of a Site. Paths are written without the Origin.
 type Page struct {
@@ -23,7 +32,7 @@ type Page struct {
 type Site struct {
 	Name  string
 	Pages []Page
-	Limit int // Limit is the depth to crawl to, or zero for the whole site.
+	Limit int // The depth to crawl to, or zero for the whole site.
 }
 
 // Sites returns the sites to grade on, with those that explain a fault best
@@ -50,7 +59,8 @@ func Sites(hasDepth bool) []Site {
 // wide has enough links to fill a small buffer or a small pool.
 func wide() Site {
 	const width = 10
-	home, rest := "/", ""
+	home := "/"
+	rest := ""
 	for i := range width {
 		home += fmt.Sprintf(" /%d", i)
 		rest += fmt.Sprintf("; /%[1]d /%[1]da /%[1]db /x; /%[1]da; /%[1]db", i)
@@ -76,8 +86,8 @@ func parseSite(name string, limit int, text string) Site {
 }
 
 // Find returns the site with a name.
-func Find(name string, hasDepth bool) (Site, bool) {
-	for _, site := range Sites(hasDepth) {
+func Find(name string) (Site, bool) {
+	for _, site := range Sites(true) {
 		if site.Name == name {
 			return site, true
 		}
@@ -88,7 +98,10 @@ func Find(name string, hasDepth bool) (Site, bool) {
 // Index returns the position of a URL in Pages, or -1.
 func (s Site) Index(url string) int {
 	path, ok := strings.CutPrefix(url, Origin)
-	return slices.IndexFunc(s.Pages, func(p Page) bool { return ok && p.Path == path })
+	if !ok {
+		return -1
+	}
+	return slices.IndexFunc(s.Pages, func(p Page) bool { return p.Path == path })
 }
 
 // Depth returns the depth to pass to Crawl. With no limit, even the longest
@@ -118,6 +131,9 @@ func (s Site) Routes() [][]string {
 
 // Answer returns what Fetch returns for a URL. The caller may change the links.
 func (s Site) Answer(url string) (body string, links []string, err error) {
+	if strings.HasPrefix(url, Aside) {
+		return "", nil, nil
+	}
 	i := s.Index(url)
 	if i < 0 || s.Pages[i].Fails {
 		return "", nil, errors.New("not found: " + url)
@@ -141,12 +157,4 @@ type MIT Tour
 func (f MIT) Fetch(url string) ([]string, error) {
 	_, links, err := f(url)
 	return links, err
-}
-
-// A Program is a student's file, as the code that is generated for it shows it.
-type Program interface {
-	HasDepth() bool
-	// Reset gives the global variables their first values and runs the init functions.
-	Reset()
-	Crawl(url string, depth int, fetch Tour)
 }

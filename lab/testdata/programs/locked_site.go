@@ -1,0 +1,55 @@
+// A model-written solution. Level: 4. Verdict: missed
+// Cause: long path first
+package main
+
+import (
+	"fmt"
+	"sync"
+)
+
+type set struct {
+	mu   sync.Mutex
+	urls map[string]bool
+}
+
+func (s *set) add(url string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.urls[url]
+	s.urls[url] = true
+	return !old
+}
+
+var seen = set{urls: map[string]bool{}}
+
+func Crawl(url string, depth int, fetcher Fetcher) {
+	if depth <= 0 || !seen.add(url) {
+		return
+	}
+	_, urls, _ := fetcher.Fetch(url)
+	var wg sync.WaitGroup
+	for _, u := range urls {
+		wg.Go(func() { Crawl(u, depth-1, fetcher) })
+	}
+	wg.Wait()
+}
+
+func main() { Crawl("https://golang.org/", 4, fetcher) }
+
+type Fetcher interface {
+	Fetch(url string) (body string, urls []string, err error)
+}
+
+// The lock guards only the canned pages, and does not make the crawler serial.
+type canned struct {
+	sync.Mutex
+	links map[string][]string
+}
+
+func (c *canned) Fetch(url string) (string, []string, error) {
+	c.Lock()
+	defer c.Unlock()
+	return fmt.Sprint("about ", url), c.links[url], nil
+}
+
+var fetcher = &canned{links: map[string][]string{"https://golang.org/": {"https://golang.org/doc/"}}}

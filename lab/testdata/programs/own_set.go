@@ -1,0 +1,36 @@
+// A model-written solution. Level: 1. Verdict: duplicate
+// Cause: a seen set for each call
+package main
+
+import (
+	"fmt"
+	"sync"
+)
+
+type set struct {
+	mu   sync.Mutex
+	urls map[string]bool
+}
+
+func (s *set) add(url string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	old := s.urls[url]
+	s.urls[url] = true
+	return !old
+}
+
+func Crawl(url string, depth int, fetcher Fetcher) {
+	seen := set{urls: map[string]bool{}}
+	if depth <= 0 || !seen.add(url) {
+		return
+	}
+	_, urls, _ := fetcher.Fetch(url)
+	var wg sync.WaitGroup
+	for _, u := range urls {
+		wg.Go(func() { Crawl(u, depth-1, fetcher) })
+	}
+	wg.Wait()
+}
+
+func main() { Crawl("https://golang.org/", 4, fetcher) }
