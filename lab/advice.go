@@ -37,6 +37,10 @@ func advise(cause trial.Cause) (advice, part string) {
 		return "Count the unfinished work, and wait until there is none.", onEnding
 	case trial.LateAdd:
 		return "Call Add before the go statement, for every goroutine.", onEnding
+	case trial.NoAdd:
+		return "Call Add once for each Done. The first call of the crawler needs one too.", onEnding
+	case trial.EarlyClose:
+		return "Close a channel only when every goroutine that sends on it has finished.", onEnding
 	case trial.NoDone:
 		return "Call Done once for each Add, on every path.", onEnding
 	case trial.NoSender:

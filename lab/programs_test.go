@@ -105,6 +105,23 @@ func TestAProgramWithNoTimerGetsNoAdviceOnTimers(t *testing.T) {
 	assert.NotRegexp(t, `clock|set time`, textOf(t, report))
 }
 
+func TestAPanicGetsItsCause(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
+	t.Parallel()
+	source := program(t, "closes_too_soon")
+	assert.Contains(t, grade(t, save(t, source), lab.Options{Replay: "diamond"}).Causes(), "channel closed too soon")
+	source = strings.Replace(source, "close(bodies)", "new(sync.WaitGroup).Done()", 1)
+	assert.Contains(t, grade(t, save(t, source), lab.Options{Replay: "single"}).Causes(), "Done without Add")
+}
+
+func TestItSaysHowToNameADepthThatItCannotFind(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
+	t.Parallel()
+	source := strings.Replace(program(t, "depth_comes_last"), "0, 4)", "2, 4)", 1)
+	report := grade(t, save(t, source), lab.Options{Replay: "chain"})
+	assert.Contains(t, textOf(t, report), "call it depth or maxDepth")
+}
+
 func TestEachCauseNamesAPartOfTheLesson(t *testing.T) {
 	var parts []string
 	for _, heading := range regexp.MustCompile(`(?m)^#+ (.*?)\r?$`).FindAllStringSubmatch(read(t, "../docs/strategies.md"), -1) {

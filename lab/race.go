@@ -109,9 +109,23 @@ func parseRace(output string) (trial.Finding, bool) {
 		parts = append(parts, part)
 	}
 	finding.Text = fmt.Sprintf("Two goroutines use the same memory at the same time: one %s, and another %s.", parts[1], parts[0])
-	if strings.Contains(report, "runtime.raceread()") || strings.Contains(report, "runtime.racewrite()") {
+	explainRace(&finding, accesses[0][2], accesses[1][2])
+	return finding, true
+}
+
+// explainRace names the races that no lock would mend, from the stacks of the two accesses.
+func explainRace(finding *trial.Finding, one, other string) {
+	either := func(function string) bool { return strings.Contains(one+other, "runtime."+function+"()") }
+	// A WaitGroup has no frame in a stack. Its Add shows as raceread, and its Wait as racewrite.
+	switch {
+	case either("racewrite") && either("raceread"):
 		finding.Cause = trial.LateAdd
 		finding.Why = "For a WaitGroup, this means that Add may come after Wait has begun."
+	case either("racewrite"):
+		finding.Cause = trial.CopiedLock
+		finding.Why = "A WaitGroup is copied while another goroutine waits for it."
+	case either("closechan"):
+		finding.Cause = trial.EarlyClose
+		finding.Why = "Nothing makes the close wait for that send."
 	}
-	return finding, true
 }

@@ -124,6 +124,9 @@ func (s *submission) report(verdicts []*verdict) *Report {
 		r.note(`Your main is not run. Either Crawl itself sets up what it needs and waits for its goroutines, ` +
 			`or main starts the crawl at "https://golang.org/", and then it is run.`)
 	}
+	if best.crawl.Whole && !r.hasDepth && best.has(trial.Missed) {
+		r.note("No depth was found in the file, so every page must be fetched. If your crawler has one, call it depth or maxDepth.")
+	}
 	if best.crawl.Whole {
 		r.note(r.ran)
 	}

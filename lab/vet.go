@@ -71,7 +71,7 @@ func (c lockCopies) explain(f *trial.Finding) {
 	switch f.Cause {
 	case trial.Unguarded, trial.KeptLock:
 		culprit = "Mutex"
-	case trial.NoDone, trial.NoWait:
+	case trial.NoDone, trial.NoAdd, trial.NoWait:
 		culprit = "WaitGroup"
 	default:
 		return

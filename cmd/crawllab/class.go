@@ -122,8 +122,8 @@ func (t table) row(r result) string {
 		return t.line("-", r.file, "not graded: "+r.briefProblem())
 	}
 	found := r.kinds()
-	if causes := r.report.Causes(); len(causes) > 0 {
-		found += " (" + strings.Join(causes, "; ") + ")"
+	if causes := r.causes(); causes != "" {
+		found += " (" + causes + ")"
 	}
 	return t.line(fmt.Sprint(r.report.Level), r.file, strings.TrimSpace(found))
 }

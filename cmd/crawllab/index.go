@@ -33,7 +33,7 @@ func writePictures(folder string, results []result) error {
 			File:    text.Printable(r.file),
 			Level:   r.report.Level,
 			Kinds:   r.kinds(),
-			Causes:  strings.Join(r.report.Causes(), "; "),
+			Causes:  r.causes(),
 			Problem: r.problem(),
 		}
 		if r.err == nil {

@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"encoding/json"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,6 +48,13 @@ func (r result) kinds() string {
 		kinds = append(kinds, fault.Kind)
 	}
 	return strings.Join(kinds, " ")
+}
+
+// causes returns the causes that say more than the kinds do.
+func (r result) causes() string {
+	kinds := strings.Fields(r.kinds())
+	isKind := func(cause string) bool { return slices.Contains(kinds, cause) }
+	return strings.Join(slices.DeleteFunc(r.report.Causes(), isKind), "; ")
 }
 
 // problem returns why the file could not be graded, or "".

@@ -5,6 +5,7 @@ import (
 	"go/constant"
 	"go/token"
 	"go/types"
+	"maps"
 	"regexp"
 	"slices"
 
@@ -22,6 +23,9 @@ func (f *File) findDepths() map[ast.Expr]bool {
 		return limits
 	}
 	if limits := f.atLeast(2, f.comparedDepths()); len(limits) > 0 {
+		return limits
+	}
+	if limits := f.atLeast(2, f.numbersBesideURL()); len(limits) == 1 { // Of several, none is sure.
 		return limits
 	}
 	return f.atLeast(1, given)
@@ -116,6 +120,36 @@ func (f *File) depthArguments(call *ast.CallExpr, url ast.Expr) []ast.Expr {
 		depths = append(depths, call.Args[next])
 	}
 	return depths
+}
+
+// numbersBesideURL returns what may be a depth under any name: the other arguments of a
+// call that starts a crawl, and the other fields of a struct that holds the start URL.
+func (f *File) numbersBesideURL() []ast.Expr {
+	var numbers []ast.Expr
+	for _, p := range f.whole.places {
+		for i, name := range f.parameterNames(p.call) {
+			if !workersName.MatchString(name) {
+				numbers = append(numbers, p.call.Args[i])
+			}
+		}
+	}
+	isStart := f.startTest()
+	f.inspectValues(func(n ast.Node) {
+		literal, ok := n.(*ast.CompositeLit)
+		if !ok {
+			return
+		}
+		fields := f.fields(literal)
+		if !slices.ContainsFunc(slices.Collect(maps.Values(fields)), isStart) {
+			return
+		}
+		for name, value := range fields {
+			if !workersName.MatchString(name) {
+				numbers = append(numbers, value)
+			}
+		}
+	})
+	return numbers
 }
 
 // parameterNames returns the name that each argument of a call is given.

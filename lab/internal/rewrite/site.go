@@ -93,7 +93,24 @@ func (f *File) isLookUp(index *ast.IndexExpr) bool {
 	isThatSite := func(n ast.Node) bool {
 		return f.isFakeSite(n) && types.Identical(f.info.TypeOf(n.(ast.Expr)).Underlying(), t)
 	}
-	return lastName(index.Index) != nil && contains(f.syntax, isThatSite) && pageLiteral(t.(*types.Map).Elem()) != ""
+	if lastName(index.Index) == nil || !contains(f.syntax, isThatSite) {
+		return false
+	}
+	// A cache of pages may have the same type as the site, but only a cache is written to.
+	return pageLiteral(t.(*types.Map).Elem()) != "" && !f.isWritten(index.X)
+}
+
+// isWritten reports whether the file assigns to an element of the map that m names.
+func (f *File) isWritten(m ast.Expr) bool {
+	variable := f.info.Uses[lastName(m)]
+	return variable != nil && contains(f.syntax, func(n ast.Node) bool {
+		assignment, ok := n.(*ast.AssignStmt)
+		if !ok {
+			return false
+		}
+		element, ok := assignment.Lhs[0].(*ast.IndexExpr)
+		return ok && f.info.Uses[lastName(element.X)] == variable
+	})
 }
 
 // pageLiteral returns the code for a page of a fake site, made of the variables _labBody

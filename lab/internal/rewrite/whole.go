@@ -102,13 +102,7 @@ func (f *File) isTourStart(n ast.Node) bool { return tourStart.MatchString(f.str
 // findPlaces finds the calls that pass the start URL to something that fetches.
 // A call that only prints the URL, or marks it as seen, starts no crawl.
 func (f *File) findPlaces() map[ast.Expr]place {
-	variables := f.startVariables()
-	isStart := func(e ast.Expr) bool {
-		name, _ := e.(*ast.Ident)
-		holdsURL := f.isTourStart(e) || variables[f.info.Uses[name]]
-		return holdsURL && isString(f.info.TypeOf(e))
-	}
-
+	isStart := f.startTest()
 	places := map[ast.Expr]place{}
 	for _, declaration := range f.reach(f.whole.entry) {
 		ast.PreorderStack(declaration, nil, func(n ast.Node, outer []ast.Node) bool {
@@ -146,8 +140,8 @@ func isGoStatement(n ast.Node) bool {
 	return ok
 }
 
-// startVariables returns the variables that are given the start URL.
-func (f *File) startVariables() map[types.Object]bool {
+// startTest returns a test of whether an expression is the start URL, or a variable that is given it.
+func (f *File) startTest() func(ast.Expr) bool {
 	variables := map[types.Object]bool{}
 	for n := range ast.Preorder(f.syntax) {
 		for name, value := range assignments(n) {
@@ -156,7 +150,11 @@ func (f *File) startVariables() map[types.Object]bool {
 			}
 		}
 	}
-	return variables
+	return func(e ast.Expr) bool {
+		name, _ := e.(*ast.Ident)
+		holdsURL := f.isTourStart(e) || variables[f.info.Uses[name]]
+		return holdsURL && isString(f.info.TypeOf(e))
+	}
 }
 
 // crawlThatTakes returns the call that has url as an argument, or as a part of one,

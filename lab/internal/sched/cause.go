@@ -3,6 +3,7 @@ package sched
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/crawler/crawler/lab/internal/trial"
 )
@@ -19,7 +20,18 @@ func (r *run) explain() {
 			r.explainEarly(finding)
 		case trial.Deadlock, trial.Leak:
 			r.explainStuck(finding)
+		case trial.Panic:
+			explainPanic(finding)
 		}
+	}
+}
+
+func explainPanic(finding *trial.Finding) {
+	switch {
+	case strings.HasSuffix(finding.Text, "negative WaitGroup counter"):
+		blame(finding, trial.NoAdd, "Done was called more often than Add.")
+	case strings.HasSuffix(finding.Text, "send on closed channel"):
+		blame(finding, trial.EarlyClose, "The channel was closed while a goroutine still had something to send.")
 	}
 }
 
@@ -35,7 +47,7 @@ func (r *run) explainDuplicate(finding *trial.Finding) {
 	marks := r.seenMarks(page)
 	markedInTime := r.markedInTime(page)
 
-	if one, ok := inTwoSets(marks); ok {
+	if one, ok := inTwoSets(marks); ok && testedInTwoSets(page) {
 		blame(finding, trial.OwnSet, "Line %d put %s in two different maps, so %s is not shared by the whole crawl.", one.line, path, one.name)
 		finding.Lines = []int{one.line}
 		return
@@ -143,14 +155,22 @@ func (r *run) anyMarkInTime() (setUse, bool) {
 	return setUse{}, false
 }
 
-// inTwoSets returns the first mark of a page, if its line marked the page in another map too.
-func inTwoSets(marks []setUse) (setUse, bool) {
-	for _, mark := range marks {
-		if mark.line == marks[0].line && mark.set != marks[0].set {
-			return mark, true
+// inTwoSets finds a use at the same line as the first, but of another map.
+func inTwoSets(uses []setUse) (setUse, bool) {
+	for _, use := range uses {
+		if use.line == uses[0].line && use.set != uses[0].set {
+			return use, true
 		}
 	}
 	return setUse{}, false
+}
+
+// testedInTwoSets reports whether one line looked for a page in two maps before its second
+// fetch. That tells a seen set from a map that a function needs only for its own work.
+func testedInTwoSets(page *pageRecord) bool {
+	tooLate := func(look setUse) bool { return look.order > page.fetches[1].order }
+	_, ok := inTwoSets(slices.DeleteFunc(slices.Clone(page.looks), tooLate))
+	return ok
 }
 
 // blameLongPath explains a missed page by one that was first reached by a long path. It

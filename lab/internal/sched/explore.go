@@ -23,7 +23,7 @@ const (
 
 // searchTime limits the search of a crawler that computes a lot. It is processor
 // time, so that a busy machine gives a slower verdict and not a different one.
-const searchTime = 800 * time.Millisecond
+const searchTime = 1200 * time.Millisecond
 
 // An explorer searches the schedules of one site.
 type explorer struct {

@@ -26,9 +26,11 @@ const (
 	TwoSteps      Cause = "tested and marked in two steps"
 	Refetch       Cause = "fetched though marked"
 
-	NoWait  Cause = "unfinished work not counted"
-	Timer   Cause = "waiting by the clock"
-	LateAdd Cause = "Add after Wait"
+	NoWait     Cause = "unfinished work not counted"
+	Timer      Cause = "waiting by the clock"
+	LateAdd    Cause = "Add after Wait"
+	NoAdd      Cause = "Done without Add"
+	EarlyClose Cause = "channel closed too soon"
 
 	KeptLock     Cause = "lock never given back"
 	SilentWorker Cause = "no report for a failed page"

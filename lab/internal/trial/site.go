@@ -104,13 +104,15 @@ func (s Site) Index(url string) int {
 	return slices.IndexFunc(s.Pages, func(p Page) bool { return p.Path == path })
 }
 
-// Depth returns the depth to pass to Crawl. With no limit, even the longest
-// path is within it.
+// Depth returns the depth to pass to Crawl. With no limit, even the longest path
+// without a cycle is within it. It is not much more, because a crawler that answers
+// from a cache goes round each cycle until its depth is used up.
 func (s Site) Depth() int {
 	if s.Limit > 0 {
 		return s.Limit
 	}
-	return len(s.Pages) + 1
+	const longestPath = 5 // The pages of the site "chain".
+	return min(len(s.Pages), longestPath) + 1
 }
 
 // Routes returns a shortest route to each page, with both of its ends. As in
