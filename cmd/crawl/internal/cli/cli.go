@@ -56,7 +56,7 @@ func Main() int {
 	if err == nil {
 		err = cmd.Execute()
 	}
-	if err != nil && err != errInterrupted && err != errOutputClosed { //nolint:errorlint // Anything joined to them is still worth printing.
+	if err != nil && !isOnly(err, errInterrupted) && !isOnly(err, errOutputClosed) {
 		con.say("crawl: " + err.Error())
 	}
 	switch {
@@ -123,7 +123,8 @@ func explainFlagError(_ *cobra.Command, err error) error {
 	case "duration":
 		want = "a duration such as 500ms, 30s or 24h"
 	case "size":
-		if want = "a size such as 4096, 512k, 10MB or 2GiB"; errors.Is(err, errSizeTooHigh) {
+		want = "a size such as 4096, 512k, 10MB or 2GiB"
+		if errors.Is(err, errSizeTooHigh) {
 			want = "a size below 8 EiB"
 		}
 	case "float64":

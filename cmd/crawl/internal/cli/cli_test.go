@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"net"
 	"net/url"
 	"strings"
@@ -63,7 +64,7 @@ func TestRepeatsLoseNoCountAndStayBounded(t *testing.T) {
 }
 
 func TestCountsStayBounded(t *testing.T) {
-	l, v := newLeftOut(&reach{}, warnings{}), newVariantWatch(nil, warnings{})
+	l, v := newLeftOut(&reach{}, nil), newVariantWatch(nil, nil)
 	var warned int
 	for i := range maxCountedURLs + 10 {
 		link := fmt.Sprint("http://a.test/", i)
@@ -74,7 +75,20 @@ func TestCountsStayBounded(t *testing.T) {
 		}
 	}
 	assert.Equal(t, "at least 100000 URLs out of scope (--scope)", l.summary(1))
-	assert.LessOrEqual(t, len(v.counts), maxWatchedPaths)
+	assert.False(t, v.counts.Has(maphash.String(v.seed, "http://a.test/0")), "the oldest path is forgotten")
+	assert.Equal(t, 1, warned)
+}
+
+func TestPathsThatTakeTurnsAreAllWatched(t *testing.T) {
+	v := newVariantWatch(nil, nil)
+	var warned int
+	for range manyVariants + 1 {
+		for path := range 100 {
+			if v.passesLimit(fmt.Sprint("http://a.test/", path)) {
+				warned++
+			}
+		}
+	}
 	assert.Equal(t, 1, warned)
 }
 

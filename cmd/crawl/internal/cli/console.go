@@ -37,13 +37,19 @@ func (c *console) say(line string) {
 func (c *console) catchSignals() (release func()) {
 	// While SIGPIPE is caught, a write to a closed pipe returns an error. The
 	// signal itself says too little, because a closed socket sends it too.
-	pipe, hangUp, stop := make(chan os.Signal, 1), make(chan os.Signal, 1), make(chan os.Signal, 1)
+	pipe := make(chan os.Signal, 1)
 	signal.Notify(pipe, syscall.SIGPIPE)
+
+	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, os.Interrupt, syscall.SIGTERM)
+
+	hangUp := make(chan os.Signal, 1)
 	if !signal.Ignored(syscall.SIGHUP) { // Under nohup the crawl must go on.
 		signal.Notify(hangUp, syscall.SIGHUP)
 	}
-	released, done := make(chan struct{}), make(chan struct{})
+
+	released := make(chan struct{})
+	done := make(chan struct{})
 	go func() {
 		defer close(done)
 		select {

@@ -40,7 +40,7 @@ const (
 // can say why a crawl read little. It is safe for concurrent use.
 type leftOut struct {
 	reach        *reach
-	warnings     warnings
+	inbox        *inbox
 	seed         maphash.Seed
 	toldOfLogout atomic.Bool
 
@@ -48,8 +48,8 @@ type leftOut struct {
 	rules map[uint64]rule // The key is the hash of a URL.
 }
 
-func newLeftOut(r *reach, w warnings) *leftOut {
-	return &leftOut{reach: r, warnings: w, seed: maphash.MakeSeed(), rules: map[uint64]rule{}}
+func newLeftOut(r *reach, in *inbox) *leftOut {
+	return &leftOut{reach: r, inbox: in, seed: maphash.MakeSeed(), rules: map[uint64]rule{}}
 }
 
 // add notes a link that the crawl did not follow.
@@ -62,13 +62,14 @@ func (l *leftOut) add(why hook.Reason, link string) {
 	_, known := l.rules[key]
 	full := len(l.rules) >= maxCountedURLs
 	l.mu.Unlock()
-	if known || full && (!l.reach.skipLogout || l.toldOfLogout.Load()) {
+	looksForLogout := l.reach.skipLogout && !l.toldOfLogout.Load()
+	if known || (full && !looksForLogout) {
 		return
 	}
 	by := l.blame(why, link)
-	l.note(key, by, false)
+	l.noteIfNew(key, by)
 	if by == byLogout && !l.toldOfLogout.Swap(true) {
-		l.warnings.send(warning{message: "to keep your login, links that log out are skipped, such as " + link})
+		l.inbox.warn(warning{message: "to keep your login, links that log out are skipped, such as " + link})
 	}
 }
 
@@ -81,7 +82,8 @@ func (l *leftOut) blame(why hook.Reason, link string) rule {
 	if err != nil {
 		return byScope
 	}
-	switch by := l.reach.filter(u); {
+	by := l.reach.filter(u)
+	switch {
 	case by != followed:
 		return by
 	case why == hook.NoFollow:
@@ -103,7 +105,8 @@ func (l *leftOut) hear(e crawler.Event) {
 	case *crawler.Error:
 		link = e.URL
 	case *crawler.Skipped:
-		if link = e.URL; errors.Is(e.Reason, crawler.ErrTrap) {
+		link = e.URL
+		if errors.Is(e.Reason, crawler.ErrTrap) {
 			by = byTrap
 		} else if errors.Is(e.Reason, crawler.ErrOutOfScope) {
 			by = l.blame(hook.OutOfScope, link)
@@ -111,13 +114,25 @@ func (l *leftOut) hear(e crawler.Event) {
 	default:
 		return
 	}
-	l.note(maphash.String(l.seed, link), by, true)
+	l.note(maphash.String(l.seed, link), by)
 }
 
-func (l *leftOut) note(key uint64, by rule, replace bool) {
+// note records the rule for a URL, in place of any that it had.
+func (l *leftOut) note(key uint64, by rule) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if _, known := l.rules[key]; known && replace || !known && len(l.rules) < maxCountedURLs {
+	_, known := l.rules[key]
+	if known || len(l.rules) < maxCountedURLs {
+		l.rules[key] = by
+	}
+}
+
+// noteIfNew records the rule for a URL that has none.
+func (l *leftOut) noteIfNew(key uint64, by rule) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, known := l.rules[key]
+	if !known && len(l.rules) < maxCountedURLs {
 		l.rules[key] = by
 	}
 }
@@ -139,7 +154,9 @@ func (l *leftOut) summary(read int) string {
 		byLogout:   "that would log out",
 		byTrap:     "that may never end (--ignore-traps, --max-variants)",
 	} {
-		if n := counts[by]; reason != "" && n > 0 && (read < manyPages || n >= read) {
+		n := counts[by]
+		explainsLittleRead := read < manyPages || n >= read
+		if reason != "" && n > 0 && explainsLittleRead {
 			parts = append(parts, fmt.Sprintf("%s %s", plural(n, "URL"), reason))
 		}
 	}

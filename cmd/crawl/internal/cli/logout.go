@@ -9,12 +9,14 @@ import (
 
 // hasLogin reports whether the user gave the crawl a way to be logged in.
 func (s *settings) hasLogin(seeds []seed) bool {
-	return s.cookies != "" || slices.ContainsFunc(seeds, func(s seed) bool { return s.hasCredentials }) ||
-		slices.ContainsFunc(s.headers, func(header string) bool {
-			name, _, _ := strings.Cut(strings.ToLower(header), ":")
-			name = strings.TrimSpace(name)
-			return name == "cookie" || name == "authorization"
-		})
+	hasCredentials := func(s seed) bool { return s.hasCredentials }
+	return s.cookies != "" || slices.ContainsFunc(seeds, hasCredentials) || slices.ContainsFunc(s.headers, isLoginHeader)
+}
+
+func isLoginHeader(header string) bool {
+	name, _, _ := strings.Cut(strings.ToLower(header), ":")
+	name = strings.TrimSpace(name)
+	return name == "cookie" || name == "authorization"
 }
 
 const logoutWord = `(?:special:user|user[-_.]?)?(?:log|sign)[-_]?(?:out|off)`

@@ -76,7 +76,8 @@ func (s *settings) options(t *targets) ([]crawler.Option, *reach, error) {
 
 func (s *settings) addLimits(l *optionList, t *targets) {
 	if !s.given("depth") {
-		if s.depth = -1; t.hasURL && !s.check {
+		s.depth = -1
+		if t.hasURL && !s.check {
 			s.depth = 1
 		}
 	}
@@ -105,7 +106,8 @@ func (s *settings) addRequests(l *optionList) {
 	}
 	l.add("strategy", crawler.WithStrategy(strategy))
 	l.add("concurrency", crawler.WithConcurrency(s.concurrency))
-	switch n, err := strconv.Atoi(s.perHost); {
+	n, err := strconv.Atoi(s.perHost)
+	switch {
 	case strings.EqualFold(s.perHost, "auto"):
 		l.add("per-host", crawler.WithAdaptiveHostConcurrency(true))
 	case err != nil:

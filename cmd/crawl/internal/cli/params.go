@@ -28,7 +28,7 @@ func dropParams(names []string) (func(*url.URL), error) {
 	isNamed := func(param string) bool {
 		name, _, _ := strings.Cut(param, "=")
 		decoded, err := url.QueryUnescape(name)
-		return named.MatchString(name) || err == nil && named.MatchString(decoded)
+		return named.MatchString(name) || (err == nil && named.MatchString(decoded))
 	}
 	return func(u *url.URL) {
 		u.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(u.RawQuery, "&"), isNamed), "&")
@@ -42,7 +42,8 @@ func dropParams(names []string) (func(*url.URL), error) {
 			return param
 		})
 		if path, err := url.PathUnescape(escaped); err == nil {
-			u.Path, u.RawPath = path, escaped
+			u.Path = path
+			u.RawPath = escaped
 		}
 	}, nil
 }

@@ -10,13 +10,14 @@ import (
 func plainLine(e crawler.Event) string {
 	switch e := e.(type) {
 	case *crawler.FileRead:
-		switch page := e.Page; {
+		page := e.Page
+		switch {
 		case page.FromStore:
 			return "read " + page.URL + " (from the store)"
 		case page.Change != crawler.Added:
 			return fmt.Sprintf("read %s (%v)", page.URL, page.Change)
 		}
-		return "read " + e.Page.URL
+		return "read " + page.URL
 	case *crawler.Found:
 		return "found " + e.URL + " " + e.Match
 	case *crawler.Redirected:

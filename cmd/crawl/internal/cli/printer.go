@@ -18,7 +18,7 @@ type printer struct {
 	crawler  *crawler.Crawler // It is nil until the crawl is about to start.
 	local    localSites
 	outputs  *resources
-	warnings warnings
+	inbox    *inbox
 	leftOut  *leftOut
 	progress *progress
 	repeats  repeats
@@ -32,8 +32,25 @@ type printer struct {
 	skippedSeed *warning
 }
 
-// subscribe returns the function that prints events of type E, until the crawl
-// ends, ctx ends or a write fails.
+// watch subscribes to the events of c that the flags ask for. It returns the function
+// that prints them, until the crawl ends, ctx ends or a write fails.
+func (p *printer) watch(c *crawler.Crawler) func(ctx context.Context) error {
+	s := p.settings
+	p.crawler = c
+	if !s.quiet && !s.verbose {
+		p.progress = newProgress(c, &p.pruning, p.console)
+	}
+	onlyWarnsUntilReport := s.check && (s.quiet || !s.json)
+	switch {
+	case onlyWarnsUntilReport:
+		return subscribe[*crawler.Empty](p)
+	case s.quiet:
+		return subscribe[*crawler.Error](p)
+	}
+	return subscribe[crawler.Event](p)
+}
+
+// subscribe is watch for the events of type E.
 //
 // It subscribes twice. A worker hands its event to the subscribers in turn, and
 // the second takes it only when the line is written. So a page whose line could
@@ -42,21 +59,23 @@ func subscribe[E crawler.Event](p *printer) func(ctx context.Context) error {
 	events, _ := crawler.On[E](p.crawler)
 	written, _ := crawler.On[E](p.crawler)
 	return func(ctx context.Context) (err error) {
-		redraws, checks := p.progress.ticks(), time.Tick(stallCheck)
+		redraws := p.progress.ticks()
+		checks := time.Tick(stallCheck)
 		for err == nil && ctx.Err() == nil {
 			select {
 			case e, ok := <-events:
 				if !ok {
 					return nil
 				}
-				if err = p.print(e); err == nil {
-					select {
-					case <-written:
-					case <-checks: // The crawl may have stopped that worker, so the wait must end.
-					}
+				if err := p.print(e); err != nil {
+					return err
+				}
+				select {
+				case <-written:
+				case <-checks: // The crawl may have stopped that worker, so the wait must end.
 				}
 			case <-written: // The worker came late.
-			case w := <-p.warnings.queue:
+			case w := <-p.inbox.warnings:
 				err = p.warn(w)
 			case <-checks:
 				err = p.say(p.status())
@@ -117,7 +136,8 @@ func (p *printer) print(e crawler.Event) error {
 
 func (p *printer) warn(w warning) error {
 	p.stalls.hear(w)
-	switch isSkippedSeed := w.kind == hook.SeedSkipped; {
+	isSkippedSeed := w.kind == hook.SeedSkipped
+	switch {
 	case isSkippedSeed && p.settings.check: // The check's own error says so.
 		return nil
 	case isSkippedSeed && p.loneSeed && p.skippedSeed == nil:

@@ -50,7 +50,8 @@ func (r *repeats) flush() (totals []string) {
 				key.host, plural(n-shownPerCause, "more URL"), n, key.cause))
 		}
 	}
-	r.counts, r.order = map[hostCause]int{}, nil
+	r.counts = map[hostCause]int{}
+	r.order = nil
 	return totals
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"slices"
 	"strings"
 	"syscall"
@@ -17,7 +18,6 @@ import (
 	"github.com/crawler/crawler/ext/markdown"
 	"github.com/crawler/crawler/ext/mirror"
 	"github.com/crawler/crawler/ext/warc"
-	"github.com/crawler/crawler/frontier/diskfrontier"
 )
 
 type handler = func(context.Context, *crawler.Page) error
@@ -25,6 +25,8 @@ type handler = func(context.Context, *crawler.Page) error
 // resources holds the fetcher, the outputs and the state that a crawl has open.
 type resources struct {
 	console   *console
+	inbox     *inbox
+	logger    *slog.Logger
 	options   []crawler.Option
 	fetcher   crawler.Fetcher
 	writers   []handler
@@ -60,9 +62,6 @@ func (r *resources) syncOutputs() error {
 	}
 	return group.Wait()
 }
-
-// close is closeAfter for a crawl that ended well.
-func (r *resources) close() error { return r.closeAfter(nil) }
 
 // closeAfter closes everything, in the opposite order to that of opening. It returns
 // err, which ended the crawl and may be nil, with any new failure added on the same line.
@@ -100,7 +99,7 @@ func forFlag(flag string, err error) error {
 	return nil
 }
 
-// open opens all that the flags ask for. The caller must call close, even if open fails.
+// open opens all that the flags ask for. The caller must call closeAfter, even if open fails.
 func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 	if err := r.openFetcher(ctx, s, t); err != nil {
 		return err
@@ -115,14 +114,7 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 	// The state is opened last, so that --restart discards nothing if the rest
 	// fails. It is then closed first, while its last commit can still sync the outputs.
 	if s.state != "" {
-		f, err := r.openState(ctx, s, t)
-		if err != nil {
-			return forFlag("state", err)
-		}
-		if disk, ok := f.(*diskfrontier.Frontier); ok && r.syncers != nil {
-			disk.SyncFirst(r.syncOutputs)
-		}
-		r.options = append(r.options, crawler.WithFrontier(f))
+		return forFlag("state", r.useState(ctx, s, t))
 	}
 	return nil
 }

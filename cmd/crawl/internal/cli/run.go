@@ -41,14 +41,13 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 
 	// Until here Ctrl-C ends the process, even while it waits for --seeds.
 	defer con.catchSignals()()
-	r := &resources{console: con}
+	in := newInbox()
+	r := &resources{console: con, inbox: in, logger: newLogger(in, con.stderr, s.verbose)}
 	defer func() {
 		if ctx.Err() != nil && errors.Is(err, context.Canceled) && !errors.Is(err, errInterrupted) {
 			err = fmt.Errorf("%w: %w", errInterrupted, err)
 		}
-		if closeErr := r.close(); closeErr != nil {
-			err = errors.Join(err, closeErr)
-		}
+		err = r.closeAfter(err)
 	}()
 	if err := r.open(ctx, s, t); err != nil {
 		return false, err
@@ -59,20 +58,32 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 		}
 	}
 
-	w := warnings{queue: make(chan warning), stopping: ctx.Done()}
 	options = append(options, r.options...)
-	options = append(options, crawler.WithLogger(newLogger(w, con.stderr, s.verbose)))
+	options = append(options, crawler.WithLogger(r.logger))
 	if !s.given("max-variants") {
-		r.fetcher = newVariantWatch(r.fetcher, w)
+		r.fetcher = newVariantWatch(r.fetcher, in)
 	}
 	p := &printer{
-		settings: s, console: con, local: t.local, outputs: r, warnings: w, leftOut: newLeftOut(reach, w),
-		stalls: stallWatch{delay: s.betweenRequests(), patience: firstStall}, loneSeed: len(t.seeds) == 1,
+		settings: s,
+		console:  con,
+		inbox:    in,
+		local:    t.local,
+		outputs:  r,
+		leftOut:  newLeftOut(reach, in),
+		stalls:   stallWatch{delay: s.betweenRequests(), patience: firstStall},
+		loneSeed: len(t.seeds) == 1,
 	}
 	if s.check {
-		linkCheck.options.Fetcher, linkCheck.options.Crawl = r.fetcher, options
+		linkCheck.options.Fetcher = r.fetcher
+		linkCheck.options.Crawl = options
 		return linkCheck.run(ctx, p, t.given())
 	}
+	return runCrawl(ctx, p, t, reach, options)
+}
+
+// runCrawl is the rest of run, for a crawl that is not a link check.
+func runCrawl(ctx context.Context, p *printer, t *targets, reach *reach, options []crawler.Option) (failed bool, err error) {
+	s := p.settings
 	outside := newOutsideLinks(t)
 	private := hook.Option[crawler.Option](func(h *hook.Hooks) {
 		*h = t.local.hooks()
@@ -85,7 +96,8 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 			outside.add(link)
 		}
 	})
-	c, err := crawler.New(append(options, private, crawler.WithNoFollow(!s.ignoreNoFollow), crawler.WithFetcher(r.fetcher))...)
+	options = append(options, private, crawler.WithNoFollow(!s.ignoreNoFollow), crawler.WithFetcher(p.outputs.fetcher))
+	c, err := crawler.New(options...)
 	if err != nil {
 		return false, err
 	}
@@ -99,50 +111,49 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 	})
 	failed, err = conclude(p, time.Since(start), err)
 	if notPruned != "" {
-		con.say(notPruned)
+		p.console.say(notPruned)
 	}
 	if advice := outside.advice(); advice != "" {
-		con.say(advice)
+		p.console.say(advice)
 	}
 	return failed, err
 }
 
-// crawl calls run beside the goroutine that prints the crawl's events. run calls
-// watch just before it runs its crawler.
+// A runner makes a crawler and runs it. It calls watch between the two.
+type runner func(ctx context.Context, watch func(*crawler.Crawler)) error
+
+// crawl calls run beside the goroutine that prints the crawl's events.
 //
 // It is the printer that stops the crawl, when ctx ends or a write fails. The
 // stop then falls between two lines, so the next run neither repeats nor lacks one.
-func crawl(ctx context.Context, p *printer, run func(ctx context.Context, watch func(*crawler.Crawler)) error) error {
-	follow := subscribe[crawler.Event]
-	switch s := p.settings; {
-	case s.check && (s.quiet || !s.json): // Until the report there are only warnings to print.
-		follow = subscribe[*crawler.Empty]
-	case s.quiet:
-		follow = subscribe[*crawler.Error]
-	}
-	crawlCtx, stop := context.WithCancel(context.WithoutCancel(ctx))
-	defer stop()
+func crawl(ctx context.Context, p *printer, run runner) error {
+	crawlCtx, stopCrawl := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopCrawl()
+
 	var printing errgroup.Group
 	var interrupted bool
 	runErr := run(crawlCtx, func(c *crawler.Crawler) {
-		if p.crawler = c; !p.settings.quiet && !p.settings.verbose {
-			p.progress = newProgress(c, &p.pruning, p.console)
-		}
-		printAll := follow(p)
+		printAll := p.watch(c)
 		printing.Go(func() error {
-			defer stop()
+			defer stopCrawl()
+			defer p.inbox.close()
 			err := printAll(ctx)
-			if interrupted = ctx.Err() != nil; err != nil {
-				p.console.interrupt() // No worker may wait for the printer any more.
+			interrupted = ctx.Err() != nil
+			if err != nil {
+				p.console.interrupt() // No later write may wait for long either.
 			}
 			return err
 		})
 	})
-	printErr := errors.Join(printing.Wait(), p.finish(runErr))
+	printErr := printing.Wait()
+	printErr = errors.Join(printErr, p.finish(runErr))
+
+	wasStopped := isOnly(runErr, context.Canceled)
+	hasFailed := runErr != nil && !wasStopped && !isOnly(runErr, crawler.ErrMaxPages)
 	switch {
-	case runErr != context.Canceled && printErr == nil: //nolint:errorlint // Anything joined to it must still be reported.
+	case hasFailed:
 		return runErr
-	case runErr != nil && runErr != context.Canceled && runErr != crawler.ErrMaxPages: //nolint:errorlint // The same holds here.
+	case !wasStopped && printErr == nil:
 		return runErr
 	case interrupted, errors.Is(printErr, errNobodyReads):
 		return errInterrupted
@@ -150,6 +161,12 @@ func crawl(ctx context.Context, p *printer, run func(ctx context.Context, watch 
 		return errOutputClosed
 	}
 	return printErr
+}
+
+// isOnly reports whether err is target and nothing more. An error that is joined to
+// target must still be reported, so errors.Is would not do.
+func isOnly(err, target error) bool {
+	return err == target //nolint:errorlint // See above.
 }
 
 // conclude prints the summary of a crawl that ended with err, and returns the results of run.
@@ -164,7 +181,7 @@ func conclude(p *printer, took time.Duration, err error) (failed bool, _ error) 
 	if stats.Parked > 0 {
 		p.console.say(fmt.Sprintf("crawl: %s failed for a reason that may pass; the same command tries again", plural(stats.Parked, "URL")))
 	}
-	if err == crawler.ErrMaxPages { //nolint:errorlint // Anything joined to it must still be reported.
+	if isOnly(err, crawler.ErrMaxPages) {
 		err = nil
 	}
 	return stats.Failed > 0 || stats.Parked > 0, p.lastWord(err)

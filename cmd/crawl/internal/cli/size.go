@@ -29,7 +29,9 @@ func (s *size) Set(text string) error {
 	if parts == nil {
 		return strconv.ErrSyntax
 	}
-	number, unit, ending := parts[1], parts[2], parts[3]
+	number := parts[1]
+	unit := parts[2]
+	ending := parts[3]
 	n, ok := new(big.Rat).SetString(number)
 	if !ok {
 		return strconv.ErrSyntax
@@ -50,9 +52,11 @@ func (s *size) Set(text string) error {
 }
 
 func (s *size) String() string {
-	n, unit := int64(*s), ""
+	n := int64(*s)
+	unit := ""
 	for i := 0; n != 0 && n%1024 == 0; i++ {
-		n, unit = n/1024, strings.ToUpper(sizeUnits[i:i+1])
+		n /= 1024
+		unit = strings.ToUpper(sizeUnits[i : i+1])
 	}
 	return strconv.FormatInt(n, 10) + unit
 }

@@ -17,12 +17,12 @@ const (
 // and no warning has said why. It counts checks and does not read the clock, so the time that the
 // printer spends waiting for a slow reader is not taken for a stall.
 type stallWatch struct {
-	delay     time.Duration // A pause of this length is expected after every request.
-	announced time.Duration // This much is left of the waits that were announced.
-	patience  time.Duration
-	idle      time.Duration
-	ended     int
-	bytes     int64
+	delay     time.Duration // The pause that is expected after every request.
+	announced time.Duration // What is left of the waits that warnings have announced.
+	patience  time.Duration // How much longer than delay a stall may last in silence.
+	idle      time.Duration // How long the present stall has lasted.
+	ended     int           // The URLs that had ended at the last check.
+	bytes     int64         // The bytes that had come by then.
 	pruning   time.Duration // How long pruning has taken so far.
 }
 
@@ -41,9 +41,16 @@ func (s *stallWatch) hear(w warning) {
 // check returns the line to print, or "".
 func (s *stallWatch) check(n crawler.Stats) string {
 	ended := n.Read + n.Redirected + n.Skipped + n.Failed
-	if s.idle += stallCheck; ended != s.ended || n.Bytes != s.bytes || s.announced > 0 {
-		s.ended, s.bytes, s.idle, s.announced = ended, n.Bytes, 0, max(s.announced-stallCheck, 0)
+	hasMoved := ended != s.ended || n.Bytes != s.bytes
+	s.ended = ended
+	s.bytes = n.Bytes
+	if hasMoved || s.announced > 0 {
+		s.idle = 0
+	} else {
+		s.idle += stallCheck
 	}
+	s.announced = max(s.announced-stallCheck, 0)
+
 	if s.idle < s.delay+s.patience {
 		return ""
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 
+	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/frontier/diskfrontier"
 	"github.com/crawler/crawler/frontier/redisfrontier"
@@ -28,20 +29,32 @@ type resettable interface {
 // not become a folder.
 func isRedis(state string) bool { return strings.Contains(state, "://") }
 
-func (r *resources) openState(ctx context.Context, s *settings, t *targets) (f resettable, err error) {
+// useState gives the crawl the frontier that --state names.
+func (r *resources) useState(ctx context.Context, s *settings, t *targets) error {
+	f, err := r.openState(ctx, s, t)
+	if err != nil {
+		return err
+	}
+	r.options = append(r.options, crawler.WithFrontier(f))
+	if s.restart {
+		return f.Reset(ctx)
+	}
+	return nil
+}
+
+func (r *resources) openState(ctx context.Context, s *settings, t *targets) (resettable, error) {
 	if isRedis(s.state) {
-		f, err = r.openRedis(ctx, s, t)
-	} else {
-		var disk *diskfrontier.Frontier
-		if disk, err = openDisk(s.state, s.restart); err == nil {
-			f = disk
-			r.onClose("state", disk.Close)
-		}
+		return r.openRedis(ctx, s, t)
 	}
-	if err == nil && s.restart {
-		err = f.Reset(ctx)
+	disk, err := openDisk(s.state, s.restart)
+	if err != nil {
+		return nil, err
 	}
-	return f, err
+	r.onClose("state", disk.Close)
+	if r.syncers != nil {
+		disk.SyncFirst(r.syncOutputs)
+	}
+	return disk, nil
 }
 
 // openDisk empties a damaged file if the user asked to begin again. A file that
@@ -75,7 +88,8 @@ func (r *resources) openRedis(ctx context.Context, s *settings, t *targets) (res
 // dialRedis returns a client for the server or the cluster at address.
 func (r *resources) dialRedis(ctx context.Context, address string) (redis.UniversalClient, error) {
 	logging.Disable() // go-redis would write each failed dial over the progress line.
-	switch scheme, rest, _ := strings.Cut(address, "://"); strings.ToLower(scheme) {
+	scheme, rest, _ := strings.Cut(address, "://")
+	switch strings.ToLower(scheme) {
 	case "valkey":
 		address = "redis://" + rest
 	case "valkeys":

@@ -17,20 +17,6 @@ type warning struct {
 	cause         error
 }
 
-// warnings carries warnings from the crawl's workers to the printer.
-type warnings struct {
-	queue    chan warning
-	stopping <-chan struct{}
-}
-
-// send waits for the printer, unless the crawl is stopping.
-func (w warnings) send(message warning) {
-	select {
-	case w.queue <- message:
-	case <-w.stopping:
-	}
-}
-
 func (w warning) text(cause string) string {
 	text := w.message
 	if w.host != "" {
@@ -63,15 +49,15 @@ func remedyFor(kind hook.Warning) string {
 // Handler gets the records of lower levels.
 type logHandler struct {
 	slog.Handler
-	warnings warnings
+	inbox *inbox
 }
 
-func newLogger(w warnings, stderr *stream, verbose bool) *slog.Logger {
+func newLogger(in *inbox, stderr *stream, verbose bool) *slog.Logger {
 	rest := slog.DiscardHandler
 	if verbose {
 		rest = slog.NewTextHandler(stderr, &slog.HandlerOptions{Level: slog.LevelDebug})
 	}
-	return slog.New(logHandler{rest, w})
+	return slog.New(logHandler{rest, in})
 }
 
 func (h logHandler) Enabled(ctx context.Context, level slog.Level) bool {
@@ -102,7 +88,7 @@ func (h logHandler) Handle(ctx context.Context, record slog.Record) error {
 		}
 	}
 	if w.kind != hook.Finished { // The summary says that.
-		h.warnings.send(w)
+		h.inbox.warn(w)
 	}
 	return nil
 }
