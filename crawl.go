@@ -143,7 +143,7 @@ func newCrawl(cfg *config, rawSeeds []string, report *reporter, gate *drain.Gate
 	cr := &crawl{
 		config:      cfg,
 		seeds:       set,
-		linkOptions: links.Options{Assets: cfg.assets, Agent: agent},
+		linkOptions: links.Options{Assets: cfg.assets, Agent: agent, OnRoute: cfg.hooks.HashRoute},
 		requester:   requester,
 		reporter:    report,
 		logins:      route.NewLogins(),

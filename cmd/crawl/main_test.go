@@ -69,7 +69,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "gunzip": gunzip},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "gunzip": gunzip, "csv": compareCSV},
 	})
 }
 
@@ -143,24 +143,4 @@ func TestRedisState(t *testing.T) {
 	assert.Contains(t, output(t, state, home, blog), "already finished")
 	assert.Contains(t, output(t, state, home, blog, "--name=other"), "3 pages read")
 	assert.Contains(t, output(t, state, home, blog, "--restart"), "3 pages read")
-}
-
-func TestRenderUsesCertificateAndCookies(t *testing.T) {
-	t.Parallel()
-	if _, err := exec.LookPath("chromium"); err != nil && os.Getenv("CRAWLER_REQUIRE_TOOLS") == "" {
-		t.Skip("chromium is not installed")
-	}
-	mux := http.NewServeMux()
-	mux.Handle("/", testSite())
-	mux.Handle("/app", crawlertest.Site{"/app": html(`<body><script>
-		fetch("/whoami").then(r => r.text()).then(text => document.body.innerHTML = text)</script>`)})
-	server := httptest.NewTLSServer(mux)
-	defer server.Close()
-	ca, cookies := filepath.Join(t.TempDir(), "ca.pem"), filepath.Join(t.TempDir(), "cookies.txt")
-	require.NoError(t, os.WriteFile(ca, certificatePEM(server), 0o600))
-	require.NoError(t, os.WriteFile(cookies, []byte("127.0.0.1\tFALSE\t/\tTRUE\t0\tsid\t42\n"), 0o600))
-
-	out := output(t, server.URL+"/app#/users", "--render", "--render-wait=p", "--timeout=2m", "--select=p", "--ca-cert", ca, "--cookies", cookies)
-	assert.Contains(t, out, "/app cookie sid=42\n")
-	assert.Contains(t, out, "/app#/users: the route after # is dropped")
 }

@@ -35,15 +35,19 @@ type Query struct {
 var attrSuffix = regexp.MustCompile(`@([\w:.-]+)\s*$`)
 
 // ParseQuery returns the Query that spec describes.
-func ParseQuery(spec string) (q Query, err error) {
-	css := spec
-	if m := attrSuffix.FindStringSubmatch(spec); m != nil {
-		css = strings.TrimSuffix(spec, m[0])
-		q.attr = strings.ToLower(m[1])
+func ParseQuery(spec string) (Query, error) {
+	css, attr := cutAttr(spec)
+	selector, err := Compile(css)
+	return Query{spec: spec, attr: attr, selector: selector}, err
+}
+
+// cutAttr splits "a.next@href" into its selector and its attribute, which may be "".
+func cutAttr(spec string) (css, attr string) {
+	m := attrSuffix.FindStringSubmatch(spec)
+	if m == nil {
+		return spec, ""
 	}
-	q.spec = spec
-	q.selector, err = Compile(css)
-	return q, err
+	return strings.TrimSuffix(spec, m[0]), strings.ToLower(m[1])
 }
 
 func (q Query) value(n *html.Node, base weburl.Base) (string, bool) {
@@ -64,6 +68,10 @@ type Match struct{ Query, Text string }
 // text, so the matches can be far larger than the page.
 const maxMatchBytes = 128 << 20
 
+func matchSizeError() error {
+	return SizeError(fmt.Sprintf("its selected text comes to more than %d MiB", maxMatchBytes>>20))
+}
+
 // Matches returns what each of the queries picks from root. They share one timeout.
 func Matches(root *html.Node, base weburl.Base, queries []Query, limit *Limit) (matches []Match, err error) {
 	w := limit.start()
@@ -75,7 +83,7 @@ func Matches(root *html.Node, base weburl.Base, queries []Query, limit *Limit) (
 			text, ok := q.value(nodes[i], base)
 			size += len(text)
 			if size > maxMatchBytes {
-				return nil, SizeError(fmt.Sprintf("its selected text comes to more than %d MiB", maxMatchBytes>>20))
+				return nil, matchSizeError()
 			}
 			if ok {
 				matches = append(matches, Match{q.spec, text})

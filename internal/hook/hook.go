@@ -36,6 +36,9 @@ type Hooks struct {
 	// Dropped, if set, is told of each link that is not followed. It is called concurrently.
 	Dropped func(why Reason, url string)
 
+	// HashRoute, if set, is told of links such as /app#/guide. It is called concurrently.
+	HashRoute func(url string)
+
 	// Pruning, if set, is told how far pruning has come. It must not wait.
 	Pruning func(Pruning)
 }

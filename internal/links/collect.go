@@ -17,6 +17,7 @@ type collector struct {
 	hasBase        bool
 	noFollow       bool // The whole page asks crawlers not to follow its links.
 	referrerPolicy string
+	routes         []string // The links for OnRoute, as the page wrote them.
 }
 
 // collect reads a page. It takes the page's tags as an argument so that tests can
@@ -93,6 +94,9 @@ func (c *collector) add(p Passage, noFollow bool) {
 
 func (c *collector) addLink(ref []byte, noFollow bool) {
 	if i := bytes.IndexByte(ref, '#'); i >= 0 {
+		if c.OnRoute != nil && len(c.routes) < maxRoutes && IsRoute(ref[i+1:]) {
+			c.routes = append(c.routes, string(ref))
+		}
 		// Space before a fragment belongs to the URL, and the fragment protects it.
 		if i == 0 || ref[i-1] > ' ' {
 			ref = ref[:i]

@@ -34,6 +34,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
@@ -44,6 +45,7 @@ import (
 const (
 	maxRefs       = 2_000_000
 	maxTotalBytes = 128 << 20
+	maxRoutes     = 100 // They are wanted only as examples.
 )
 
 // ErrTooMany reports a page whose links pass a limit.
@@ -63,6 +65,9 @@ type Target struct {
 type Options struct {
 	Assets bool
 	Agent  string // The crawler's name, which robots directives may address.
+
+	// OnRoute, if set, gets the first links whose fragments are routes (see [IsRoute]), as absolute URLs.
+	OnRoute func(url string)
 }
 
 // A Source is a fetched page.
@@ -135,6 +140,12 @@ func extract(ctx context.Context, page Source, c *collector) ([]Target, weburl.B
 			c.put(Target{URL: url, Asset: true, ReferrerPolicy: c.referrerPolicy})
 		} else {
 			c.put(Target{URL: url, NoFollow: ref.NoFollow || c.noFollow})
+		}
+	}
+	for _, ref := range c.routes {
+		address, route, _ := strings.Cut(ref, "#")
+		if url, err := base.Resolve(address); err == nil {
+			c.OnRoute(url + "#" + route)
 		}
 	}
 	return c.targets, base, nil

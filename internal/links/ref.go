@@ -3,7 +3,6 @@ package links
 import (
 	"bytes"
 	"iter"
-	"strings"
 
 	"github.com/crawler/crawler/internal/text"
 )
@@ -45,8 +44,11 @@ func (k Kind) HasAnchor() bool { return k == Link || k == Frame || k == Refresh 
 
 // IsRoute reports whether a fragment names a view that the page's script draws, as
 // those of #/guide and #!guide do. A bare #! is only a link that goes nowhere.
-func IsRoute(fragment string) bool {
-	return strings.HasPrefix(fragment, "/") || (strings.HasPrefix(fragment, "!") && fragment != "!")
+func IsRoute[T string | []byte](fragment T) bool {
+	if len(fragment) == 0 {
+		return false
+	}
+	return fragment[0] == '/' || (fragment[0] == '!' && len(fragment) > 1)
 }
 
 // A Passage is a text that names URLs: an attribute's value, an element's text or a

@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/ext/chrome"
 	"github.com/crawler/crawler/ext/linkcheck"
 	"github.com/crawler/crawler/internal/fsget"
 )
@@ -130,7 +131,7 @@ func (c *check) run(ctx context.Context, p *printer, seeds []string) (broken boo
 		advice = append(advice, "crawl: to keep your login, links that log out are skipped, such as "+*link)
 	}
 	if !s.quiet {
-		advice = slices.Insert(advice, 0, checkSummary(report, took, err))
+		advice = slices.Insert(advice, 0, checkSummary(report, p.outputs.browser, took, err))
 	}
 	for _, line := range advice {
 		p.console.say(line)
@@ -169,7 +170,7 @@ func printJSONReport(p *printer, report linkcheck.Report, complete bool) error {
 		return err
 	}
 	if complete && !p.settings.quiet {
-		last, err := jsonLine(&crawler.Empty{Stats: p.crawler.Stats()}, nil)
+		last, err := jsonLine(&crawler.Empty{Stats: p.crawler.Stats()}, p.outputs)
 		if err != nil {
 			return err
 		}
@@ -228,9 +229,12 @@ func (s *settings) explainIncomplete(err error) error {
 }
 
 // checkSummary is the one line that ends a check.
-func checkSummary(r linkcheck.Report, took time.Duration, err error) string {
+func checkSummary(r linkcheck.Report, browser *chrome.Fetcher, took time.Duration, err error) string {
 	line := fmt.Sprintf("%s and %s checked in %v: %d broken, %d unchecked",
 		plural(r.Pages, "page"), plural(r.Checked, "URL"), took.Round(time.Millisecond), len(r.Broken), len(r.Unchecked))
+	if browser != nil {
+		line += fmt.Sprintf("; %s rendered", plural(browser.Stats().Rendered, "page"))
+	}
 	if r.Outside > 0 {
 		line += fmt.Sprintf("; left out: %s outside the site (--external)", plural(r.Outside, "URL"))
 	}

@@ -29,12 +29,13 @@ otherwise it means https.
 Exit status: 0 nothing failed, 1 some URL failed or is broken, 2 the crawl could
 not run, read no page or cut a check short, 130 interrupted, 141 output closed.`
 
-const examples = `  crawl example.com/docs                         that page and those it links to
-  crawl example.com --depth -1 --out saved       save a whole site
-  crawl example.com --depth -1 --state site.db   stop at any time; run it again to resume
-  crawl example.com --select 'a@href' --json     scrape
-  crawl --check ./public                         find the broken links of a folder, or of a URL
-  crawl --match 'hello \w+' 1.txt 2.txt          search files`
+const examples = `  crawl example.com/docs                          that page and those it links to
+  crawl example.com --depth -1 --out saved        save a whole site
+  crawl example.com --depth -1 --state site.db    stop at any time; run it again to resume
+  crawl example.com --field title=h1 --csv t.csv  scrape into a spreadsheet
+  crawl example.com --render=auto --markdown -    print pages as Markdown, even if scripts draw them
+  crawl --check ./public                          find the broken links of a folder, or of a URL
+  crawl --match 'hello \w+' 1.txt 2.txt           search files`
 
 // Main runs the command with the process's arguments and returns its exit code.
 func Main() int {
@@ -109,6 +110,7 @@ func newCommand(run func(*settings, []string) error) (*cobra.Command, error) {
 		complete("markdown-content", "main", "clean", "article"),
 		complete("markdown-skip", "noindex", "noncanonical"),
 		complete("per-host", "auto"),
+		complete("render", "auto"),
 		cmd.MarkFlagDirname("out"), cmd.MarkFlagDirname("mirror"), cmd.MarkFlagDirname("markdown"), cmd.MarkFlagDirname("download"),
 	)
 }
@@ -131,6 +133,9 @@ func explainFlagError(_ *cobra.Command, err error) error {
 		want = "a number such as 10 or 0.5"
 	case "bool":
 		want = "true or false"
+		if errors.Is(err, errRenderMode) {
+			want = "auto, true or false"
+		}
 	}
 	return fmt.Errorf("--%s: %q is not %s", invalid.GetFlag().Name, invalid.GetValue(), want)
 }

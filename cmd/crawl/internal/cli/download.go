@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"strings"
 
 	"github.com/crawler/crawler"
@@ -10,16 +9,6 @@ import (
 	"github.com/crawler/crawler/internal/sitemap"
 	"github.com/crawler/crawler/internal/text"
 )
-
-func (s *settings) checkDownload() error {
-	switch {
-	case s.download != "" && s.mirror != "":
-		return errors.New("--download cannot be used with --mirror, which would lack the files that are downloaded: run them as two commands")
-	case s.download != "" && s.warc != "":
-		return errors.New("--download cannot be used with --warc, which would lack the files that are downloaded: run them as two commands")
-	}
-	return nil
-}
 
 func (r *resources) openDownloads(s *settings, t *targets) error {
 	opts := download.Options{Keep: s.kept.has, IsSearched: s.searchedBodies(t), Durable: s.state != ""}

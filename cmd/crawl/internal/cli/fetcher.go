@@ -16,7 +16,6 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/crawler/crawler"
-	"github.com/crawler/crawler/ext/chrome"
 	"github.com/crawler/crawler/internal/cookies"
 	"github.com/crawler/crawler/internal/httpget"
 	"github.com/crawler/crawler/internal/text"
@@ -38,13 +37,10 @@ func (r *resources) openFetcher(ctx context.Context, s *settings, t *targets) er
 		web.Client = &http.Client{Jar: file.Jar}
 	}
 	r.fetcher = web
-	if s.render {
-		browser, err := chrome.New(ctx, chrome.Options{Browser: s.browser, WaitFor: s.renderWait, HTTP: web})
-		if err != nil {
+	if s.render.mode != renderNone {
+		if err := r.openBrowser(ctx, s.render, web, t); err != nil {
 			return forFlag("render", err)
 		}
-		r.fetcher = browser
-		r.onClose("render", browser.Close)
 	}
 	r.fetcher = t.beside(r.fetcher)
 	return nil

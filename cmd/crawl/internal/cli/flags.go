@@ -1,15 +1,15 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
 
 	"github.com/crawler/crawler"
 )
+
+// standardOutput stands for that stream where a flag takes a path.
+const standardOutput = "-"
 
 // settings holds the values of the flags.
 type settings struct {
@@ -25,6 +25,8 @@ type settings struct {
 	ignoreNoFollow       bool
 	matches, selects     []string
 	json, quiet, verbose bool
+	records              recordSettings
+	noScripts            bool
 	out, mirror, warc    string
 	markdown             string
 	markdownShape        markdownSettings
@@ -57,8 +59,7 @@ type settings struct {
 	state, name string
 	restart     bool
 
-	render              bool
-	renderWait, browser string
+	render renderSettings
 }
 
 // flagGroups defines the flags, grouped as --help shows them.
@@ -103,17 +104,21 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.BoolVarP(&s.quiet, "quiet", "q", false, "print errors and warnings only")
 	f.BoolVarP(&s.verbose, "verbose", "v", false, "log each request and retry on stderr")
 
+	f = group("Records")
+	s.records.define(f)
+
 	f = group("What to save")
 	f.StringVar(&s.out, "out", "", "save pages in `DIR`, and read those already saved")
 	f.DurationVar(&s.maxAge, "max-age", 0, "with --out, revalidate pages older than `D`; 0 means all (default never)")
 	s.recrawl.define(f)
 	f.StringVar(&s.mirror, "mirror", "", "write a copy that opens from disk, assets included, in `DIR`")
+	f.BoolVar(&s.noScripts, "no-scripts", false, "with --mirror, leave out scripts and event handlers")
 	f.StringVar(&s.warc, "warc", "", "write a gzipped WARC archive at `PATH`")
 	f.StringVar(&s.download, "download", "", "save what is not HTML in `DIR`, whatever its size, and resume after a cut")
 	f.StringArrayVar(&s.keep, "keep", nil, "save only URLs that match `REGEXP`, and still follow the others; repeatable")
 
 	f = group("Markdown")
-	f.StringVar(&s.markdown, "markdown", "", "write each HTML page as Markdown in `DIR`")
+	f.StringVar(&s.markdown, "markdown", "", "write each HTML page as Markdown in `DIR`; - is standard output")
 	s.markdownShape.define(f)
 
 	f = group("Requests")
@@ -146,57 +151,10 @@ func (s *settings) flagGroups() (groups []*pflag.FlagSet) {
 	f.BoolVar(&s.restart, "restart", false, "with --state, begin afresh")
 
 	f = group("JavaScript")
-	f.BoolVar(&s.render, "render", false, "run each page's scripts in headless Chrome")
-	f.StringVar(&s.renderWait, "render-wait", "", "with --render, wait for `CSS` to match and not for the network to go quiet")
-	f.StringVar(&s.browser, "browser", "", "with --render, the `PATH` of Chrome or Chromium (default found on PATH)")
+	s.render.define(f)
 
 	f = group("About")
 	f.BoolP("help", "h", false, "print this help")
 	f.Bool("version", false, "print the version")
 	return groups
-}
-
-// checkCombination refuses a flag that would silently do nothing.
-func (s *settings) checkCombination() error {
-	for _, pair := range [][2]string{
-		{"max-age", "out"}, {"markdown-select", "markdown"}, {"markdown-content", "markdown"}, {"markdown-remove", "markdown"},
-		{"markdown-no-links", "markdown"}, {"markdown-skip", "markdown"},
-		{"max-prune", "prune"}, {"restart", "state"}, {"name", "state"},
-		{"render-wait", "render"}, {"browser", "render"},
-		{"external", "check"}, {"accept", "check"}, {"junit", "check"}, {"github", "check"},
-	} {
-		if s.given(pair[0]) && !s.given(pair[1]) {
-			return fmt.Errorf("--%s needs --%s", pair[0], pair[1])
-		}
-	}
-	for _, flag := range [][2]string{
-		{"out", s.out}, {"mirror", s.mirror}, {"markdown", s.markdown}, {"warc", s.warc}, {"state", s.state}, {"seeds", s.seedsFile},
-		{"download", s.download},
-		{"cookies", s.cookies}, {"ca-cert", s.caCert}, {"proxy", s.proxy}, {"junit", s.junit}, {"base-url", strings.TrimSpace(s.baseURL)},
-	} {
-		if s.given(flag[0]) && flag[1] == "" { // A shell variable that is not set gives this.
-			return fmt.Errorf("--%s is empty", flag[0])
-		}
-		if strings.HasPrefix(flag[1], "--") {
-			return fmt.Errorf("--%s needs a path, and %s looks like a flag", flag[0], flag[1])
-		}
-	}
-	// A check must see every page afresh, and it does not download every body.
-	for _, flag := range []string{"out", "mirror", "markdown", "warc", "download", "keep", "state", "match", "select", "prune", "trust-sitemaps"} {
-		if s.check && s.given(flag) {
-			return fmt.Errorf("--check cannot be used with --%s: run them as two commands", flag)
-		}
-	}
-	if s.github && s.json {
-		return errors.New("--github cannot be used with --json: both write to standard output")
-	}
-	for _, flag := range []string{"allow-private", "proxy"} {
-		if s.publicOnly && s.given(flag) {
-			return fmt.Errorf("--public-only cannot be used with --%s", flag)
-		}
-	}
-	if s.given("name") && !isRedis(s.state) {
-		return fmt.Errorf("--name is for a Redis --state; the file %s holds one crawl", s.state)
-	}
-	return s.checkDownload()
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -36,6 +37,15 @@ type (
 		Pattern  string   `json:"pattern,omitempty"`
 		Groups   []string `json:"groups,omitempty"`
 		Selector string   `json:"selector,omitempty"`
+	}
+	jsonRecord struct {
+		jsonHead
+		Fields jsonFields `json:"fields"`
+	}
+	jsonMarkdown struct {
+		jsonHead
+		Title    string `json:"title"`
+		Markdown string `json:"markdown"`
 	}
 	jsonRedirected struct {
 		jsonHead
@@ -83,48 +93,77 @@ type (
 	}
 )
 
+// jsonFields is an object whose members keep the order of the flags, which a map would lose.
+type jsonFields struct{ names, values []string }
+
+func (f jsonFields) MarshalJSON() ([]byte, error) {
+	var members []string
+	for i := range f.names {
+		name, nameErr := encodeLine(f.names[i])
+		value, valueErr := encodeLine(f.values[i])
+		if err := errors.Join(nameErr, valueErr); err != nil {
+			return nil, err
+		}
+		members = append(members, name+":"+value)
+	}
+	return []byte("{" + strings.Join(members, ",") + "}"), nil
+}
+
+// jsonLine returns the object for an event, or "" if it has none.
 func jsonLine(e crawler.Event, outputs *resources) (string, error) {
-	var b strings.Builder
-	encoder := json.NewEncoder(&b)
-	encoder.SetEscapeHTML(false)
-	var err error
 	switch e := e.(type) {
 	case *crawler.FileRead:
 		p := e.Page
-		path, size, findErr := outputs.savedAs(p)
-		if findErr != nil {
-			return "", findErr
+		path, size, err := outputs.savedAs(p)
+		if err != nil {
+			return "", err
 		}
-		err = encoder.Encode(jsonFileRead{
-			jsonHead{"fileread", p.URL}, p.Parent, p.Depth, p.Status, text.ContentType(p.Header),
-			size, p.FetchedAt.UTC(), p.FromStore, p.Change.String(), path,
+		return encodeLine(jsonFileRead{
+			jsonHead:    jsonHead{"fileread", p.URL},
+			Parent:      p.Parent,
+			Depth:       p.Depth,
+			Status:      p.Status,
+			ContentType: text.ContentType(p.Header),
+			Bytes:       size,
+			FetchedAt:   p.FetchedAt.UTC(),
+			FromStore:   p.FromStore,
+			Change:      p.Change.String(),
+			Path:        path,
 		})
 	case *crawler.Found:
-		err = encoder.Encode(jsonFound{jsonHead{"found", e.URL}, e.Match, e.Pattern, e.Groups, e.Selector})
+		return encodeLine(jsonFound{jsonHead{"found", e.URL}, e.Match, e.Pattern, e.Groups, e.Selector})
 	case *crawler.Redirected:
-		err = encoder.Encode(jsonRedirected{jsonHead{"redirected", e.URL}, e.To, e.Status})
+		return encodeLine(jsonRedirected{jsonHead{"redirected", e.URL}, e.To, e.Status})
 	case *crawler.Skipped:
-		err = encoder.Encode(jsonSkipped{jsonHead{"skipped", e.URL}, e.Parent, e.Reason.Error()})
+		return encodeLine(jsonSkipped{jsonHead{"skipped", e.URL}, e.Parent, e.Reason.Error()})
 	case *crawler.Error:
-		err = encoder.Encode(jsonError{jsonHead{"error", e.URL}, e.Parent, e.RedirectedFrom, e.Status, e.Attempts, e.Err.Error()})
+		return encodeLine(jsonError{jsonHead{"error", e.URL}, e.Parent, e.RedirectedFrom, e.Status, e.Attempts, e.Err.Error()})
 	case *crawler.Removed:
-		err = encoder.Encode(jsonHead{"removed", e.URL})
+		return encodeLine(jsonHead{"removed", e.URL})
 	case *crawler.Empty:
-		err = encoder.Encode(jsonEmpty{jsonHead{"empty", ""}, jsonStats(e.Stats)})
+		stats := jsonStats(e.Stats)
+		stats.Bytes += outputs.browserBytes()
+		return encodeLine(jsonEmpty{jsonHead{"empty", ""}, stats})
 	}
-	return safeJSON(b.String()), err
+	return "", nil
 }
 
-// safeJSON escapes DEL and the C1 controls. JSON lets them stand, and a terminal would obey them.
-func safeJSON(object string) string {
-	return text.EscapeControls(strings.TrimSpace(object), func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
+// encodeLine returns value as JSON with no line break. It also escapes DEL and the C1
+// controls, which JSON lets stand, and which a terminal would obey.
+func encodeLine[T any](value T) (string, error) {
+	var line strings.Builder
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(value); err != nil {
+		return "", err
+	}
+	escape := func(r rune) string { return fmt.Sprintf(`\u%04x`, r) }
+	return text.EscapeControls(strings.TrimSpace(line.String()), escape), nil
 }
 
 // jsonReport returns a line for each URL that is broken, and then for each that is unchecked.
 func jsonReport(report linkcheck.Report) (string, error) {
-	var lines, object strings.Builder
-	encoder := json.NewEncoder(&object)
-	encoder.SetEscapeHTML(false)
+	var lines strings.Builder
 	for i, p := range slices.Concat(report.Broken, report.Unchecked) {
 		event := jsonProblem{jsonHead{"broken", p.URL}, p.Err.Error(), []jsonReferrer{}}
 		if i >= len(report.Broken) {
@@ -133,11 +172,11 @@ func jsonReport(report linkcheck.Report) (string, error) {
 		for _, r := range p.Referrers {
 			event.Referrers = append(event.Referrers, jsonReferrer{r.URL, r.Line})
 		}
-		object.Reset()
-		if err := encoder.Encode(event); err != nil {
+		line, err := encodeLine(event)
+		if err != nil {
 			return "", err
 		}
-		lines.WriteString(safeJSON(object.String()) + "\n")
+		lines.WriteString(line + "\n")
 	}
 	return lines.String(), nil
 }

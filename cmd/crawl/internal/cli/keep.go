@@ -19,8 +19,8 @@ func (s *settings) addKeep(l *optionList) {
 	}
 	s.kept = l.compile("keep", s.keep)
 	switch {
-	case s.out+s.mirror+s.markdown+s.warc+s.download == "":
-		l.fail("keep", errors.New("it needs --out, --download, --mirror, --markdown or --warc; --include chooses what is followed"))
+	case s.out+s.mirror+s.markdown+s.warc+s.download == "" && s.records.fields == nil:
+		l.fail("keep", errors.New("it needs --out, --download, --mirror, --markdown, --warc or --field; --include chooses what is followed"))
 	case s.recrawl.prune:
 		// When a page cannot be read, --prune relies on its saved copy to know what lies behind it.
 		l.fail("keep", errors.New("it cannot be used with --prune, which needs every page saved to tell what has left the site"))

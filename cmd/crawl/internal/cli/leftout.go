@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/maphash"
 	"net/url"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -75,7 +74,7 @@ func (l *leftOut) add(why hook.Reason, link string) {
 
 // blame returns the first rule that the user would have to change to reach link.
 func (l *leftOut) blame(why hook.Reason, link string) rule {
-	if _, found := slices.BinarySearch(l.reach.seedSites, l.reach.site(link)); !found {
+	if !l.reach.isOnSeedSite(link) {
 		return byScope
 	}
 	u, err := url.Parse(link)

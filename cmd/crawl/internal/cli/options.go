@@ -52,6 +52,8 @@ func (s *settings) options(t *targets) ([]crawler.Option, *reach, error) {
 	s.addRequests(l)
 	s.addRecrawl(l)
 	s.addKeep(l)
+	s.addRecords(l)
+	l.add("render", crawler.WithStoreTag(s.render.mode.storeTag()))
 	if s.baseURL != "" && s.delay > 0 && weburl.PathAndQuery(t.local[0].Base) == "/" {
 		l.add("base-url", crawler.WithHostLimits(func(host string) (limits crawler.HostLimits) {
 			if t.local.shareHost("https://" + host + "/") {

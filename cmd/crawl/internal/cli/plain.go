@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/crawler/crawler"
 )
@@ -30,4 +32,14 @@ func plainLine(e crawler.Event) string {
 		return "error " + e.Error()
 	}
 	return ""
+}
+
+// plainRecord returns a line such as: record https://example.com/ name="Oak" price="12".
+func plainRecord(url string, names, values []string) string {
+	var line strings.Builder
+	line.WriteString("record " + url)
+	for i, name := range names {
+		line.WriteString(" " + name + "=" + strconv.QuoteToGraphic(values[i]))
+	}
+	return line.String()
 }

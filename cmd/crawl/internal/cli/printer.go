@@ -77,6 +77,8 @@ func subscribe[E crawler.Event](p *printer) func(ctx context.Context) error {
 			case <-written: // The worker came late.
 			case w := <-p.inbox.warnings:
 				err = p.warn(w)
+			case r := <-p.inbox.results:
+				err = p.printResult(r)
 			case <-checks:
 				err = p.say(p.status())
 			case <-redraws:
@@ -131,7 +133,27 @@ func (p *printer) print(e crawler.Event) error {
 		}
 		return p.say(lines...)
 	}
-	return p.write(p.console.stdout, text.Printable(plainLine(e)))
+	_, isResult := e.(*crawler.Found)
+	if p.settings.markdown == standardOutput && !isResult {
+		return nil
+	}
+	return p.write(p.settings.streamForResults(p.console), text.Printable(plainLine(e)))
+}
+
+// streamForResults returns where matches and records go. They must not be mixed with plain Markdown.
+func (s *settings) streamForResults(con *console) *stream {
+	if s.markdown == standardOutput && !s.json {
+		return con.stderr
+	}
+	return con.stdout
+}
+
+func (p *printer) printResult(r result) error {
+	if err := p.write(r.to, r.text); err != nil {
+		return err
+	}
+	close(r.written)
+	return nil
 }
 
 func (p *printer) warn(w warning) error {

@@ -28,7 +28,8 @@ func (s *settings) addRecrawl(l *optionList) {
 	if s.recrawl.trustSitemaps && s.out == "" {
 		l.fail("trust-sitemaps", errors.New("it needs --out, where the saved pages are"))
 	}
-	if s.recrawl.prune && s.out == "" && s.mirror == "" && s.markdown == "" {
+	savesMarkdown := s.markdown != "" && s.markdown != standardOutput
+	if s.recrawl.prune && s.out == "" && s.mirror == "" && !savesMarkdown {
 		l.fail("prune", errors.New("it needs --out, --mirror or --markdown"))
 	}
 	l.add("trust-sitemaps", crawler.WithTrustSitemaps(s.recrawl.trustSitemaps))

@@ -15,7 +15,7 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/cmd/crawl/internal/download"
-	"github.com/crawler/crawler/ext/markdown"
+	"github.com/crawler/crawler/ext/chrome"
 	"github.com/crawler/crawler/ext/mirror"
 	"github.com/crawler/crawler/ext/warc"
 )
@@ -24,17 +24,23 @@ type handler = func(context.Context, *crawler.Page) error
 
 // resources holds the fetcher, the outputs and the state that a crawl has open.
 type resources struct {
-	console   *console
-	inbox     *inbox
-	logger    *slog.Logger
-	options   []crawler.Option
-	fetcher   crawler.Fetcher
-	writers   []handler
+	console *console
+	inbox   *inbox
+	logger  *slog.Logger
+
+	options []crawler.Option
+	fetcher crawler.Fetcher
+	writers []handler
+	outputs []output
+	syncers []func() error
+	closers []func() error
+
+	// Each of these is nil unless a flag asks for it.
 	store     *crawler.DirStore
 	downloads *download.Folder
-	outputs   []output
-	syncers   []func() error
-	closers   []func() error
+	browser   *chrome.Fetcher
+	records   *recorder
+	junk      *junkCount
 }
 
 func (r *resources) onClose(flag string, closer func() error) {
@@ -113,8 +119,14 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 	}
 	// The state is opened last, so that --restart discards nothing if the rest
 	// fails. It is then closed first, while its last commit can still sync the outputs.
+	mayCarryOn := s.mayCarryOn()
 	if s.state != "" {
-		return forFlag("state", r.useState(ctx, s, t))
+		if err := r.useState(ctx, s, t); err != nil {
+			return forFlag("state", err)
+		}
+	}
+	if s.records.csv != "" {
+		return forFlag("csv", r.startCSV(s, mayCarryOn))
 	}
 	return nil
 }
@@ -122,6 +134,11 @@ func (r *resources) open(ctx context.Context, s *settings, t *targets) error {
 func (r *resources) openOutputs(s *settings, t *targets) error {
 	if s.markdown != "" {
 		if err := r.openMarkdown(s); err != nil {
+			return err
+		}
+	}
+	if s.records.fields != nil {
+		if err := r.openRecords(s); err != nil {
 			return err
 		}
 	}
@@ -146,20 +163,6 @@ func (r *resources) openOutputs(s *settings, t *targets) error {
 	return nil
 }
 
-func (r *resources) openMarkdown(s *settings) error {
-	opts, err := s.markdownShape.parse()
-	if err != nil {
-		return err
-	}
-	w, err := markdown.Open(s.markdown, opts)
-	if err != nil {
-		return forFlag("markdown", err)
-	}
-	r.addOutput("markdown", w)
-	r.writers = append(r.writers, s.kept.pages(w.Handle))
-	return nil
-}
-
 func (r *resources) openStore(s *settings) error {
 	store, err := crawler.OpenDirStore(s.out)
 	if err != nil {
@@ -172,7 +175,7 @@ func (r *resources) openStore(s *settings) error {
 }
 
 func (r *resources) openMirror(s *settings, t *targets) error {
-	w, err := mirror.Open(s.mirror)
+	w, err := mirror.OpenWith(s.mirror, mirror.Options{NoScripts: s.noScripts})
 	if err != nil {
 		return err
 	}
@@ -191,6 +194,9 @@ func (r *resources) openArchive(s *settings) error {
 		return err
 	}
 	r.addOutput("warc", w)
+	if !s.given("assets") && s.mirror == "" && !s.quiet {
+		r.console.say("crawl: the archive will have no style sheets or images; --assets adds them")
+	}
 	r.fetcher = s.kept.fetcher(w.Wrap(r.fetcher), r.fetcher)
 	r.writers = append(r.writers, s.kept.pages(w.Handle))
 	r.options = append(r.options, crawler.WithRedirectHandler(s.kept.redirects(w.HandleRedirect)))

@@ -26,6 +26,9 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 	if err := s.checkCombination(); err != nil {
 		return false, err
 	}
+	if err := s.render.checkArguments(args); err != nil {
+		return false, err
+	}
 	t, err := s.parseTargets(args)
 	if err != nil {
 		return false, err
@@ -52,16 +55,14 @@ func run(ctx context.Context, con *console, s *settings, args []string) (failed 
 	if err := r.open(ctx, s, t); err != nil {
 		return false, err
 	}
-	if s.render {
-		for _, route := range t.routes() {
-			con.say("crawl: " + route + ": the route after # is dropped, so --render shows the page's first view")
-		}
-	}
 
 	options = append(options, r.options...)
 	options = append(options, crawler.WithLogger(r.logger))
 	if !s.given("max-variants") {
 		r.fetcher = newVariantWatch(r.fetcher, in)
+	}
+	if s.render.mode == renderNone {
+		r.fetcher = &shellWatch{next: r.fetcher, reach: reach, inbox: in}
 	}
 	p := &printer{
 		settings: s,
@@ -90,6 +91,7 @@ func runCrawl(ctx context.Context, p *printer, t *targets, reach *reach, options
 		h.RepeatUnannounced = true
 		h.AddsNoLinks = true
 		h.Pruning = p.pruning.set
+		h.HashRoute = warnOfHashRoute(reach, p.inbox)
 		h.MovedSeedScope = reach.movedSeedScope()
 		h.Dropped = func(why hook.Reason, link string) {
 			p.leftOut.add(why, link)
@@ -112,6 +114,11 @@ func runCrawl(ctx context.Context, p *printer, t *targets, reach *reach, options
 	failed, err = conclude(p, time.Since(start), err)
 	if notPruned != "" {
 		p.console.say(notPruned)
+	}
+	if records := p.outputs.records; records != nil {
+		for _, warning := range records.unmatched() {
+			p.console.say(warning)
+		}
 	}
 	if advice := outside.advice(); advice != "" {
 		p.console.say(advice)
@@ -176,7 +183,7 @@ func conclude(p *printer, took time.Duration, err error) (failed bool, _ error) 
 	}
 	stats := p.crawler.Stats()
 	if !p.settings.quiet {
-		p.console.say(p.settings.summary(stats, p.changes, p.leftOut.summary(stats.Read), took, err))
+		p.console.say(p.summary(stats, took, err))
 	}
 	if stats.Parked > 0 {
 		p.console.say(fmt.Sprintf("crawl: %s failed for a reason that may pass; the same command tries again", plural(stats.Parked, "URL")))

@@ -91,6 +91,12 @@ func (r *reach) filter(u *url.URL) rule {
 	return followed
 }
 
+// isOnSeedSite reports whether u has a chance of being in scope.
+func (r *reach) isOnSeedSite(u string) bool {
+	_, found := slices.BinarySearch(r.seedSites, r.site(u))
+	return found
+}
+
 // site returns what a URL must share with a seed to have a chance of being in scope.
 func (r *reach) site(u string) string {
 	host := weburl.Host(u)

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/url"
 	"os"
 	"slices"
@@ -28,6 +29,19 @@ type resettable interface {
 // isRedis reports whether the state is in Redis. Any URL counts, so that a mistyped scheme is refused and does
 // not become a folder.
 func isRedis(state string) bool { return strings.Contains(state, "://") }
+
+// mayCarryOn reports whether an earlier run may have done a part of this crawl.
+// Call it before the state is opened.
+func (s *settings) mayCarryOn() bool {
+	if s.state == "" || s.restart {
+		return false
+	}
+	if isRedis(s.state) {
+		return true
+	}
+	_, err := os.Stat(s.state)
+	return !errors.Is(err, fs.ErrNotExist)
+}
 
 // useState gives the crawl the frontier that --state names.
 func (r *resources) useState(ctx context.Context, s *settings, t *targets) error {

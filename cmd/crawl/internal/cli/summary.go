@@ -9,16 +9,25 @@ import (
 )
 
 // summary is the one line that ends a crawl.
-func (s *settings) summary(n crawler.Stats, changed changes, leftOut string, took time.Duration, err error) string {
-	if err == nil && s.state != "" && n == (crawler.Stats{Unfollowed: n.Unfollowed, Bytes: n.Bytes}) {
+func (p *printer) summary(n crawler.Stats, took time.Duration, err error) string {
+	s := p.settings
+	foundNoWork := n == (crawler.Stats{Unfollowed: n.Unfollowed, Bytes: n.Bytes})
+	if err == nil && s.state != "" && foundNoWork {
 		return "this crawl is already finished, and no URL is left to try again; --restart begins it afresh"
 	}
 	line := plural(n.Read, "page") + " read"
 	if n.FromStore > 0 {
 		line += fmt.Sprintf(" (%d from the store)", n.FromStore)
 	}
-	line += s.describeChanges(changed, n.Removed)
-	line += fmt.Sprintf(", %d failed, %d skipped, %s in %v", n.Failed, n.Skipped, byteCount(n.Bytes), took.Round(time.Millisecond))
+	if browser := p.outputs.browser; browser != nil {
+		line += fmt.Sprintf(", %d rendered", browser.Stats().Rendered)
+	}
+	line += s.describeChanges(p.changes, n.Removed)
+	if records := p.outputs.records; records != nil {
+		line += records.summary()
+	}
+	downloaded := n.Bytes + p.outputs.browserBytes()
+	line += fmt.Sprintf(", %d failed, %d skipped, %s in %v", n.Failed, n.Skipped, byteCount(downloaded), took.Round(time.Millisecond))
 	if n.Unfollowed > 0 {
 		links := plural(n.Unfollowed, "link")
 		if s.state != "" { // Another run may have read some of them.
@@ -26,8 +35,11 @@ func (s *settings) summary(n crawler.Stats, changed changes, leftOut string, too
 		}
 		line += fmt.Sprintf("; the depth limit of %d left %s unfollowed (--depth -1 is no limit)", s.depth, links)
 	}
-	if leftOut != "" {
+	if leftOut := p.leftOut.summary(n.Read); leftOut != "" {
 		line += "; left out: " + leftOut
+	}
+	if junk := p.outputs.junk; junk != nil {
+		line += junk.summary()
 	}
 	switch {
 	case errors.Is(err, crawler.ErrMaxPages):

@@ -41,6 +41,12 @@ func remedyFor(kind hook.Warning) string {
 		return "--rate N keeps to N requests a second"
 	case hook.HeaderUnsent:
 		return "start from there, or give it as another seed"
+	case hook.PostRefused:
+		return "--render-post lets it through"
+	case hook.StillLoading:
+		return "--render-wait CSS waits for what you need"
+	case hook.AutoMissed:
+		return "--render, without =auto, renders every page"
 	}
 	return ""
 }
