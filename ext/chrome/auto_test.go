@@ -61,6 +61,21 @@ func TestAutoRendersNoPageWithoutScripts(t *testing.T) {
 	assert.Zero(t, f.Stats())
 }
 
+func TestAutoRendersAnEmptyShellButNotAProbeOfIt(t *testing.T) {
+	f := start(t, chrome.Options{Auto: true})
+	shell := html(`<div id=root></div><script src=/bundle.js></script>`)
+	s := serve(t, crawlertest.Site{"/": shell, "/bundle.js": bundle})
+	probe := func() string {
+		resp, err := f.Fetch(t.Context(), &crawler.Request{URL: s.URL, Purpose: crawler.PurposeProbe})
+		require.NoError(t, err)
+		return string(resp.Body)
+	}
+	assert.Equal(t, shell.Body, probe(), "a probe is no sample")
+	assert.Equal(t, "filled", selectText(t, get(t, f, s.URL), "#root"))
+	assert.Equal(t, shell.Body, probe(), "a probe is plain even if its kind needs a browser")
+	assert.Equal(t, 1, f.Stats().Rendered)
+}
+
 func TestAutoCrawl(t *testing.T) {
 	testenv.SkipUnlessThorough(t)
 	for _, strategy := range []crawler.Strategy{crawler.Channel, crawler.Mutex, crawler.Serial} {
@@ -93,7 +108,7 @@ func TestAutoTellsPagesOfOneBundleApart(t *testing.T) {
 	site := withArticles(1, crawlertest.Site{})
 	slots := []string{
 		`<div id=root></div>`, `<main></main>`, `<span id=price>0.00</span>`, `<b class=cost>Loading...</b>`,
-		`<i data-price></i>`, `<x-price></x-price>`, `<div class=more></div>`, `<div class=host></div>`,
+		`<u class=cost>--</u>`, `<i data-price></i>`, `<x-price></x-price>`, `<div class=more></div>`, `<div class=host></div>`,
 		`<script>document.write("fil" + "led")</script>`, `<svg onload="document.body.append('fil' + 'led')"></svg>`,
 	}
 	for i, slot := range slots {

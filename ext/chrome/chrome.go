@@ -76,8 +76,9 @@ type Options struct {
 	// A warning has the attribute "url", for the first such page, and "kind":
 	//
 	//   - "post-refused": a POST needed AllowPost.
-	//   - "post-elsewhere": a POST was to another site, and so is never sent.
-	//   - "post-failed": a POST failed for a reason that may pass.
+	//   - "post-unsent": a POST was to another site or from a form, and so is never sent.
+	//   - "request-failed": a request for a script or for data failed, and a retry of
+	//     the page is not due. The attribute "cause" names the request.
 	//   - "still-loading": a page was taken while it waited for its own site.
 	//   - "still-growing": a page grew for as long as it was scrolled.
 	//   - "too-many-requests": a page wanted more than 1,000.

@@ -89,12 +89,14 @@ func (l *warningLog) Enabled(context.Context, slog.Level) bool { return true }
 func (l *warningLog) Handle(_ context.Context, r slog.Record) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.messages = append(l.messages, r.Level.String()+" "+r.Message)
+	message := r.Level.String() + " " + r.Message
 	for attr := range r.Attrs {
+		message += " " + attr.String()
 		if attr.Key == "kind" {
 			l.kinds = append(l.kinds, attr.Value.String())
 		}
 	}
+	l.messages = append(l.messages, message)
 	return nil
 }
 

@@ -64,7 +64,10 @@ func (s *session) onNavigation(e *fetch.EventRequestPaused) {
 	case e.Request.Method == http.MethodGet:
 		s.end(departure(e.Request.URL))
 	default: // A form was posted. On a 204, the browser stays on the page.
-		s.start(func() error { return s.fulfil(e, &crawler.Response{Status: http.StatusNoContent}) })
+		s.start(func() error {
+			s.warn(hook.PostUnsent)
+			return s.fulfil(e, &crawler.Response{Status: http.StatusNoContent})
+		})
 	}
 }
 
@@ -75,7 +78,8 @@ func (s *session) onRequest(e *fetch.EventRequestPaused) {
 		return
 	}
 	r, err := newPageRequest(s.doc, e)
-	if err != nil || !r.canChangeDocument() || r.isPrefetch() {
+	isUseful := err == nil && r.canChangeDocument() && !r.isPrefetch()
+	if !isUseful {
 		s.start(func() error { return s.refuse(e) })
 		return
 	}
@@ -111,7 +115,7 @@ func (s *session) answer(r *pageRequest) (*crawler.Response, error) {
 	case r.method == http.MethodPost && r.toOwnSite:
 		s.warn(hook.PostRefused)
 	case r.method == http.MethodPost:
-		s.warn(hook.PostElsewhere)
+		s.warn(hook.PostUnsent)
 	case r.preflightFor() == http.MethodPost && mayPost:
 		return s.send(r) // A POST has effects, so the server itself must agree to it.
 	case r.preflightFor() != "":
@@ -141,11 +145,7 @@ func (s *session) send(r *pageRequest) (*crawler.Response, error) {
 	if s.ctx.Err() != nil { // We cut the request short, so it says nothing of the site.
 		return nil, s.ctx.Err()
 	}
-	cause := passingFailure(resp, err)
-	s.traffic.noteOutcome(r, cause)
-	if cause != nil && r.method != http.MethodGet {
-		s.warn(hook.PostFailed)
-	}
+	s.traffic.noteOutcome(r, failureOf(r, resp, err))
 	return resp, err
 }
 

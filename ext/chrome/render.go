@@ -6,8 +6,8 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/chromedp/cdproto/cdp"
@@ -50,7 +50,7 @@ type session struct {
 	slots   chan struct{} // It holds a token for each request in flight.
 	workers sync.WaitGroup
 	traffic traffic
-	inDoubt atomic.Bool
+	inDoubt bool // It is as in rendering. Only the goroutine that runs load uses it.
 
 	mu       sync.Mutex
 	arrived  bool // The browser has asked for the document.
@@ -78,7 +78,7 @@ func (f *Fetcher) render(ctx context.Context, t *tab, doc document) (rendering, 
 	s.ctx, s.end = context.WithCancelCause(tabCtx)
 	defer s.stop()
 	resp, err := s.run()
-	return rendering{resp: resp, inDoubt: s.inDoubt.Load() || s.traffic.hasFailures()}, err
+	return rendering{resp: resp, inDoubt: s.inDoubt}, err
 }
 
 func timeLeft(ctx context.Context) time.Duration {
@@ -93,14 +93,23 @@ func timeLeft(ctx context.Context) time.Duration {
 func (s *session) run() (*crawler.Response, error) {
 	html, err := s.load()
 	matched := err == nil && s.opts.WaitFor != ""
-	failed := s.traffic.ownFailure()
+	failures := s.traffic.failuresSoFar()
+	for _, failed := range failures {
+		if failed.costsThePage() && !matched {
+			return nil, failed // This comes first, as it may be why the page left or never matched.
+		}
+		if failed.mayPass {
+			s.inDoubt = true
+		}
+	}
+
 	cause := context.Cause(s.ctx) // It is nil unless something ended the session early.
 	to, departed := errors.AsType[departure](cause)
 	switch {
-	case failed != nil && !matched:
-		// This comes first, as it may be why the page left or never matched.
-		return nil, failed
 	case err == nil:
+		if len(failures) > 0 && !matched {
+			s.warn(hook.RequestFailed, slog.Any("cause", failures[0]))
+		}
 		return s.doc.withHTML(html)
 	case departed:
 		return s.doc.redirectTo(string(to)), nil
@@ -169,11 +178,13 @@ func (s *session) madeTooManyRequests() bool {
 	return s.requests > maxRequests
 }
 
-func (s *session) warn(kind hook.Warning) { s.warnings.give(s.ctx, kind, s.doc.req.URL) }
+func (s *session) warn(kind hook.Warning, attrs ...slog.Attr) {
+	s.warnings.give(s.ctx, kind, s.doc.req.URL, attrs...)
+}
 
 // warnOfDoubt also keeps Auto from taking the page as proof that scripts add nothing.
 func (s *session) warnOfDoubt(kind hook.Warning) {
-	s.inDoubt.Store(true)
+	s.inDoubt = true
 	s.warn(kind)
 }
 

@@ -75,18 +75,35 @@ func (r *pageRequest) preflightFor() string {
 	return r.header.Get("Access-Control-Request-Method")
 }
 
-// passingFailure returns what went wrong with a request, if a retry may mend it.
-// Other failures, such as a 404, are what every visitor of the page gets.
-func passingFailure(resp *crawler.Response, err error) error {
+// A failure is a request that left its page without the answer that a visitor gets.
+type failure struct {
+	request *pageRequest
+	cause   error
+	mayPass bool // A retry may mend it.
+}
+
+// failureOf returns what went wrong with r, or nil. A status such as 404 is no
+// failure, since every visitor of the page gets it.
+func failureOf(r *pageRequest, resp *crawler.Response, err error) *failure {
 	if err != nil {
-		if errors.Is(err, crawler.ErrTransient) || httpget.IsTimeout(err) {
-			return err
-		}
-		return nil
+		mayPass := errors.Is(err, crawler.ErrTransient) || httpget.IsTimeout(err)
+		return &failure{request: r, cause: err, mayPass: mayPass}
 	}
 	answer := polite.Answer{Status: resp.Status, Header: resp.Header}
 	if answer.WorthAnotherRun() {
-		return status.Error(resp.Status)
+		return &failure{request: r, cause: status.Error(resp.Status), mayPass: true}
 	}
 	return nil
 }
+
+// costsThePage reports whether the page is to be retried. Other sites do not count,
+// or each broken advertisement would cost a page. Nor does a POST, which may have had an effect.
+func (f *failure) costsThePage() bool {
+	return f.mayPass && f.request.toOwnSite && f.request.method == http.MethodGet
+}
+
+func (f *failure) Error() string {
+	return fmt.Sprintf("the page's request for %s failed: %v", f.request.url, f.cause)
+}
+
+func (f *failure) Unwrap() error { return f.cause }

@@ -125,6 +125,35 @@ func TestWhichFailuresCount(t *testing.T) {
 	get(t, start(t, chrome.Options{HTTP: web, WaitFor: "#done"}), "http://example.com/own") // A page that matches is good.
 }
 
+func TestAPageThatIsTakenWithoutSomeContentGetsAWarning(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
+	api := serve(t, crawlertest.Site{"/": text("data")})
+	s := serve(t, crawlertest.Site{
+		"/large":   html(`<script src=/big.js></script>`),
+		"/big.js":  typed("text/javascript", strings.Repeat(";", 2000)),
+		"/private": script(`await fetch("` + api.URL + `")`),
+		"/posts":   script(`await fetch("/down", {method: "POST"})`),
+		"/down":    unavailable,
+		"/form":    html(`<form method=post></form><script>document.forms[0].submit()</script>`),
+	})
+	for path, want := range map[string]struct{ kind, cause string }{
+		"/large":   {"request-failed", s.URL + "/big.js"},
+		"/private": {"request-failed", api.URL},
+		"/posts":   {"request-failed", s.URL + "/down failed: status 503"},
+		"/form":    {"post-unsent", ""},
+	} {
+		f, log := startLogged(t, chrome.Options{AllowPost: true})
+		for range 2 {
+			_, err := f.Fetch(t.Context(), &crawler.Request{URL: s.URL + path, MaxBytes: 1000})
+			require.NoError(t, err, path)
+		}
+		require.Equal(t, []string{want.kind}, log.kinds, path)
+		assert.Contains(t, log.messages[0], want.cause)
+		assert.Contains(t, log.messages[0], "url="+s.URL+path)
+		require.NoError(t, f.Close())
+	}
+}
+
 func TestPost(t *testing.T) {
 	testenv.SkipUnlessThorough(t)
 	posts := func(url, body string) crawlertest.Page {
@@ -185,7 +214,7 @@ func TestPost(t *testing.T) {
 		assert.Equal(t, want, selectText(t, get(t, f, "http://example.com/"+path), "#done"), path)
 	}
 	assert.ElementsMatch(t, []string{"POST example.com", "OPTIONS api.example.com", "POST api.example.com", "OPTIONS closed.example.com"}, requests())
-	assert.ElementsMatch(t, []string{"post-elsewhere", "post-failed"}, log.kinds)
+	assert.Equal(t, []string{"post-unsent"}, log.kinds)
 }
 
 func TestScrolling(t *testing.T) {

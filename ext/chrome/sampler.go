@@ -10,7 +10,8 @@ const (
 	samplesPerKind = 3
 	samplesPerSlot = 1
 
-	// A kind that is trusted is checked again at its 10th further page, its 100th, and so on.
+	// A trusted kind is checked again when it has had this many times as many pages as
+	// at its last sample. With no other sample, that is at its 10th page, its 100th, and so on.
 	checkFactor = 10
 
 	// There is room for about 100,000 traits. One that is forgotten is sampled again.
@@ -82,9 +83,12 @@ func (s *sampler) judge(traits []trait) (_ verdict, untried trait) {
 func (s *sampler) clear(traits []trait) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for _, r := range s.recordsOf(traits) {
+	records := s.recordsOf(traits)
+	for _, r := range records {
 		r.samplesLeft = max(0, r.samplesLeft-1)
 	}
+	kind := records[0]
+	kind.nextCheck = max(kind.nextCheck, kind.pages*checkFactor)
 }
 
 // doubt notes a sample that proves nothing. In doubt we render, but trust that

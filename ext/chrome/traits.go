@@ -116,10 +116,11 @@ func hasChildElements(n *html.Node) bool {
 	return false
 }
 
-// looksEmpty reports whether n has no text, or one such as "Loading…".
+// looksEmpty reports whether n has no text, or a stand-in such as "--" or "Loading…".
 func looksEmpty(n *html.Node) bool {
 	text := dom.Text(n)
-	return text == "" || strings.HasSuffix(text, "…") || strings.HasSuffix(text, "...")
+	isBlank := strings.Trim(text, "-–—") == ""
+	return isBlank || strings.HasSuffix(text, "…") || strings.HasSuffix(text, "...")
 }
 
 // nameOf returns what a script might find n by, much as a CSS selector spells it.

@@ -14,10 +14,10 @@ func message(kind hook.Warning) string {
 	switch kind {
 	case hook.PostRefused:
 		return "a page's POST to its own site was refused, so content may be missing"
-	case hook.PostElsewhere:
-		return "a page's POST to another site is never sent, so any content from there is missing"
-	case hook.PostFailed:
-		return "a page's POST failed and is not retried, so content may be missing"
+	case hook.PostUnsent:
+		return "a page's POST to another site or from a form is never sent, so content may be missing"
+	case hook.RequestFailed:
+		return "a page was taken although one of its requests failed, so content may be missing"
 	case hook.StillLoading:
 		return "a page was taken while it still waited for its own site, so content may be missing"
 	case hook.StillGrowing:
@@ -41,9 +41,9 @@ func newWarnings(logger *slog.Logger) *warnings {
 	return &warnings{logger: cmp.Or(logger, slog.New(slog.DiscardHandler))}
 }
 
-func (w *warnings) give(ctx context.Context, kind hook.Warning, pageURL string) {
+func (w *warnings) give(ctx context.Context, kind hook.Warning, pageURL string, attrs ...slog.Attr) {
 	_, repeated := w.given.LoadOrStore(kind, true)
 	if !repeated {
-		hook.Warn(ctx, w.logger, kind, message(kind), slog.String("url", pageURL))
+		hook.Warn(ctx, w.logger, kind, message(kind), append(attrs, slog.String("url", pageURL))...)
 	}
 }

@@ -31,10 +31,10 @@ const (
 // The kinds of package chrome, whose Options.Logger documents their values. Each record has a "url".
 const (
 	PostRefused     Warning = "post-refused"   // A page's POST to its own site needed AllowPost.
-	PostElsewhere   Warning = "post-elsewhere" // A page's POST was for another site.
-	PostFailed      Warning = "post-failed"
-	StillLoading    Warning = "still-loading" // A page was taken while it waited for its own site.
-	StillGrowing    Warning = "still-growing" // A page grew for as long as it was scrolled.
+	PostUnsent      Warning = "post-unsent"    // A page made a POST that no option allows.
+	RequestFailed   Warning = "request-failed" // A page's request failed, and the page is not retried.
+	StillLoading    Warning = "still-loading"  // A page was taken while it waited for its own site.
+	StillGrowing    Warning = "still-growing"  // A page grew for as long as it was scrolled.
 	TooManyRequests Warning = "too-many-requests"
 	AutoMissed      Warning = "auto-missed" // Pages that were not rendered may have needed it.
 )
