@@ -103,7 +103,7 @@ func TestARoutesHandlerRunsInItsPlace(t *testing.T) {
 	inBubble(t, func(r rig) {
 		var calls []string
 		plain := func(name string) crawler.Option {
-			return crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+			return crawler.WithHandler(func(_ context.Context, _ *crawler.Page) error {
 				calls = append(calls, name)
 				return nil
 			})
