@@ -118,7 +118,7 @@ func headerFor(page crawler.Request, r *pageRequest) http.Header {
 		case "User-Agent":
 			header[name] = values
 		default:
-			if weburl.Origin(r.url) == weburl.Origin(page.URL) {
+			if r.toOwnOrigin {
 				header[name] = values
 			}
 		}

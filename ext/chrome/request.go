@@ -18,12 +18,14 @@ import (
 
 // A pageRequest is a request that a page makes while it is rendered.
 type pageRequest struct {
-	method    string
-	url       string // It is in canonical form.
-	header    http.Header
-	body      []byte
-	resource  cdpnetwork.ResourceType
-	toOwnSite bool
+	method   string
+	url      string // It is in canonical form.
+	header   http.Header
+	body     []byte
+	resource cdpnetwork.ResourceType
+
+	toOwnSite   bool // It is for the page's registered domain.
+	toOwnOrigin bool // It is for the very server that gave the page.
 }
 
 func newPageRequest(doc document, e *fetch.EventRequestPaused) (*pageRequest, error) {
@@ -31,7 +33,14 @@ func newPageRequest(doc document, e *fetch.EventRequestPaused) (*pageRequest, er
 	if err != nil {
 		return nil, err
 	}
-	r := &pageRequest{method: e.Request.Method, url: url, header: http.Header{}, resource: e.ResourceType, toOwnSite: doc.isOwnSite(url)}
+	r := &pageRequest{
+		method:      e.Request.Method,
+		url:         url,
+		header:      http.Header{},
+		resource:    e.ResourceType,
+		toOwnSite:   doc.isOwnSite(url),
+		toOwnOrigin: weburl.Origin(url) == weburl.Origin(doc.req.URL),
+	}
 	for name, value := range e.Request.Headers {
 		r.header.Set(name, fmt.Sprint(value))
 	}
@@ -87,6 +96,10 @@ type failure struct {
 func failureOf(r *pageRequest, resp *crawler.Response, err error) *failure {
 	if err != nil {
 		mayPass := errors.Is(err, crawler.ErrTransient) || httpget.IsTimeout(err)
+		// Even a bad certificate may pass on a server that has just given the page.
+		if r.toOwnOrigin && httpget.IsNetwork(err) {
+			mayPass = true
+		}
 		return &failure{request: r, cause: err, mayPass: mayPass}
 	}
 	answer := polite.Answer{Status: resp.Status, Header: resp.Header}

@@ -1,6 +1,8 @@
 package chrome_test
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"fmt"
 	"io"
 	"net/http"
@@ -123,6 +125,25 @@ func TestWhichFailuresCount(t *testing.T) {
 		assert.NoError(t, err, path)
 	}
 	get(t, start(t, chrome.Options{HTTP: web, WaitFor: "#done"}), "http://example.com/own") // A page that matches is good.
+}
+
+// badCertificateFor is a transport on which the request for one path meets a bad certificate.
+type badCertificateFor string
+
+func (path badCertificateFor) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Path == string(path) {
+		return nil, &tls.CertificateVerificationError{Err: x509.UnknownAuthorityError{}}
+	}
+	return http.DefaultTransport.RoundTrip(req)
+}
+
+func TestAnyNetworkErrorMayPassOnTheHostThatGaveThePage(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
+	s := serve(t, crawlertest.Site{"/": script(`await fetch("/api")`)})
+	web := &crawler.HTTPFetcher{Client: &http.Client{Transport: badCertificateFor("/api")}}
+	_, err := start(t, chrome.Options{HTTP: web}).Fetch(t.Context(), &crawler.Request{URL: s.URL})
+	require.ErrorIs(t, err, crawler.ErrTransient)
+	assert.ErrorContains(t, err, s.URL+"/api failed: bad certificate")
 }
 
 func TestAPageThatIsTakenWithoutSomeContentGetsAWarning(t *testing.T) {
