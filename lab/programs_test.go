@@ -105,6 +105,14 @@ func TestAProgramWithNoTimerGetsNoAdviceOnTimers(t *testing.T) {
 	assert.NotRegexp(t, `clock|set time`, textOf(t, report))
 }
 
+func TestAProgramThatWaitsForAKeyIsToldWhyItEndsEarly(t *testing.T) {
+	testenv.SkipUnlessThorough(t)
+	t.Parallel()
+	source := strings.Replace(program(t, "sleep_in_main"), "time.Sleep(time.Second)", "fmt.Scanln(new(time.Duration))", 1)
+	report := grade(t, save(t, source), lab.Options{Replay: "diamond+slow2"})
+	assert.Contains(t, report.Faults[0].Message, "Waiting for a key")
+}
+
 func TestAPanicGetsItsCause(t *testing.T) {
 	testenv.SkipUnlessThorough(t)
 	t.Parallel()

@@ -87,7 +87,7 @@ function route(from, to, floor) {
   }
   if (to.level === from.level) {
     const x = from.x + side;
-    return `M${x} ${from.y + 1.6 * toward}C${x + 22} ${from.y + 1.6 * toward} ${x + 22} ${to.y - toward} ${x} ${to.y - toward}`;
+    return `M${x} ${from.y + 1.6 * toward}C${x + 22} ${from.y + 1.6 * toward} ${x + 22} ${to.y - 1.6 * toward} ${x} ${to.y - 1.6 * toward}`;
   }
   const lane = box.gapX / 2 - 6;
   return `M${from.x + side} ${from.y + 16}h${lane}V${floor}H${to.x - side - lane}V${to.y + 16}h${lane}`;

@@ -85,6 +85,9 @@ func Fetch(url string) (body string, links []string, err error) {
 // Depth stands in for the depth that the student's program gives.
 func Depth[T trial.Integer](T) T { return T(site.Depth()) }
 
+// Silence returns a function that takes the place of one that prints, and does nothing.
+func Silence(any) func(...any) { return func(...any) {} }
+
 // Start stands in for the URL at a place where the program starts a crawl.
 func Start(place int, inGoStatement bool, url string) string {
 	if url != trial.Start {

@@ -6,6 +6,7 @@ import (
 	"go/ast"
 	"go/token"
 	"go/types"
+	"slices"
 
 	"github.com/crawler/crawler/lab/internal/trial"
 )
@@ -126,19 +127,23 @@ func (f *File) mainDoesMore() bool {
 // usesTimers reports whether some code can wait for the clock.
 func (f *File) usesTimers(code ast.Node) bool {
 	return contains(code, func(n ast.Node) bool {
-		name, ok := n.(*ast.Ident)
-		if !ok {
-			return false
-		}
-		function, ok := f.info.Uses[name].(*types.Func)
-		if !ok {
-			return false
-		}
-		switch function.FullName() {
-		case "time.Sleep", "time.After", "time.AfterFunc", "time.Tick", "time.NewTimer", "time.NewTicker",
-			"context.WithTimeout", "context.WithDeadline":
-			return true
-		}
-		return false
+		return f.names(n, "time.Sleep", "time.After", "time.AfterFunc", "time.Tick", "time.NewTimer", "time.NewTicker",
+			"context.WithTimeout", "context.WithDeadline")
 	})
+}
+
+// readsInput reports whether some code can wait for the keyboard.
+func (f *File) readsInput(code ast.Node) bool {
+	return contains(code, func(n ast.Node) bool { return f.names(n, "fmt.Scan", "fmt.Scanf", "fmt.Scanln", "os.Stdin") })
+}
+
+// names reports whether a node is one of some names of the standard library, such as
+// "time.Sleep", however the file imports the package.
+func (f *File) names(n ast.Node, wanted ...string) bool {
+	name, _ := n.(*ast.Ident)
+	object := f.info.Uses[name]
+	if object == nil || object.Pkg() == nil || object.Parent() != object.Pkg().Scope() {
+		return false
+	}
+	return slices.Contains(wanted, object.Pkg().Path()+"."+object.Name())
 }

@@ -85,6 +85,9 @@ func (f *File) givenDepths() []ast.Expr {
 			for i, name := range f.parameterNames(n) {
 				give(name, n.Args[i])
 			}
+			if name, value := f.integerFlag(n); value != nil {
+				give(name, value)
+			}
 		case *ast.CompositeLit:
 			for name, value := range f.fields(n) {
 				give(name, value)
@@ -102,6 +105,16 @@ func (f *File) givenDepths() []ast.Expr {
 		depths = append(depths, f.depthArguments(p.call, url)...)
 	}
 	return depths
+}
+
+// integerFlag returns the name and the default of the flag that a call defines, if it does.
+func (f *File) integerFlag(call *ast.CallExpr) (name string, value ast.Expr) {
+	arguments := f.parameterNames(call)
+	if !f.names(lastName(call.Fun), "flag.Int", "flag.IntVar") || arguments == nil {
+		return "", nil
+	}
+	at := slices.Index(arguments, "name")
+	return f.stringValue(call.Args[at]), call.Args[at+1]
 }
 
 // depthArguments returns the arguments of a call that have a depth's name. If none

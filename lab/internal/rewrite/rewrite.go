@@ -94,7 +94,7 @@ func (r *rewriter) replace(n ast.Node) (string, bool) {
 		}
 	}
 	if !r.scheduled {
-		return "", false
+		return r.silence(n)
 	}
 	if text, ok := r.watch(n); ok {
 		return text, true

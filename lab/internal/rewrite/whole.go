@@ -181,12 +181,13 @@ func (f *File) crawlThatTakes(url ast.Expr, outer []ast.Node) *ast.CallExpr {
 func (f *File) listCrawls() []Crawl {
 	w := f.whole
 	subject := trial.Subject{
-		Entry:     w.entry.Name.Name,
-		Whole:     true,
-		FirstLine: f.line(w.entry.Pos()),
-		LastLine:  f.line(w.entry.End()),
-		Several:   len(w.places) > 1,
-		HasDepth:  len(w.depths) > 0,
+		Entry:      w.entry.Name.Name,
+		Whole:      true,
+		FirstLine:  f.line(w.entry.Pos()),
+		LastLine:   f.line(w.entry.End()),
+		Several:    len(w.places) > 1,
+		HasDepth:   len(w.depths) > 0,
+		ReadsInput: f.readsInput(w.entry),
 	}
 	for _, declaration := range f.syntax.Decls {
 		function, _ := declaration.(*ast.FuncDecl)

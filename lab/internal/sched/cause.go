@@ -194,6 +194,8 @@ func (r *run) explainEarly(finding *trial.Finding) {
 		finding.Lines = []int{r.lateAdd.line}
 	case r.subject.UsesTimers && r.tail.time > 0:
 		blame(finding, trial.Timer, "The crawl was slow, and waiting for a set time is only a guess.")
+	case r.subject.ReadsInput:
+		blame(finding, trial.NoWait, "Waiting for a key leaves it to the user to guess when the crawl is over. In the lab, such a read returns at once.")
 	default:
 		blame(finding, trial.NoWait, "Nothing waits for that goroutine.")
 	}

@@ -28,6 +28,7 @@ type Subject struct {
 	Several    bool   // Whether the program starts other crawls too.
 	HasDepth   bool
 	UsesTimers bool
+	ReadsInput bool // Whether Entry reads from the keyboard.
 }
 
 // A Mode says what a child does with the schedule of its Job.
