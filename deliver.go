@@ -47,7 +47,7 @@ func (v *visit) deliverRedirect(ctx context.Context, code int, location string) 
 	for _, handle := range v.crawl.config.redirectHandlers {
 		err := handle(ctx, event)
 		if cause := asksForRetry(err); cause != nil && ctx.Err() == nil {
-			next, err := v.retry(ctx, cause, route.Edges{})
+			next, err := v.retryRejected(ctx, cause, route.Edges{})
 			if next != nil || err != nil {
 				return next, err
 			}
@@ -139,7 +139,7 @@ func (v *visit) conclude(ctx context.Context, r reading) (*route.Next, error) {
 	// A handler may want the page fetched again, as after a login. See reject.go.
 	wantsRetry := asksForRetry(r.err) != nil
 	if wantsRetry {
-		next, err := v.retry(ctx, failure.Err, v.edgesFrom(v.page.addedLinks(), r.kind))
+		next, err := v.retryRejected(ctx, failure.Err, v.edgesFrom(v.page.addedLinks(), r.kind))
 		if next != nil || err != nil {
 			return next, err
 		}

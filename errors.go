@@ -82,8 +82,10 @@ func errHostDown() error          { return polite.ErrHostDown }
 func errWaitTooLong() error       { return polite.ErrWaitTooLong }
 func errPrivateAddress() error    { return netguard.ErrPrivate }
 
-// Transient marks an error from a [Fetcher] or a handler as worth retrying. The
-// result has err's text, wraps it, and is [ErrTransient]. Transient(nil) is nil.
+// Transient marks an error as worth retrying. A [Fetcher] or a header function returns
+// the result as it is, and a handler returns &Error{Err: Transient(err)}.
+//
+// The result has err's text, wraps it, and is [ErrTransient]. Transient(nil) is nil.
 func Transient(err error) error {
 	if err == nil {
 		return nil

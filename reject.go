@@ -9,8 +9,11 @@ import (
 	"github.com/crawler/crawler/internal/route"
 )
 
-// A handler rejects an answer by returning an *Error. If that is marked as Transient, the
-// URL is fetched again. That is how a scraper logs in: the handler adds the login as an
+// A handler rejects an answer by returning an *Error. If it returns
+//
+//	&Error{Err: Transient(cause)}
+//
+// the URL is fetched again. That is how a scraper logs in: the handler adds the login as an
 // urgent link, and rejects the page. route.Logins makes the page wait for that link.
 
 // asksForRetry returns the cause in a handler's error, if that wants the URL fetched again.
@@ -21,9 +24,9 @@ func asksForRetry(err error) (cause error) {
 	return nil
 }
 
-// retry ends a visit whose answer a handler wants fetched again, unless the URL has no
+// retryRejected ends a visit whose answer a handler wants fetched again, unless the URL has no
 // attempts left. added leads to the links that the handlers added, which go first.
-func (v *visit) retry(ctx context.Context, cause error, added route.Edges) (*route.Next, error) {
+func (v *visit) retryRejected(ctx context.Context, cause error, added route.Edges) (*route.Next, error) {
 	v.sent = false // The handler has said that the request may be repeated.
 	if v.crawl.cache != nil {
 		if err := v.withdrawFromStore(ctx); err != nil {
@@ -44,9 +47,9 @@ func (v *visit) retry(ctx context.Context, cause error, added route.Edges) (*rou
 	return &route.Next{Do: route.ToBack, Edges: added}, nil
 }
 
-// waitForLogin ends the visit if a handler has rejected the task's page, and its pause or
-// the login that the handler added is not over yet.
-func (v *visit) waitForLogin() *route.Next {
+// waitAfterRejection ends the visit if a handler has rejected the task's page, and either
+// its pause is not over, or a login or another urgent link is not done yet.
+func (v *visit) waitAfterRejection() *route.Next {
 	var wait time.Duration
 	v.round, wait = v.crawl.logins.Begin(v.lease.Key, v.goal)
 	if wait > 0 {
@@ -56,12 +59,12 @@ func (v *visit) waitForLogin() *route.Next {
 }
 
 // afterRejection returns the ending of a page that a handler has rejected for the last
-// time. mayPass says that the handler would have liked a retry.
-func (v *visit) afterRejection(edges route.Edges, mayPass bool) *route.Next {
+// time. The page no longer needs a login, so here one costs depth as any other link does.
+func (v *visit) afterRejection(edges route.Edges, wantedRetry bool) *route.Next {
 	if v.goal.FollowsLogin() { // With a wrong password, its links would lead to more logins.
 		edges = route.Edges{}
 	}
-	if mayPass {
+	if wantedRetry {
 		return &route.Next{Do: route.Park, Edges: v.crawl.logins.Ready(v.goal, v.round, edges)}
 	}
 	return done(edges)

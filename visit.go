@@ -18,9 +18,9 @@ import (
 
 // A visit is one go at one task. Every strategy takes this same step.
 //
-// A visit makes at most one request and never sleeps. If its task has to wait, the visit
-// ends, and the task is visited again later. So a worker is never idle while other tasks
-// could run, and all that is worth knowing of a task is in the frontier.
+// A visit makes at most one request, and never waits out a delay or a backoff. If its task
+// has to wait, the visit ends, and the task is visited again later. So a worker is never
+// idle while other tasks could run, and all that is worth knowing of a task is in the frontier.
 //
 // Most of its methods return a *route.Next and an error. A Next ends the visit, and says
 // what becomes of the task. An error ends the whole crawl; a page that fails is an event,
@@ -118,7 +118,7 @@ func (v *visit) triage(ctx context.Context) (*route.Next, error) {
 	if reason := v.crawl.router.Refusal(v.goal); reason != nil {
 		return v.skip(ctx, reason)
 	}
-	return v.waitForLogin(), nil
+	return v.waitAfterRejection(), nil
 }
 
 // obtain sets v.page, unless it has to end the visit.
@@ -260,13 +260,13 @@ func (v *visit) fetch(ctx context.Context) (*route.Next, error) {
 	// The answer stands. The host's next request need not wait for the user's code.
 	v.freeHost(route.HostResult(v.lease, v.host.Update()))
 
-	mayPass := v.mayPassByNextRun(answer)
-	if answer.Err != nil || mayPass {
+	worthAnotherRun := v.isWorthAnotherRun(answer)
+	if answer.Err != nil || worthAnotherRun {
 		failure := Error{Status: answer.Status, Err: cmp.Or(verdict.Err, answer.Err, status.Error(answer.Status))}
 		if answer.Err == nil {
 			failure.Response = withoutCredentials(resp)
 		}
-		if mayPass && !v.sent { // No later run may send a payload again.
+		if worthAnotherRun && !v.sent { // No later run may send a payload again.
 			return v.park(ctx, failure)
 		}
 		return v.fail(ctx, failure)
@@ -303,8 +303,8 @@ func (v *visit) request(ctx context.Context, req *Request) (Response, polite.Ans
 	return resp, answer, ctx.Err()
 }
 
-// mayPassByNextRun reports whether answer is a failure that the next run should try again.
-func (v *visit) mayPassByNextRun(answer polite.Answer) bool {
+// isWorthAnotherRun reports whether answer is a failure that the next run should try again.
+func (v *visit) isWorthAnotherRun(answer polite.Answer) bool {
 	switch {
 	case isBlock(answer.Status):
 		return !v.goal.Path.Guessed // Some servers say this of every file that they lack.
@@ -366,14 +366,16 @@ func (cr *crawl) step(ctx context.Context, lease frontier.Lease, freeHost func(f
 		if v.host != nil {
 			v.host.EndTurn()
 		}
-		// In these two cases the strategy may never hear of the error.
+		// After a Goexit this function never returns. And in a shutdown the strategy may
+		// see the cancellation first, and return that. So these errors go round the strategy.
 		failedInShutdown := err != nil && cr.gate.IsClosed()
 		if errors.Is(err, errGoexit) || failedInShutdown {
 			cr.abort(err)
 		}
 	}()
 
-	next, err := v.run(ctx)
+	var next *route.Next
+	next, err = v.run(ctx)
 	return v.end(next, err), err
 }
 

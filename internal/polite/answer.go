@@ -33,8 +33,8 @@ type Answer struct {
 	sharedAt time.Time // If another crawl of the group got the answer, this is when.
 }
 
-// mayPass reports whether a is a failure that a retry may mend, whatever its host.
-func (a Answer) mayPass() bool {
+// isTemporary reports whether a is a failure that a retry may mend, whatever its host.
+func (a Answer) isTemporary() bool {
 	switch a.Status {
 	case http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return true
@@ -54,7 +54,7 @@ func (a Answer) mayPass() bool {
 // WorthAnotherRun reports whether a failure that stands may be gone by the next run of
 // the crawl. That is so of more failures than are worth a retry within seconds.
 func (a Answer) WorthAnotherRun() bool {
-	return a.mayPass() || a.Network || a.Status == http.StatusProxyAuthRequired
+	return a.isTemporary() || a.Network || a.Status == http.StatusProxyAuthRequired
 }
 
 // suggestsOutage reports whether a failure that may pass points to the whole host.

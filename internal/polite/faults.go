@@ -13,14 +13,15 @@ import (
 // working. A failure alone cannot tell a broken page from a broken host, so the crawl
 // asks. A probe is a request for a page that has worked before.
 //
-//  1. A failure that may pass is retried. See Answer.mayPass.
+//  1. A failure that may pass is retried. See Answer.isTemporary.
 //  2. The host is probed after five failures in a row, and before a URL's last attempt
 //     if its latest answer was a failure. If the probe is answered, the attempt counts.
 //     On a host that may limit our rate, that attempt goes alone, after a rest.
 //  3. If the probe fails, the host is down. It gets one request at a time, with growing
 //     pauses, and those cost no attempt. When it is back, URLs get their attempts back.
 //  4. A cache may answer the probe while the rest of the host is down. So while new URLs
-//     are failing, last attempts let the other URLs go first, and after five they wait.
+//     are failing, last attempts let the other URLs go first. Once five new URLs in a row
+//     have failed, last attempts wait until a URL works, for MaxOutage at most.
 //  5. Only point 1 holds for a host that is not worth waiting for. See waitsForFaults.
 //
 // docs/limits.md says what the rule cannot see.
@@ -123,13 +124,13 @@ func (h *Host) isDown() bool {
 	return h.waitsForFaults() && h.state.outage.isOn() && !h.state.outage.isGivenUp()
 }
 
-// mayPass is point 1. A name that does not resolve, or a bad certificate, is most
+// isTemporary is point 1. A name that does not resolve, or a bad certificate, is most
 // likely for good, unless the same host has given a page.
-func (h *Host) mayPass(a Answer) bool {
+func (h *Host) isTemporary(a Answer) bool {
 	if a.Network && h.state.gavePage {
 		return true
 	}
-	return a.mayPass()
+	return a.isTemporary()
 }
 
 // maxAttempts returns how many attempts a URL gets that fails with a.
@@ -146,27 +147,28 @@ func (h *Host) maxAttempts(a Answer) int {
 func (h *Host) planForFaults() Verdict {
 	health := &h.shared.health
 	tries := h.request.Tries
+	h.noticeRecovery()
 	h.refundAfterOutage()
 
 	// Point 3. The probe and the waiting URLs take turns, since either may be broken for
 	// good. A URL that has met an outage before may be its cause, and takes no turn.
 	if h.isDown() {
 		if health.probeIsNext || h.request.OnlyOnce || tries.Refunds > 0 {
-			return h.probe()
+			return h.askForProbe()
 		}
 		h.isFree = true
 		h.goesAlone = true
-		return Verdict{}
+		return Verdict{Do: GoAhead}
 	}
 
 	// Point 2, for the host.
 	if health.failures >= longStreak {
-		return h.probe()
+		return h.askForProbe()
 	}
 
 	// The rest is for last attempts, and so never holds back a URL that has not been tried.
 	if h.request.OnlyOnce || tries.Attempts < max(h.policy.settings.Retries, 1) {
-		return Verdict{}
+		return Verdict{Do: GoAhead}
 	}
 
 	// Point 4.
@@ -181,14 +183,14 @@ func (h *Host) planForFaults() Verdict {
 		}
 		h.isFree = true
 		h.goesAlone = true
-		return Verdict{}
+		return Verdict{Do: GoAhead}
 	}
 
 	// Point 2, for the URL.
 	if health.inDoubt {
-		return h.probe()
+		return h.askForProbe()
 	}
-	// A rate limiter answers the probe, and for that very reason refuses the next request.
+	// The probe may have used up what a rate limiter allows, so let that fill up again.
 	if health.mayLimitRate {
 		h.goesAlone = true
 		if rest := time.Until(health.answeredAt.Add(limiterRest)); rest > 0 {
@@ -196,7 +198,19 @@ func (h *Host) planForFaults() Verdict {
 			return Verdict{Do: ComeBack}
 		}
 	}
-	return Verdict{}
+	return Verdict{Do: GoAhead}
+}
+
+// noticeRecovery counts an outage that has ended. It goes by the stored state, and is not
+// a part of endOutage, because another process may have been the one to see the end.
+func (h *Host) noticeRecovery() {
+	health := &h.shared.health
+	if health.wasDown && !h.state.outage.isOn() {
+		health.outages++
+		health.failures = 0
+		health.inDoubt = false
+	}
+	health.wasDown = h.state.outage.isOn()
 }
 
 // refundAfterOutage gives the URL its attempts back if the host has come back since
@@ -204,15 +218,6 @@ func (h *Host) planForFaults() Verdict {
 func (h *Host) refundAfterOutage() {
 	health := &h.shared.health
 	tries := h.request.Tries
-
-	// The stored state tells, because another process may have seen the outage end.
-	if health.wasDown && !h.state.outage.isOn() {
-		health.outages++
-		health.failures = 0
-		health.inDoubt = false
-	}
-	health.wasDown = h.state.outage.isOn()
-
 	if tries.Attempts > 0 && tries.Outages != health.outages && tries.Refunds < maxRefunds {
 		tries.Attempts = 0
 		tries.Refunds++
@@ -243,8 +248,9 @@ func (h *Host) holdsLastAttempts() bool {
 	return now.Before(health.hold.until)
 }
 
-// probe returns the verdict that asks for a probe.
-func (h *Host) probe() Verdict {
+// askForProbe picks the URL to probe. robots.txt is the last choice, since it is often a
+// static file, which may answer while the pages do not.
+func (h *Host) askForProbe() Verdict {
 	for _, url := range []string{h.state.outage.probeURL, h.shared.health.goodPage, h.request.Parent} {
 		if url != "" && weburl.Host(url) == h.name && h.isKnownToPermit(url) {
 			return Verdict{Do: Probe, URL: url}
@@ -266,7 +272,7 @@ func (h *Host) LearnProbe(url string, a Answer) Verdict {
 	health := &h.shared.health
 
 	// A probe that was not sent can neither begin an outage nor end one.
-	failed := h.mayPass(a)
+	failed := h.isTemporary(a)
 	if a.NotSent {
 		failed = h.isDown()
 	}
@@ -290,7 +296,7 @@ func (h *Host) LearnProbe(url string, a Answer) Verdict {
 // noteAnswer counts the answer to a URL's own request.
 func (h *Host) noteAnswer(a Answer) {
 	health := &h.shared.health
-	if h.mayPass(a) {
+	if h.isTemporary(a) {
 		h.noteFailure(a)
 		if h.request.Tries.isNew() && a.suggestsOutage() {
 			health.newFailures++
@@ -317,7 +323,8 @@ func (h *Host) noteAnswer(a Answer) {
 	health.hold = hold{}
 	if h.state.outage.isOn() {
 		h.endOutage()
-		h.refundAfterOutage() // A handler may yet reject this very page.
+		h.noticeRecovery()
+		h.refundAfterOutage() // If a handler rejects this page, it must have attempts left.
 	}
 }
 
@@ -383,6 +390,7 @@ func (h *Host) announceOutage(a Answer) {
 	h.warn(hook.HostDown, message, h.policy.settings.MaxOutage, a.cause())
 }
 
+// endOutage marks the host as up, for every process of the crawl.
 func (h *Host) endOutage() {
 	if !h.state.outage.isOn() {
 		return
@@ -395,7 +403,7 @@ func (h *Host) endOutage() {
 		health.announced = false
 		h.warn(hook.HostBack, "the host answers again", 0, nil)
 	}
-	if health.outages+1 == announcedOutages {
+	if health.outages+1 == announcedOutages { // noticeRecovery has yet to count this one.
 		h.warn(hook.HostFlapping, "the host keeps failing and coming back, as one with a rate limit does", 0, nil,
 			hook.Remedy("keep below its limit with WithRate"))
 	}

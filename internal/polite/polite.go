@@ -163,7 +163,7 @@ func (h *Host) Plan(req Request) Verdict {
 	h.request = req
 	if weburl.IsFile(req.URL) {
 		h.isLocal = true
-		return Verdict{}
+		return Verdict{Do: GoAhead}
 	}
 	if exempt := h.policy.settings.Exempt; exempt != nil {
 		h.isLocal = exempt(req.URL)
@@ -171,8 +171,8 @@ func (h *Host) Plan(req Request) Verdict {
 	h.shared.mu.Lock()
 	defer h.shared.mu.Unlock()
 
-	// What the host wants first is asked for with the host's limit at 1. So it is
-	// asked for once, however many workers and processes there are, with no lock.
+	// What the host wants first is asked for with the host's limit at 1. That one slot acts
+	// as a lock, so it is asked for once, however many workers and processes there are.
 	verdict := h.choose()
 	switch {
 	case verdict.Do == FetchRobots, verdict.Do == Probe, h.goesAlone:
@@ -223,7 +223,7 @@ func (h *Host) choose() Verdict {
 	if needsRobots {
 		return Verdict{Do: FetchRobots, URL: h.robotsURL()}
 	}
-	return Verdict{}
+	return Verdict{Do: GoAhead}
 }
 
 // BeginRequest reports whether the visit's request may leave now. From then on the
@@ -273,9 +273,9 @@ func (h *Host) Judge(a Answer) Verdict {
 	case a.Progressed: // A download got further before it was cut, so it starts afresh.
 		tries.Attempts = 0
 		return Verdict{Do: ComeBack}
-	case !h.mayPass(a):
+	case !h.isTemporary(a): // It is a page, a redirect, or a failure for good.
 		h.countAttempt()
-		return Verdict{}
+		return Verdict{Do: GoAhead}
 	case tooLong != nil:
 		h.countAttempt()
 		return Verdict{Do: Refuse, Err: tooLong}
@@ -284,7 +284,7 @@ func (h *Host) Judge(a Answer) Verdict {
 	}
 	h.countAttempt()
 	if h.request.OnlyOnce || tries.Attempts >= h.maxAttempts(a) {
-		return Verdict{}
+		return Verdict{Do: GoAhead} // No attempt is left, so the failure stands.
 	}
 	return Verdict{Do: ComeBack, After: backoff(tries.Attempts)}
 }
@@ -306,7 +306,7 @@ func (h *Host) pauseFor(a Answer, nth int) error {
 	if adaptive && h.name != "" {
 		h.shared.climber.end(h.leasedLimit, h.policy.settings.Workers, a)
 	}
-	if !a.mayPass() {
+	if !a.isTemporary() {
 		return nil
 	}
 

@@ -93,7 +93,7 @@ func (h *Host) LearnRobots(a Answer) (_ Verdict, retry bool) {
 
 	// A failure counts against the host as a page's does. A success does not count for
 	// it, because a static file often works while the pages do not.
-	if h.mayPass(a) && tooLong == nil {
+	if h.isTemporary(a) && tooLong == nil {
 		if !a.NotSent {
 			h.noteFailure(a)
 		}
@@ -127,7 +127,7 @@ func (h *Host) LearnRobots(a Answer) (_ Verdict, retry bool) {
 // the other way round. Every URL there depends on this one answer, so it gets more.
 func (h *Host) robotsRetries(o *origin, a Answer) int {
 	isFirstFetch := !o.known && o.failure == ""
-	if isFirstFetch && h.waitsForFaults() && a.mayPass() && a.suggestsOutage() && !a.NotSent {
+	if isFirstFetch && h.waitsForFaults() && a.isTemporary() && a.suggestsOutage() && !a.NotSent {
 		return max(h.policy.settings.Retries, patientRobotsRetries)
 	}
 	return h.policy.settings.Retries

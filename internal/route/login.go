@@ -12,8 +12,14 @@ import (
 )
 
 // A handler that finds itself signed out rejects the page, and adds a login: an urgent link
-// with a payload. This file sees to two things. The login is sent once for each time that the
-// session expires. And the page's next attempt waits until the login is done.
+// with a payload. This file sees to two things. The same login can be sent again when the
+// session next expires. And the page's next attempt waits until the login is done.
+//
+// A login is an ordinary task, which the frontier takes once for each key. So its key ends
+// with a [Round]. A POST that redirects, as most logins do, passes that on (see afterSend):
+//
+//	ACTION https://shop.test/login HASH+RUN.0        the POST, in round 0
+//	ACTION https://shop.test/account HASH+RUN.0.1    its first redirect
 
 const (
 	loginPoll = 100 * time.Millisecond // How often a rejected page looks whether it may go.
@@ -45,8 +51,8 @@ func NewLogins() *Logins {
 }
 
 // A Round says how many logins came before a page was requested. It is part of a login's
-// key. So pages that were rejected together share one login, and a later page gets a
-// new one, even if the form is the same each time.
+// key. So pages that were rejected together share one login, if their forms are the same,
+// and a later page gets a new one.
 type Round int
 
 // WasRejected reports whether a handler has asked for g again.
@@ -65,6 +71,7 @@ func (l *Logins) Begin(key string, g Goal) (_ Round, wait time.Duration) {
 		return round, 0
 	}
 
+	// The page waits for all urgent tasks, since it does not know which of them is its own.
 	overdue := time.Since(g.Tries.NotBefore)
 	switch {
 	case overdue < 0:
@@ -90,7 +97,7 @@ func (l *Logins) End(key string, g Goal, children []frontier.Task, sent, isOver 
 		l.finished.Put(key, struct{}{})
 	}
 	for _, child := range children { // A login is not done until its redirects are.
-		if child.Urgent && roundIn(child.Key) != "" && !l.finished.Has(child.Key) {
+		if child.Urgent && isPartOfLogin(child.Key) && !l.finished.Has(child.Key) {
 			l.logins[child.Key] = true
 		}
 	}
@@ -120,6 +127,9 @@ func AtNoDepth(edges Edges) Edges {
 	return edges
 }
 
+// isPartOfLogin reports whether a key, or the id in one, belongs to a login or to a redirect from one.
+func isPartOfLogin(key string) bool { return roundIn(key) != "" }
+
 func isLogin(e Edge) bool { return e.Urgent && e.Action == Send }
 
 func withoutLogins(edges Edges) Edges {
@@ -133,7 +143,7 @@ func (g *Goal) FollowsLogin() bool {
 	case Send:
 		return g.Send.round != ""
 	case AfterSend:
-		return roundIn(g.Hops.SendID) != ""
+		return isPartOfLogin(g.Hops.SendID)
 	}
 	return false
 }

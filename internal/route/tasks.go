@@ -91,7 +91,8 @@ func (r *Router) firstHost(e Edge) string {
 	switch {
 	case e.Action == OutOfScope || e.Action == Trapped:
 		return noRequest
-	case e.Action == Fetch && r.rules.HasStore && !e.Urgent: // A task that changes queues goes to the back.
+	case e.Action == Fetch && r.rules.HasStore && !e.Urgent:
+		// On a miss it moves to the back of its host's queue, which would not do for an urgent task.
 		return StoreQueue
 	}
 	return Host(e.URL)

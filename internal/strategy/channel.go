@@ -15,8 +15,8 @@ type report struct {
 }
 
 // Channel runs one master and a fixed number of workers. Jobs go out on one channel
-// and reports come back on another. Only the master touches the queue, so the seen
-// set in it needs no lock. The crawl is over when no task is unfinished.
+// and reports come back on another. Only the master takes tasks and finishes them, so
+// no two workers can claim one URL. The crawl is over when no task is unfinished.
 func Channel(ctx context.Context, queue *Queue, workers int, step Step) error {
 	// No more jobs are out than there are workers, so neither send can block.
 	jobs := make(chan frontier.Lease, workers)
@@ -28,8 +28,8 @@ func Channel(ctx context.Context, queue *Queue, workers int, step Step) error {
 	for range workers {
 		wg.Go(func() {
 			for job := range jobs {
-				result, err := queue.visit(workCtx, step, job)
-				reports <- report{result, err} // Send one even on error, or the master waits for ever.
+				result, err := queue.runStep(workCtx, step, job) // It only sends to the master.
+				reports <- report{result, err}                   // Send one even on error, or the master waits for ever.
 			}
 		})
 	}
@@ -67,7 +67,7 @@ func master(ctx context.Context, queue *Queue, workers int, jobs chan<- frontier
 				return err
 			}
 		case <-queue.news: // Seeds have arrived, or a slow handler has freed its host.
-		case <-time.After(batch.Wait): // A host's delay is over, or a retry is due.
+		case <-time.After(batch.Wait): // A host's delay is over, a retry is due, or leases must be renewed.
 		case <-ctx.Done():
 			return ctx.Err()
 		}

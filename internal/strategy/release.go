@@ -30,10 +30,10 @@ func releaserOf(f frontier.Frontier) frontier.Releaser {
 	return releaser
 }
 
-// visit runs step on a worker's goroutine. If the step's handlers are slow, it
+// runStep runs step on a worker's goroutine. If the step's handlers are slow, it
 // tells the master that the host is free. That never blocks: the channel has room
 // for each worker, and the master empties it before any worker gets a new job.
-func (q *Queue) visit(ctx context.Context, step Step, job frontier.Lease) (frontier.Result, error) {
+func (q *Queue) runStep(ctx context.Context, step Step, job frontier.Lease) (frontier.Result, error) {
 	if q.releaser == nil {
 		return step(ctx, job, noHostToFree)
 	}

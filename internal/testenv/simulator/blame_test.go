@@ -25,8 +25,12 @@ func (s *simulation) judge(r run) {
 		return
 	}
 
-	// Without robots.txt the crawl cannot know where the sitemap is.
-	if !s.network.hosts[0].gaveRobots {
+	// Without robots.txt the crawl cannot know where the sitemap is. A rival that gets
+	// it later is no help, and an Error has then said so.
+	lackedRobots := func(e *crawler.Error) bool {
+		return strings.HasPrefix(e.URL, hostName(0)) && errors.Is(e.Err, crawler.ErrRobotsUnreachable)
+	}
+	if !s.network.hosts[0].gaveRobots || slices.ContainsFunc(r.failures(), lackedRobots) {
 		blocked[s.site.sitemapURL()] = true
 	}
 	for url := range reachable(s.site, s.plan, r.resumes, blocked) {
