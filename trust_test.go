@@ -155,11 +155,12 @@ func TestResumedCrawlKnowsTheDates(t *testing.T) {
 		r, state := newTrustRig(t, crawler.WithStrategy(crawler.Channel)), crawler.WithFrontier(frontier.NewMemory())
 		r.crawl(indexed())
 		time.Sleep(time.Hour)
-		_, first := r.crawl(indexed(), state, crawler.WithMaxPages(1))
+		earlierPaths, first := r.crawl(indexed(), state, crawler.WithMaxPages(1))
 		require.ErrorIs(t, first.Err, crawler.ErrMaxPages)
 		paths, second := r.crawl(indexed(), state)
 		require.NoError(t, second.Err)
-		assert.ElementsMatch(t, append(sitemapRequests, "/changed"), paths)
+		// Any of the pages may get the one place in the first run.
+		assert.ElementsMatch(t, slices.Concat(sitemapRequests, sitemapRequests, []string{"/changed"}), append(earlierPaths, paths...))
 		assert.Len(t, append(first.URLs(), second.URLs()...), 4)
 	})
 }

@@ -16,7 +16,7 @@ import (
 //  1. A failure that may pass is retried. See Answer.isTemporary.
 //  2. The host is probed after five failures in a row, and before a URL's last attempt
 //     if its latest answer was a failure. If the probe is answered, the attempt counts.
-//     On a host that may limit our rate, that attempt goes alone, after a rest.
+//     It goes alone if the URL has met an outage, or if the host may limit our rate.
 //  3. If the probe fails, the host is down. It gets one request at a time, with growing
 //     pauses, and those cost no attempt. When it is back, URLs get their attempts back.
 //  4. A cache may answer the probe while the rest of the host is down. So while new URLs
@@ -189,6 +189,11 @@ func (h *Host) planForFaults() Verdict {
 	// Point 2, for the URL.
 	if health.inDoubt {
 		return h.askForProbe()
+	}
+	// Another URL that has met the same outages may be their cause. Beside it, this
+	// one would fail again, though the probe has just been answered.
+	if tries.Refunds > 0 {
+		h.goesAlone = true
 	}
 	// The probe may have used up what a rate limiter allows, so let that fill up again.
 	if health.mayLimitRate {

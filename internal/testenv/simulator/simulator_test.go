@@ -62,6 +62,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	}
 	const loginInAMemo = 11573
 	simulate(t, loginInAMemo, featuresOf(loginInAMemo))
+	const rivalGetsRobots = 2439
+	simulate(t, rivalGetsRobots, featuresOf(rivalGetsRobots))
 }
 
 // featuresOf has dice of its own, so that a new feature changes no other choice of a seed.
