@@ -93,11 +93,5 @@ func writeCSV(name string, results []result) error {
 	return writeFile(name, func(w io.Writer) error { return csv.NewWriter(w).WriteAll(rows) })
 }
 
-// cell keeps a spreadsheet from taking a student's text for a formula.
-func cell(s string) string {
-	s = text.Printable(s)
-	if strings.IndexAny(strings.TrimSpace(s), "=+-@") == 0 {
-		return "'" + s
-	}
-	return s
-}
+// cell keeps a student's text on one line, and from being taken for a formula.
+func cell(s string) string { return text.Cell(text.Printable(s)) }
