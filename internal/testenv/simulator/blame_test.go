@@ -25,10 +25,12 @@ func (s *simulation) judge(r run) {
 		return
 	}
 
-	// Without robots.txt the crawl cannot know where the sitemap is. A rival that gets
-	// it later is no help, and an Error has then said so.
+	// Without robots.txt the crawl cannot know where the sitemap is. That a rival has it may
+	// be no help. An Error must then say so, of a page or of the sitemap that was guessed.
 	lackedRobots := func(e *crawler.Error) bool {
-		return strings.HasPrefix(e.URL, hostName(0)) && errors.Is(e.Err, crawler.ErrRobotsUnreachable)
+		isOnHost := strings.HasPrefix(e.URL, hostName(0))
+		guessWasRefused := e.URL == hostName(0)+"/sitemap.xml" && errors.Is(e.Err, crawler.ErrWaitTooLong)
+		return guessWasRefused || (isOnHost && errors.Is(e.Err, crawler.ErrRobotsUnreachable))
 	}
 	if !s.network.hosts[0].gaveRobots || slices.ContainsFunc(r.failures(), lackedRobots) {
 		blocked[s.site.sitemapURL()] = true

@@ -64,6 +64,8 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	simulate(t, loginInAMemo, featuresOf(loginInAMemo))
 	const rivalGetsRobots = 2439
 	simulate(t, rivalGetsRobots, featuresOf(rivalGetsRobots))
+	const rivalClosesTheHost = 11011
+	simulate(t, rivalClosesTheHost, featuresOf(rivalClosesTheHost))
 }
 
 // featuresOf has dice of its own, so that a new feature changes no other choice of a seed.
