@@ -79,9 +79,10 @@ type Link struct {
 	// Urgent puts the link before those that wait for its host, if it is the first
 	// link to that URL. A redirect from it is urgent too.
 	//
-	// A page that a handler wants again waits for the urgent links that it added. An urgent
-	// form is then sent even if it was sent before the page was requested, so a session may
-	// expire many times. If its answer is rejected too, that leads to no further login.
+	// A page that a handler wants again waits for the urgent links that it added, except for a
+	// plain GET whose host is paused. An urgent form is then sent even if it was sent before
+	// the page was requested, so a session may expire many times. If its answer is rejected
+	// too, that leads to no further login.
 	Urgent bool `json:",omitempty"`
 }
 

@@ -43,12 +43,13 @@ func (v *visit) retryRejected(ctx context.Context, cause error, added route.Edge
 	if len(added.List) == 0 {
 		return again(after), nil
 	}
-	added = v.crawl.logins.Ready(v.goal, v.round, route.AtNoDepth(added))
+	added = v.crawl.logins.WithRound(v.goal, v.round, route.AtNoDepth(added))
 	return &route.Next{Do: route.ToBack, Edges: added}, nil
 }
 
 // waitAfterRejection ends the visit if a handler has rejected the task's page, and either
-// its pause is not over, or a login or another urgent link is not done yet.
+// its pause is not over, or a login or another urgent link is not done yet. For every
+// task it also notes the round, and that an urgent one is under way.
 func (v *visit) waitAfterRejection() *route.Next {
 	var wait time.Duration
 	v.round, wait = v.crawl.logins.Begin(v.lease.Key, v.goal)
@@ -65,7 +66,7 @@ func (v *visit) afterRejection(edges route.Edges, wantedRetry bool) *route.Next 
 		edges = route.Edges{}
 	}
 	if wantedRetry {
-		return &route.Next{Do: route.Park, Edges: v.crawl.logins.Ready(v.goal, v.round, edges)}
+		return &route.Next{Do: route.Park, Edges: v.crawl.logins.WithRound(v.goal, v.round, edges)}
 	}
 	return done(edges)
 }

@@ -301,3 +301,34 @@ func TestThePageDoesNotWaitForALoginPastThePageLimit(t *testing.T) {
 		assert.Less(r, time.Since(start), time.Minute)
 	})
 }
+
+func TestALoginThatIsRedirectedWith307IsSentOnce(t *testing.T) {
+	inBubble(t, func(r rig) {
+		var logins, repeats atomic.Int64
+		pages := site{"/": to("/slow", "/a"), "/a": to("/deep")}
+		web := crawler.FetcherFunc(func(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
+			resp := &crawler.Response{Method: req.Method}
+			switch req.URL {
+			case hostA + "/login":
+				logins.Add(1)
+				resp.Status = http.StatusTemporaryRedirect
+				resp.Header = http.Header{"Location": {"/auth"}}
+			case hostA + "/auth":
+				repeats.Add(1)
+			case hostA + "/slow", hostA + "/deep":
+				if repeats.Load() == 0 {
+					resp.Body = []byte("<p><form method=post action=/login>")
+				}
+				if req.URL == hostA+"/slow" { // So it is a shorter path to the login of /deep.
+					time.Sleep(5 * time.Second)
+				}
+			default:
+				return pages.Fetch(ctx, req)
+			}
+			return resp, nil
+		})
+		o := r.crawl(web, crawler.WithHandler(signIn), crawler.WithMaxDepth(3))
+		assert.Zero(r, o.Stats.Failed)
+		assert.Equal(r, [2]int64{1, 1}, [2]int64{logins.Load(), repeats.Load()})
+	})
+}

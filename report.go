@@ -151,15 +151,21 @@ func (v *visit) reportFailure(ctx context.Context, e Error) error {
 	if goal.IsSeed() {
 		r.noteSeedFailure(goal, &e)
 	}
+	return v.sendFailure(ctx, &e)
+}
+
+// sendFailure gives e to the loop of Pages, if there is one, and to the subscribers.
+func (v *visit) sendFailure(ctx context.Context, e *Error) error {
+	r := v.crawl.reporter
 	if r.loop != nil {
-		err := r.loop.Offer(ctx, yielded{err: &e})
+		err := r.loop.Offer(ctx, yielded{err: e})
 		v.handled = err == nil // If the loop has not seen the failure, the next run must show it.
 		if err != nil {
 			return err
 		}
 	}
 	r.counts.failed.Add(1)
-	return r.events.Send(ctx, &e)
+	return r.events.Send(ctx, e)
 }
 
 func (r *reporter) noteSeedFailure(goal route.Goal, failure error) {

@@ -3,6 +3,7 @@ package crawler
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"strings"
@@ -30,23 +31,28 @@ func (cr *crawl) readSitemapsFirst(ctx context.Context, step strategy.Step) (str
 }
 
 // findSitemaps ends a task whose URL is the root of a seed's origin, once robots.txt
-// has been asked for.
-func (v *visit) findSitemaps(ctx context.Context) *route.Next {
-	listed, robotsIsKnown := v.host.Sitemaps(v.goal.URL)
+// has been asked for, or the host has refused the task.
+func (v *visit) findSitemaps(ctx context.Context, refusal error) (*route.Next, error) {
+	logger := v.crawl.config.logger
+	host := slog.String("host", v.lease.Host)
+	listed, unreachable := v.host.Sitemaps(v.goal.URL, refusal)
 	edges, err := route.ToSitemaps(v.goal.URL, listed)
 	if err != nil {
-		hook.Warn(ctx, v.crawl.config.logger, hook.BadSitemap, "robots.txt lists a sitemap that cannot be requested",
-			slog.String("host", v.lease.Host), slog.Any("cause", err))
+		hook.Warn(ctx, logger, hook.BadSitemap, "robots.txt lists a sitemap that cannot be requested", host, slog.Any("cause", err))
 	}
-	if robotsIsKnown {
-		return done(edges)
+	if unreachable == nil {
+		return done(edges), nil
 	}
 
-	// The next run may be able to read robots.txt.
+	// The task is parked, since the next run may be able to read robots.txt.
 	if v.crawl.config.obeyRobots {
-		edges = route.Edges{} // Until then nothing is allowed, and the seed has failed for that.
+		// Until then nothing is allowed. Each page that needs a request fails for that, and
+		// a crawl that only replays its store is not to fail.
+		hook.Warn(ctx, logger, hook.BadSitemap, "the sitemaps are left out, because robots.txt could not be read", host, slog.Any("cause", unreachable))
+		return &route.Next{Do: route.Park}, nil
 	}
-	return &route.Next{Do: route.Park, Edges: edges}
+	failure := Error{URL: v.goal.URL + "robots.txt", Err: fmt.Errorf("%w, so the sitemaps that it may name are left out", unreachable)}
+	return &route.Next{Do: route.Park, Edges: edges}, v.sendFailure(ctx, &failure)
 }
 
 // deliverSitemap follows the entries of a sitemap. If it is damaged, those that could be

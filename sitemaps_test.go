@@ -6,8 +6,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/crawler/crawler"
+	"github.com/crawler/crawler/crawlertest"
 )
 
 func sitemapXML(root, entry string, urls ...string) string {
@@ -91,5 +93,15 @@ func TestSitemapEntryThatIsNoURLIsReported(t *testing.T) {
 		o := r.crawl(s, crawler.WithSitemaps(true))
 		r.ends(o, "read /", "read /a", "failed /sitemap.xml")
 		assert.ErrorContains(r, r.failure(o, "/sitemap.xml"), "htps://a.test/b")
+	})
+}
+
+func TestItSaysWhenRobotsCannotNameTheSitemaps(t *testing.T) {
+	inBubble(t, func(r rig) {
+		o := r.crawl(site{"/": {}, "/robots.txt": {Status: 503}}, crawler.WithSitemaps(true), crawler.WithRobots(false))
+		failures := crawlertest.Events[*crawler.Error](o.Result)
+		require.Len(r, failures, 1)
+		assert.Equal(r, hostA+"/robots.txt", failures[0].URL)
+		assert.ErrorContains(r, failures[0], "status 503 Service Unavailable, so the sitemaps")
 	})
 }

@@ -150,7 +150,7 @@ func (v *visit) obtain(ctx context.Context) (*route.Next, error) {
 	case !isFinal:
 		return v.obey(ctx, verdict)
 	case v.goal.Action == route.FindSitemaps: // It needed only robots.txt.
-		return v.findSitemaps(ctx), nil
+		return v.findSitemaps(ctx, verdict.Err)
 	case verdict.Do == polite.Refuse:
 		return v.obey(ctx, verdict)
 	}

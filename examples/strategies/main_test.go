@@ -53,7 +53,7 @@ func TestTheThreeDiffer(t *testing.T) {
 		assert.Greater(t, serial.took, 3*max(mutex.took, channel.took))
 		assert.Equal(t, 1, serial.goroutines)
 		assert.Greater(t, mutex.goroutines, 24)
-		assert.Equal(t, 4+1, channel.goroutines, "the workers and the master")
+		assert.Equal(t, 4+2, channel.goroutines, "the workers, the master, and one that waits for the workers")
 
 		if *update {
 			require.NoError(t, os.WriteFile("../../docs/timeline.svg", drawTimeline(trials), 0o666))

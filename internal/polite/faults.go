@@ -13,9 +13,9 @@ import (
 // working. A failure alone cannot tell a broken page from a broken host, so the crawl
 // asks. A probe is a request for a page that has worked before.
 //
-//  1. A failure that may pass is retried. See Answer.isTemporary.
+//  1. A failure that may pass is retried. See Host.isTemporary.
 //  2. The host is probed after five failures in a row, and before a URL's last attempt
-//     if its latest answer was a failure. If the probe is answered, the attempt counts.
+//     if the host's latest answer was a failure. If the probe is answered, the attempt counts.
 //     It goes alone if the URL has met an outage, or if the host may limit our rate.
 //  3. If the probe fails, the host is down. It gets one request at a time, with growing
 //     pauses, and those cost no attempt. When it is back, URLs get their attempts back.

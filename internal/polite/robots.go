@@ -53,17 +53,23 @@ func (h *Host) permit(url string) error {
 	o := h.state.origin(url)
 	switch {
 	case o.failure != "":
-		cause := h.shared.robotsErr[schemeOf(url)]
-		if cause == nil || cause.Error() != o.failure { // Another process met the failure.
-			cause = errors.New(o.failure)
-		}
-		return fmt.Errorf("%w (%w)", cause, ErrRobotsUnreachable)
+		return fmt.Errorf("%w (%w)", h.robotsFailure(url), ErrRobotsUnreachable)
 	case !o.rules.Allows(weburl.PathAndQuery(url)):
 		return ErrDisallowed
 	case o.rules.Delay > MaxWait:
 		return tooLong("Crawl-delay", o.rules.Delay)
 	}
 	return nil
+}
+
+// robotsFailure returns why the robots.txt of url's origin could not be read.
+func (h *Host) robotsFailure(url string) error {
+	failure := h.state.origin(url).failure
+	cause := h.shared.robotsErr[schemeOf(url)]
+	if cause == nil || cause.Error() != failure { // Another process met the failure.
+		return errors.New(failure)
+	}
+	return cause
 }
 
 // isKnownToPermit reports whether url may be requested with no fetch of robots.txt first.
@@ -176,13 +182,21 @@ func (h *Host) readRobots(old origin, a Answer, tooLong error) origin {
 	return origin{expires: tomorrow, known: true, rules: rules}
 }
 
-// Sitemaps returns the references that the robots.txt of page's origin lists, and
-// whether that file could be read or is known not to exist.
-func (h *Host) Sitemaps(page string) (refs []string, known bool) {
+// Sitemaps returns the references that the robots.txt of page's origin lists. It returns
+// an error if that file could not be read. refusal is the Err of Plan's verdict, which says
+// why if the file was never asked for.
+func (h *Host) Sitemaps(page string, refusal error) (refs []string, _ error) {
 	if weburl.IsFile(page) {
-		return nil, true
+		return nil, nil
 	}
+	h.shared.mu.Lock()
+	defer h.shared.mu.Unlock()
 	o := h.state.origin(page)
-	refs = strings.FieldsFunc(string(o.rules.Sitemaps), func(r rune) bool { return r == '\n' })
-	return refs, !o.expires.IsZero() && o.failure == ""
+	switch {
+	case o.failure != "":
+		return nil, h.robotsFailure(page)
+	case o.expires.IsZero():
+		return nil, refusal
+	}
+	return strings.FieldsFunc(string(o.rules.Sitemaps), func(r rune) bool { return r == '\n' }), nil
 }

@@ -3,6 +3,7 @@ package route
 import (
 	"crypto/rand"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -18,15 +19,17 @@ import (
 // A login is an ordinary task, which the frontier takes once for each key. So its key ends
 // with a [Round]. A POST that redirects, as most logins do, passes that on (see afterSend):
 //
-//	ACTION https://shop.test/login HASH+RUN.0        the POST, in round 0
-//	ACTION https://shop.test/account HASH+RUN.0.1    its first redirect
+//	send https://shop.test/login HASH1+RUN.0          the POST, in round 0
+//	result https://shop.test/account HASH2+RUN.0.1    its first redirect
 
 const (
 	loginPoll = 100 * time.Millisecond // How often a rejected page looks whether it may go.
 
-	// These bound a rejected page's wait. In a shared crawl another process may take the
-	// login, and this one never hears of it. Other urgent links may come in a steady stream.
-	maxLoginWait  = 10 * time.Minute
+	// maxLoginWait is how long a login is waited for. In a shared crawl another process may
+	// take it, and this one never hears of that.
+	maxLoginWait = 10 * time.Minute
+
+	// maxUrgentWait bounds a page's wait for other urgent links, which may come in a steady stream.
 	maxUrgentWait = time.Minute
 
 	recentLogins = 10_000 // How many finished logins are sure to be remembered.
@@ -39,15 +42,20 @@ type Logins struct {
 	mu   sync.Mutex
 	sent int // The urgent payloads that have been sent.
 
-	// These hold the keys of unfinished tasks. A login is known from when it is queued. Any
-	// other urgent link is known only from its first visit, because the frontier may drop it.
-	logins, urgent map[string]bool
+	// These hold the keys of unfinished tasks, and since when each is known. A login is known from
+	// when it is queued. Any other urgent link is known from a visit, because the frontier may drop it.
+	logins, urgent map[string]time.Time
 	finished       *recent.Map[string, struct{}]
 }
 
 // NewLogins returns the Logins of a run that begins now.
 func NewLogins() *Logins {
-	return &Logins{run: rand.Text(), logins: map[string]bool{}, urgent: map[string]bool{}, finished: recent.New[string, struct{}](recentLogins)}
+	return &Logins{
+		run:      rand.Text(),
+		logins:   map[string]time.Time{},
+		urgent:   map[string]time.Time{},
+		finished: recent.New[string, struct{}](recentLogins),
+	}
 }
 
 // A Round says how many logins came before a page was requested. It is part of a login's
@@ -66,10 +74,15 @@ func (l *Logins) Begin(key string, g Goal) (_ Round, wait time.Duration) {
 	round := Round(l.sent)
 	if !g.WasRejected() {
 		if g.Path.Urgent {
-			l.urgent[key] = true
+			l.urgent[key] = time.Now()
 		}
 		return round, 0
 	}
+
+	// A task that this process never sees again must not hold up every later page.
+	isStale := func(_ string, since time.Time) bool { return time.Since(since) >= maxLoginWait }
+	maps.DeleteFunc(l.logins, isStale)
+	maps.DeleteFunc(l.urgent, isStale)
 
 	// The page waits for all urgent tasks, since it does not know which of them is its own.
 	overdue := time.Since(g.Tries.NotBefore)
@@ -98,14 +111,14 @@ func (l *Logins) End(key string, g Goal, children []frontier.Task, sent, isOver 
 	}
 	for _, child := range children { // A login is not done until its redirects are.
 		if child.Urgent && isPartOfLogin(child.Key) && !l.finished.Has(child.Key) {
-			l.logins[child.Key] = true
+			l.logins[child.Key] = time.Now()
 		}
 	}
 }
 
-// Ready prepares the edges from the page of g, which a handler has rejected in this round.
+// WithRound puts the round into the logins among the edges from a page that a handler has rejected.
 // The answer to a login leads to no other login. With a wrong password that would never end.
-func (l *Logins) Ready(g Goal, round Round, edges Edges) Edges {
+func (l *Logins) WithRound(g Goal, round Round, edges Edges) Edges {
 	if g.FollowsLogin() {
 		return withoutLogins(edges)
 	}
@@ -131,6 +144,8 @@ func AtNoDepth(edges Edges) Edges {
 func isPartOfLogin(key string) bool { return roundIn(key) != "" }
 
 func isLogin(e Edge) bool { return e.Urgent && e.Action == Send }
+
+func hasRound(e Edge) bool { return e.Action == Send && e.Payload.round != "" }
 
 func withoutLogins(edges Edges) Edges {
 	edges.List = slices.DeleteFunc(slices.Clone(edges.List), isLogin)

@@ -47,9 +47,8 @@ func (r *Router) Result(lease frontier.Lease, g Goal, next Next, host polite.Upd
 	case Park:
 		result.Park = r.rules.Parks
 		result.Data = parked(g.Trail).encode()
-		// A frontier that cannot park finishes the task, and then needs its memo. That has no
-		// room for a login's round, so a login in it would be sent a second time.
-		result.Memo = r.memo(withoutLogins(next.Edges), lease.Depth)
+		// A frontier that cannot park finishes the task, and then needs its memo.
+		result.Memo = r.memo(next.Edges, lease.Depth)
 	case Again:
 		result.Retry = true
 		result.After = next.After

@@ -102,8 +102,13 @@ func (r *Router) firstHost(e Edge) string {
 // change which of them are followed.
 func (r *Router) memo(edges Edges, depth int) []byte {
 	depthMatters := r.rules.MaxDepth != NoLimit || depth == assetOnly
-	if depthMatters && depth > 0 && len(edges.List) > 0 {
-		return edges.encode()
+	if !depthMatters || depth == 0 {
+		return nil
 	}
-	return nil
+	// A memo has no room for a login's round, so a login in it would be sent a second time.
+	edges.List = slices.DeleteFunc(slices.Clone(edges.List), hasRound)
+	if len(edges.List) == 0 {
+		return nil
+	}
+	return edges.encode()
 }

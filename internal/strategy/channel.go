@@ -28,19 +28,22 @@ func Channel(ctx context.Context, queue *Queue, workers int, step Step) error {
 	for range workers {
 		wg.Go(func() {
 			for job := range jobs {
-				result, err := queue.runStep(workCtx, step, job) // It only sends to the master.
-				reports <- report{result, err}                   // Send one even on error, or the master waits for ever.
+				// This calls step, and may tell the master early that the host is free. See release.go.
+				result, err := queue.runStep(workCtx, step, job)
+				reports <- report{result, err} // Send one even on error, or the master waits for ever.
 			}
 		})
 	}
+	go func() {
+		wg.Wait()
+		close(reports) // No worker is left to send on it.
+	}()
 
 	err := master(ctx, queue, workers, jobs, reports)
 
 	// After an error some jobs are still out. Keep their results, so that no work is done twice.
 	stopWork()
 	close(jobs)
-	wg.Wait()
-	close(reports)
 	for r := range reports {
 		queue.finish(r.result)
 	}

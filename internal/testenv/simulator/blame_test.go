@@ -25,14 +25,13 @@ func (s *simulation) judge(r run) {
 		return
 	}
 
-	// Without robots.txt the crawl cannot know where the sitemap is. That a rival has it may
-	// be no help. An Error must then say so, of a page or of the sitemap that was guessed.
+	// Without robots.txt the crawl cannot know where the sitemap is. An Error must say so,
+	// unless the crawl may have had all its seeds from the store, or from an earlier run.
 	lackedRobots := func(e *crawler.Error) bool {
-		isOnHost := strings.HasPrefix(e.URL, hostName(0))
-		guessWasRefused := e.URL == hostName(0)+"/sitemap.xml" && errors.Is(e.Err, crawler.ErrWaitTooLong)
-		return guessWasRefused || (isOnHost && errors.Is(e.Err, crawler.ErrRobotsUnreachable))
+		return strings.HasPrefix(e.URL, hostName(0)) && (isRobots(e.URL) || errors.Is(e.Err, crawler.ErrRobotsUnreachable))
 	}
-	if !s.network.hosts[0].gaveRobots || slices.ContainsFunc(r.failures(), lackedRobots) {
+	mayNeedNoRequest := !s.plan.ignoreRobots && (s.plan.store != "" || r.resumes)
+	if slices.ContainsFunc(r.failures(), lackedRobots) || (mayNeedNoRequest && !s.network.hosts[0].gaveRobots) {
 		blocked[s.site.sitemapURL()] = true
 	}
 	for url := range reachable(s.site, s.plan, r.resumes, blocked) {
@@ -138,6 +137,8 @@ func (s *simulation) excuse(r run, e *crawler.Error) (complaint string) {
 		return unless(hadAttempts(hostName(host)+"/robots.txt"), "robots.txt did not get its retries")
 	case errors.Is(e, crawler.ErrHostDown):
 		return unless(all.longestSilence(s.network.began) >= s.plan.maxOutage, "the host was not waited for")
+	case isRobots(e.URL):
+		return unless(hadAttempts(e.URL), "robots.txt did not get its retries")
 	}
 
 	own := requests(e.URL)
