@@ -28,7 +28,8 @@ func (s *simulation) judge(r run) {
 	// Without robots.txt the crawl cannot know where the sitemap is. An Error must say so,
 	// unless the crawl may have had all its seeds from the store, or from an earlier run.
 	lackedRobots := func(e *crawler.Error) bool {
-		return strings.HasPrefix(e.URL, hostName(0)) && (isRobots(e.URL) || errors.Is(e.Err, crawler.ErrRobotsUnreachable))
+		couldNotAsk := errors.Is(e.Err, crawler.ErrRobotsUnreachable) || errors.Is(e.Err, crawler.ErrWaitTooLong)
+		return strings.HasPrefix(e.URL, hostName(0)) && (isRobots(e.URL) || couldNotAsk)
 	}
 	mayNeedNoRequest := !s.plan.ignoreRobots && (s.plan.store != "" || r.resumes)
 	if slices.ContainsFunc(r.failures(), lackedRobots) || (mayNeedNoRequest && !s.network.hosts[0].gaveRobots) {

@@ -165,10 +165,10 @@ func (f *File) numbersBesideURL() []ast.Expr {
 	return numbers
 }
 
-// parameterNames returns the name that each argument of a call is given.
+// parameterNames returns the name that each argument of a call is given, up to any ... parameter.
 func (f *File) parameterNames(call *ast.CallExpr) []string {
 	signature, ok := f.info.TypeOf(call.Fun).Underlying().(*types.Signature)
-	if !ok || signature.Params().Len() != len(call.Args) {
+	if !ok {
 		return nil
 	}
 	// A variable's type often leaves out the names that its function has.
@@ -178,6 +178,12 @@ func (f *File) parameterNames(call *ast.CallExpr) []string {
 	var names []string
 	for parameter := range signature.Params().Variables() {
 		names = append(names, parameter.Name())
+	}
+	if signature.Variadic() {
+		names = names[:len(names)-1]
+	}
+	if len(names) > len(call.Args) { // One call gives all the arguments, as in f(g()).
+		return nil
 	}
 	return names
 }
