@@ -25,14 +25,9 @@ func (s *simulation) judge(r run) {
 		return
 	}
 
-	// Without robots.txt the crawl cannot know where the sitemap is. An Error must say so,
-	// unless the crawl may have had all its seeds from the store, or from an earlier run.
-	lackedRobots := func(e *crawler.Error) bool {
-		couldNotAsk := errors.Is(e.Err, crawler.ErrRobotsUnreachable) || errors.Is(e.Err, crawler.ErrWaitTooLong)
-		return strings.HasPrefix(e.URL, hostName(0)) && (isRobots(e.URL) || couldNotAsk)
-	}
-	mayNeedNoRequest := !s.plan.ignoreRobots && (s.plan.store != "" || r.resumes)
-	if slices.ContainsFunc(r.failures(), lackedRobots) || (mayNeedNoRequest && !s.network.hosts[0].gaveRobots) {
+	// Without robots.txt the crawl cannot know where the sitemap is, and must say so.
+	warned := strings.Contains(r.warnings, `robots.txt could not be read" host=h0.test`)
+	if warned || blocked[hostName(0)+"/robots.txt"] || blocked[hostName(0)+"/"] {
 		blocked[s.site.sitemapURL()] = true
 	}
 	for url := range reachable(s.site, s.plan, r.resumes, blocked) {

@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -147,11 +149,12 @@ func (s *simulation) newState() (open func() (fullFrontier, func())) {
 
 // A run is all that one run has done.
 type run struct {
-	faults  faults
-	resumes bool
-	events  []crawler.Event
-	err     error
-	crashed bool
+	faults   faults
+	resumes  bool
+	events   []crawler.Event
+	err      error
+	crashed  bool
+	warnings string
 }
 
 // drained reports whether the run went on until no URL was left.
@@ -180,6 +183,8 @@ func (s *simulation) run(f faults, open func() (fullFrontier, func()), resumes b
 	if !s.plan.useLoop {
 		opts = append(opts, crawler.WithHandler(handle))
 	}
+	var warnings strings.Builder // The handler locks it.
+	opts = append(opts, crawler.WithLogger(slog.New(slog.NewTextHandler(&warnings, &slog.HandlerOptions{Level: slog.LevelWarn}))))
 	c, err := crawler.New(opts...)
 	require.NoError(s.t, err)
 	if moment := max(f.cancelAfter, f.crashAfter); moment > 0 {
@@ -207,7 +212,7 @@ func (s *simulation) run(f faults, open func() (fullFrontier, func()), resumes b
 	reader.Wait()
 	s.journal.note("end", fmt.Sprint(err))
 	s.checkResult(err, f)
-	return run{faults: f, resumes: resumes, events: received, err: err, crashed: mortal.dead.Load()}
+	return run{faults: f, resumes: resumes, events: received, err: err, crashed: mortal.dead.Load(), warnings: warnings.String()}
 }
 
 func (s *simulation) seams(f faults, state *mortalFrontier) (opts []crawler.Option) {

@@ -60,12 +60,10 @@ func TestSeedsThatOnceFailed(t *testing.T) {
 	for _, seed := range []uint64{467, 2279, 4854, 13809, 25792, 152200, 154902} {
 		simulate(t, seed, features{})
 	}
-	const loginInAMemo = 11573
-	simulate(t, loginInAMemo, featuresOf(loginInAMemo))
-	const rivalGetsRobots = 2439
-	simulate(t, rivalGetsRobots, featuresOf(rivalGetsRobots))
-	const rivalClosesTheHost = 11011
-	simulate(t, rivalClosesTheHost, featuresOf(rivalClosesTheHost))
+	// The first had a login in a memo. In the others, robots.txt could not name the sitemap.
+	for _, seed := range []uint64{11573, 2439, 11011, 16020, 32631} {
+		simulate(t, seed, featuresOf(seed))
+	}
 }
 
 // featuresOf has dice of its own, so that a new feature changes no other choice of a seed.
