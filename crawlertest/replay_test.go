@@ -175,3 +175,13 @@ func TestRecordFailsTheTestIfItCannotWrite(t *testing.T) {
 	get(t, record, "https://a.test/")
 	assert.Contains(t, c.text, dir)
 }
+
+// Users have recordings like testdata/recording-probe, so it is never written again.
+func TestRecordedProbesStillReplay(t *testing.T) {
+	replay := crawlertest.Replay(t, "testdata/recording-probe")
+	for _, want := range []int{http.StatusServiceUnavailable, http.StatusOK} {
+		resp, err := replay.Fetch(t.Context(), &crawler.Request{URL: "https://a.test/", Purpose: crawler.PurposeProbe})
+		require.NoError(t, err)
+		assert.Equal(t, want, resp.Status)
+	}
+}

@@ -114,3 +114,20 @@ func TestKeepMatchesTheSuggestedName(t *testing.T) {
 	_, err := r.crawl()
 	assert.ErrorIs(t, err, crawler.ErrFiltered)
 }
+
+// testdata/named has get.php?id=7 under the name that its server gave. Users have
+// folders like it, so it is never written again.
+func TestFolderWithANamedFileOpens(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata/named")))
+	// Git keeps no file times, and a file with another time counts as edited.
+	require.NoError(t, os.Chtimes(filepath.Join(dir, "a.test", "tool.zip"), modified, modified))
+
+	asked := make(chan http.Header, 10)
+	require.NoError(t, downloadTo(t, dir, "get.php?id=7", func(w http.ResponseWriter, r *http.Request) {
+		asked <- r.Header
+		named("tool.zip", []byte(alphabet))(w, r)
+	}))
+	require.Len(t, asked, 1)
+	assert.Equal(t, `"61626364"`, (<-asked).Get("If-None-Match"), "the saved file is known")
+}
