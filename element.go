@@ -12,7 +12,6 @@ import (
 	"github.com/crawler/crawler/internal/form"
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/route"
-	"github.com/crawler/crawler/internal/text"
 )
 
 // An Element is a part of a page that a CSS selector matched. The zero Element
@@ -177,7 +176,7 @@ func (e Element) formPage() form.Page {
 	}
 	if p := e.page; p != nil {
 		doc.forms.URL = p.URL
-		doc.forms.Encoding = text.Detect(text.ContentType(p.Header), p.Body).QueryEncoding()
+		doc.forms.Encoding = links.Detect(p.Header, p.Body).QueryEncoding()
 	}
 	return *doc.forms
 }

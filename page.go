@@ -157,12 +157,7 @@ func (p *Page) Document() (*html.Node, error) {
 	return doc, err
 }
 
-func (p *Page) source() links.Source {
-	format := text.Detect(text.ContentType(p.Header), p.Body)
-	source := links.Source{URL: p.URL, Header: p.Header, Format: format}
-	source.Text = format.Decode(p.Body)
-	return source
-}
+func (p *Page) source() links.Source { return links.NewSource(p.URL, p.Header, p.Body) }
 
 func (p *Page) isHTML() bool { return text.KindOf(text.ContentType(p.Header), p.Body).IsHTML() }
 

@@ -12,7 +12,6 @@ import (
 	"github.com/crawler/crawler/internal/dom"
 	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/status"
-	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -25,8 +24,7 @@ type parsedPage struct {
 }
 
 func parse(ctx context.Context, url string, resp *crawler.Response) (parsedPage, error) {
-	format := text.Detect(text.ContentType(resp.Header), resp.Body)
-	source := links.Source{URL: url, Header: resp.Header, Format: format, Text: format.Decode(resp.Body)}
+	source := links.NewSource(url, resp.Header, resp.Body)
 	found, base, err := links.Extract(ctx, source, links.Options{})
 	if err != nil {
 		return parsedPage{}, err

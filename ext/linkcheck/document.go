@@ -30,7 +30,7 @@ type reference struct {
 
 // readDocument reads a page. loadedAs matters only if the page is neither HTML nor CSS.
 func readDocument(page *crawler.Page, loadedAs links.Kind, seed maphash.Seed) *document {
-	d := &document{url: page.URL, format: text.Detect(text.ContentType(page.Header), page.Body)}
+	d := &document{url: page.URL, format: links.Detect(page.Header, page.Body)}
 	body := d.format.Decode(page.Body)
 	switch {
 	case d.format.Kind.IsHTML():

@@ -21,6 +21,7 @@ import (
 
 	"github.com/crawler/crawler"
 	"github.com/crawler/crawler/internal/folder"
+	"github.com/crawler/crawler/internal/links"
 	"github.com/crawler/crawler/internal/text"
 )
 
@@ -69,7 +70,7 @@ func (w *Writer) Handle(_ context.Context, page *crawler.Page) error {
 		return nil
 	}
 	contentType := text.ContentType(page.Header)
-	format := text.Detect(contentType, page.Body)
+	format := links.Detect(page.Header, page.Body)
 	body, err := detach(page, format, w.options)
 	if err != nil {
 		return &crawler.Error{URL: page.URL, Err: fmt.Errorf("mirror: %w", err)}

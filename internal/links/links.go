@@ -33,10 +33,8 @@ package links
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 
-	"github.com/crawler/crawler/internal/text"
 	"github.com/crawler/crawler/internal/weburl"
 )
 
@@ -68,14 +66,6 @@ type Options struct {
 
 	// OnRoute, if set, gets the first links whose fragments are routes (see [IsRoute]), as absolute URLs.
 	OnRoute func(url string)
-}
-
-// A Source is a fetched page.
-type Source struct {
-	URL    string // It is in the spelling of package weburl.
-	Header http.Header
-	Format text.Format
-	Text   []byte // The body as UTF-8.
 }
 
 // Extract returns the links of a page in document order, and the base that

@@ -9,14 +9,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/crawler/crawler/internal/text"
 )
 
 const site = "http://a.test"
 
 func source(contentType, body string) Source {
-	format := text.Detect(contentType, []byte(body))
+	format := Detect(http.Header{"Content-Type": {contentType}}, []byte(body))
 	return Source{URL: site + "/d/p", Header: http.Header{}, Format: format, Text: format.Decode([]byte(body))}
 }
 

@@ -62,7 +62,7 @@ func Parse(body []byte) (Sitemap, error) {
 
 func decode(body []byte) []byte {
 	body = bytes.TrimLeft(body, " \t\r\n") // A blank line would hide the XML declaration.
-	return bytes.TrimSpace(text.Detect("text/xml", body).Decode(body))
+	return bytes.TrimSpace(text.Detect("text/xml", body, nil).Decode(body))
 }
 
 func parseText(body []byte) (Sitemap, error) {

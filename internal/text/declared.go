@@ -1,11 +1,10 @@
 package text
 
 import (
-	"bytes"
+	"iter"
 	"regexp"
 	"strings"
 
-	"golang.org/x/net/html"
 	"golang.org/x/net/html/charset"
 )
 
@@ -15,8 +14,8 @@ var (
 	cssDeclaration = regexp.MustCompile(`^@charset "([^"]*)";`)
 )
 
-// labelIn returns what follows the first "charset=" in s, in lower case, or "".
-func labelIn(s string) string {
+// LabelIn returns what follows the first "charset=" in s, in lower case, or "".
+func LabelIn(s string) string {
 	_, rest, found := strings.Cut(strings.ToLower(s), "charset")
 	for found {
 		if value, ok := strings.CutPrefix(strings.TrimSpace(rest), "="); ok {
@@ -38,10 +37,10 @@ func encodingName(label string) string {
 }
 
 // declared returns the name of the encoding that a body declares for itself, or "".
-func declared(kind Kind, body []byte) string {
+func declared(kind Kind, body []byte, metaLabels iter.Seq[string]) string {
 	var name string
 	if kind == HTML {
-		name = declaredByMeta(body)
+		name = firstKnown(metaLabels)
 	}
 	if name == "" {
 		opening := xmlDeclaration
@@ -61,62 +60,12 @@ func declared(kind Kind, body []byte) string {
 	return name
 }
 
-// declaredByMeta returns the first known encoding that a meta element names, or "". Package
-// charset looks only at the first 1,024 bytes, but browsers obey a later declaration too.
-func declaredByMeta(page []byte) string {
-	if !mentionsCharset(page) { // Otherwise a page with no declaration would be tokenized to its end.
-		return ""
-	}
-	z := html.NewTokenizer(bytes.NewReader(page))
-	for {
-		switch z.Next() {
-		case html.ErrorToken:
-			return ""
-		case html.StartTagToken, html.SelfClosingTagToken:
-			tag, _ := z.TagName()
-			switch string(tag) {
-			case "noscript":
-				z.NextIsNotRawText()
-			case "meta":
-				if name := encodingName(metaLabel(z)); name != "" {
-					return name
-				}
-			}
+// firstKnown returns the name of the first encoding that one of the labels stands for, or "".
+func firstKnown(labels iter.Seq[string]) string {
+	for label := range labels {
+		if name := encodingName(label); name != "" {
+			return name
 		}
 	}
-}
-
-// mentionsCharset reports whether page has "charset=", in any letter case.
-func mentionsCharset(page []byte) bool {
-	word := []byte("charset")
-	for before := range bytes.SplitSeq(page, []byte("=")) {
-		before = bytes.TrimSpace(before)
-		if len(before) >= len(word) && bytes.EqualFold(before[len(before)-len(word):], word) {
-			return true
-		}
-	}
-	return false
-}
-
-// metaLabel returns the label in the meta tag that the tokenizer is at, or "".
-func metaLabel(z *html.Tokenizer) string {
-	var label string
-	var content []byte
-	isContentType := false
-	for more := true; more; {
-		var key, value []byte
-		key, value, more = z.TagAttr()
-		switch string(key) {
-		case "charset":
-			label = string(value)
-		case "http-equiv":
-			isContentType = strings.EqualFold(string(value), "content-type")
-		case "content":
-			content = value
-		}
-	}
-	if label == "" && isContentType {
-		return labelIn(string(content))
-	}
-	return label
+	return ""
 }

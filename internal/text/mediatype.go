@@ -46,7 +46,7 @@ func parseRepeated(list string) (mediaType, label string) {
 		if !namesAType(name) {
 			continue
 		}
-		own := labelIn(params)
+		own := LabelIn(params)
 		if name != mediaType || own != "" {
 			mediaType = name
 			label = own

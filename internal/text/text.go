@@ -3,6 +3,7 @@ package text
 
 import (
 	"bytes"
+	"iter"
 	"net/http"
 	"strings"
 	"unicode/utf8"
@@ -28,8 +29,9 @@ const (
 )
 
 // KindOf classifies a body by its Content-Type. Text with none is HTML.
-func KindOf(contentType string, body []byte) Kind {
-	mediaType := MediaType(contentType)
+func KindOf(contentType string, body []byte) Kind { return kindOf(MediaType(contentType), body) }
+
+func kindOf(mediaType string, body []byte) Kind {
 	switch {
 	case mediaType == "text/html":
 		return HTML
@@ -64,12 +66,15 @@ type Format struct {
 // Detect returns the format of a body. Its encoding comes from a byte order mark,
 // or else the Content-Type, or else its own declaration. With none of these, HTML
 // gets the verdict of x/net's charset package, and other text is UTF-8.
-func Detect(contentType string, body []byte) Format {
-	kind := KindOf(contentType, body)
-	_, label := parseContentType(contentType)
+//
+// metaLabels yields what the body's meta elements name, and is used only for HTML. Most
+// callers want links.Detect, which knows how to read those.
+func Detect(contentType string, body []byte, metaLabels iter.Seq[string]) Format {
+	mediaType, label := parseContentType(contentType)
+	kind := kindOf(mediaType, body)
 	name := encodingName(label)
 	if name == "" {
-		name = declared(kind, body)
+		name = declared(kind, body, metaLabels)
 	}
 	if name == "" && kind != HTML {
 		name = "utf-8"

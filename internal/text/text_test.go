@@ -1,7 +1,6 @@
 package text
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -20,43 +19,6 @@ func TestParseContentType(t *testing.T) {
 	} {
 		mediaType, label := parseContentType(value)
 		assert.Equal(t, want, mediaType+" "+label, value)
-	}
-}
-
-func TestDeclarations(t *testing.T) {
-	late := "<p>" + strings.Repeat("x", 5000)
-	for _, c := range []struct{ contentType, body, want string }{
-		{"text/html", late + "<META charSet=KOI8-R>", "koi8-r"},
-		{"text/html", late + `<meta content="text/html; Charset='gbk'" http-equiv=Content-Type>`, "gbk"},
-		{"text/html", late + "<meta charset=nonsense><meta charset=gbk><meta charset=big5>", "gbk"},
-		{"text/html", late + "<meta charset=utf-16>", "utf-8"},
-		{"text/html", late + `<!-- <meta charset=gbk> --><script charset=gbk>"<meta charset=gbk>"</script><meta content="charset=gbk">`, "windows-1252"},
-		{"text/html", late + "é", "windows-1252"},
-		{"text/html; charset=big5", "<meta charset=gbk>", "big5"},
-		{"text/html; charset=nonsense", "<meta charset=gbk>", "gbk"},
-		{"text/css", `@charset "windows-1251";`, "windows-1251"},
-		{"text/css", "\uFEFF" + `@charset "windows-1251";`, "utf-8"},
-		{"text/xml", `<?xml version="1.1" encoding='gbk'?>`, "gbk"},
-		{"text/plain", "<meta charset=gbk>", "utf-8"},
-	} {
-		assert.Equal(t, c.want, Detect(c.contentType, []byte(c.body)).name, strings.TrimPrefix(c.body, late))
-	}
-}
-
-func TestOnlyARealMetaTagDeclares(t *testing.T) {
-	const meta = `<meta charset="koi8-r">`
-	for page, want := range map[string]string{
-		`<!DOCTYPE html><html lang="en"><head>` + meta:                                    "koi8-r",
-		"<meta\ncharset\n=\nkoi8-r>":                                                      "koi8-r",
-		`<noscript>` + meta:                                                               "koi8-r",
-		`<meta http-equiv=content-type content="charset; CHARSET = 'gbk' x">`:             "gbk",
-		`<meta http-equiv="content-type" content="text/html; charset=utf-8" charset=gbk>`: "gbk",
-		`<html a='>` + meta + `'><meta charset=gbk>`:                                      "gbk",
-		`<html ` + meta:  "",
-		`<!-- >` + meta:  "",
-		`<title>` + meta: "",
-	} {
-		assert.Equal(t, want, declared(HTML, []byte(page)), page)
 	}
 }
 

@@ -150,8 +150,7 @@ func (r *recorder) read(ctx context.Context, page *crawler.Page) ([][]dom.Cell, 
 	if err != nil {
 		return nil, err
 	}
-	format := text.Detect(text.ContentType(page.Header), page.Body)
-	base := links.Base(links.Source{URL: page.URL, Header: page.Header, Format: format, Text: format.Decode(page.Body)})
+	base := links.Base(links.NewSource(page.URL, page.Header, page.Body))
 	return r.table.Read(root, base, dom.NewLimit(ctx, r.timeout))
 }
 
