@@ -20,9 +20,9 @@ import (
 // findLinks sets p.Links, and returns the decoded page that they came from. Until
 // p.detach is called, work on the tree of p stops with ctx.
 func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.Duration) (links.Source, error) {
-	source := links.Source{URL: p.URL, Header: p.Header}
-	if text.KindOf(text.ContentType(p.Header), p.Body) != text.Binary {
-		source = p.source()
+	source := links.Source{URL: p.URL, Header: p.Header, Format: links.Detect(p.Header, p.Body)}
+	if source.Format.Kind != text.Binary {
+		source.Text = source.Format.Decode(p.Body)
 	}
 	targets, base, err := links.Extract(ctx, source, opts)
 	if errors.Is(err, links.ErrTooMany) {

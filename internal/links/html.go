@@ -158,15 +158,26 @@ func (t *Tag) kindOfLink() Kind {
 	return kind
 }
 
-// nameOfMetadata matches the meta elements of Open Graph, Twitter and citations that hold a URL.
-var nameOfMetadata = regexp.MustCompile(`(?i)^(og:url|og:(image|video|audio)(:url|:secure_url)?|twitter:image(:src)?|citation_\w+_url)$`)
+// holdsURL reports whether a meta element with this name, of Open Graph, Twitter or a citation, holds a URL.
+func holdsURL(name string) bool {
+	name = strings.ToLower(name)
+	switch name {
+	case "og:url", "twitter:image", "twitter:image:src",
+		"og:image", "og:image:url", "og:image:secure_url",
+		"og:video", "og:video:url", "og:video:secure_url",
+		"og:audio", "og:audio:url", "og:audio:secure_url":
+		return true
+	}
+	cited, isCitation := strings.CutPrefix(name, "citation_")
+	return isCitation && strings.HasSuffix(cited, "_url")
+}
 
 // roleOfContent is roleOf for the content of a meta element.
 func (t *Tag) roleOfContent() (Syntax, Kind) {
 	switch {
 	case strings.EqualFold(t.Get("http-equiv"), "refresh"):
 		return RefreshValue, Refresh
-	case nameOfMetadata.MatchString(t.Get("property")), nameOfMetadata.MatchString(t.Get("name")):
+	case holdsURL(t.Get("property")), holdsURL(t.Get("name")):
 		return Single, Metadata
 	}
 	return None, 0

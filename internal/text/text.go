@@ -90,7 +90,10 @@ func Detect(contentType string, body []byte, metaLabels iter.Seq[string]) Format
 // Decode returns body as UTF-8 with no byte order mark. It returns the same
 // memory if f is UTF-8 and the body needs no change.
 func (f Format) Decode(body []byte) []byte {
-	if f.name == "utf-8" && utf8.Valid(body) && !bytes.HasPrefix(body, []byte("\uFEFF")) {
+	if f.name != "utf-8" {
+		return Decode(body, f.encoding)
+	}
+	if utf8.Valid(body) && !bytes.HasPrefix(body, []byte("\uFEFF")) {
 		return body
 	}
 	return bytes.ToValidUTF8(Decode(body, f.encoding), []byte("\uFFFD")) // Decode checks nothing after a UTF-8 mark.
