@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"cmp"
 	"compress/gzip"
 	"encoding/json"
 	"io/fs"
@@ -50,7 +51,7 @@ func EachRealPage(t *testing.T, check func(t *testing.T, url string, page []byte
 		for d := json.NewDecoder(lines); d.More(); {
 			var page struct{ URL, HTML string }
 			require.NoError(t, d.Decode(&page))
-			check(t, page.URL, []byte(page.HTML))
+			check(t, cmp.Or(page.URL, "http://a.test/"), []byte(page.HTML)) // Not every page has its URL.
 		}
 	})
 }
