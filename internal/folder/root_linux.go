@@ -14,8 +14,8 @@ import (
 
 // A root is an os.Root with a fast path. To stay inside its directory, os.Root
 // opens and closes every folder on the way to a file. Linux can make the same
-// check in one call, openat2. That saves about a tenth of the CPU time of a crawl
-// that saves its pages.
+// check in one call, openat2. Without it, a crawl that saves its pages takes
+// 10 to 20% more CPU time.
 //
 // The fast path declines whatever is unusual, such as a symbolic link or a kernel
 // without that call. The os.Root then does the work, and words the error.

@@ -8,7 +8,8 @@ import (
 
 // Most tags, such as span and div, have nothing to do with links. The scanner
 // jumps over them, to the next place where a tag that matters may start.
-// Without that, a crawl of real manuals takes about a fifth more instructions.
+// Without that, a crawl of the Python manual, whose pages are mostly such tags,
+// takes a sixth more CPU time. Plainer pages gain little.
 
 // mayBearOnLinks rules out most tags by the first letter and the length of their name.
 func mayBearOnLinks(name []byte) bool {
