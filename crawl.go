@@ -8,6 +8,7 @@ import (
 	"github.com/crawler/crawler/frontier"
 	"github.com/crawler/crawler/internal/budget"
 	"github.com/crawler/crawler/internal/cache"
+	"github.com/crawler/crawler/internal/cleanup"
 	"github.com/crawler/crawler/internal/drain"
 	"github.com/crawler/crawler/internal/handoff"
 	"github.com/crawler/crawler/internal/links"
@@ -244,7 +245,7 @@ func (cr *crawl) runChannel(ctx context.Context, step strategy.Step, seeds *stra
 	err = strategy.Channel(ctx, queue, workers, step)
 	left := stopTaking()
 	if saveErr := queue.SaveSeeds(ctx, left); saveErr != nil {
-		return errors.Join(err, saveErr)
+		return cleanup.Join(err, saveErr)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -224,4 +225,28 @@ func TestCrawlStoredInFormat2Resumes(t *testing.T) {
 			assert.Equal(t, strings.HasSuffix(req.URL, ".png"), req.Header.Get("Referer") == hostA+"/", "the page's policy is origin")
 		}
 	})
+}
+
+// A fullFrontier cannot save any result once its disk is full.
+type fullFrontier struct {
+	frontier.Frontier
+	isFull atomic.Bool
+}
+
+func (f *fullFrontier) Settle(ctx context.Context, results []frontier.Result) error {
+	if f.isFull.Load() {
+		return syscall.ENOSPC
+	}
+	return f.Frontier.Settle(ctx, results)
+}
+
+func TestAFullDiskIsReportedOnce(t *testing.T) {
+	state := &fullFrontier{Frontier: frontier.NewMemory()}
+	fillDisk := func(context.Context, *crawler.Page) error {
+		state.isFull.Store(true)
+		return syscall.ENOSPC
+	}
+	result := crawlertest.Crawl(t.Context(), []string{hostA}, crawler.WithFetcher(site{"/": {}}), crawler.WithFrontier(state), crawler.WithHandler(fillDisk))
+	require.ErrorIs(t, result.Err, syscall.ENOSPC)
+	assert.Equal(t, 1, strings.Count(result.Err.Error(), syscall.ENOSPC.Error()), result.Err)
 }

@@ -31,6 +31,6 @@ func TestFullDiskGivesOneLine(t *testing.T) {
 		require.Error(t, err, flags)
 		assert.Equal(t, 2, cmd.ProcessState.ExitCode(), flags)
 		assert.Regexp(t, `^crawl: [^\\\n]+: file too large\n$`, string(out))
-		assert.Equal(t, 1, strings.Count(string(out), "file too large"), flags)
+		assert.Equal(t, 1, strings.Count(string(out), "file too large"), "%s: %s", flags, out)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/crawler/crawler/frontier"
+	"github.com/crawler/crawler/internal/cleanup"
 )
 
 const (
@@ -196,7 +197,7 @@ func (q *Queue) close(ctx context.Context, cause error) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), closeTimeout)
 	defer cancel()
 	if _, err := q.exchange(ctx, 0); err != nil && !errors.Is(cause, errFrontier) {
-		return errors.Join(cause, fmt.Errorf("saving the last results: %w", err))
+		return cleanup.Join(cause, fmt.Errorf("saving the last results: %w", err))
 	}
 	return cause
 }

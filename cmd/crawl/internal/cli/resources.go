@@ -9,7 +9,6 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
-	"syscall"
 
 	"golang.org/x/sync/errgroup"
 
@@ -18,6 +17,7 @@ import (
 	"github.com/crawler/crawler/ext/chrome"
 	"github.com/crawler/crawler/ext/mirror"
 	"github.com/crawler/crawler/ext/warc"
+	"github.com/crawler/crawler/internal/cleanup"
 )
 
 type handler = func(context.Context, *crawler.Page) error
@@ -73,22 +73,12 @@ func (r *resources) syncOutputs() error {
 // err, which ended the crawl and may be nil, with any new failure added on the same line.
 func (r *resources) closeAfter(err error) error {
 	for _, closer := range slices.Backward(r.closers) {
-		closeErr := closer()
-		if closeErr != nil && !sameCause(err, closeErr) {
-			err = errors.Join(err, closeErr)
-		}
+		err = cleanup.Join(err, closer())
 	}
 	if err != nil && strings.Contains(err.Error(), "\n") {
 		return oneLineError{err}
 	}
 	return err
-}
-
-// sameCause reports whether the system gave one reason for both errors. A full disk
-// that ends a crawl also fails the closing of each output, and the user needs to hear of it once.
-func sameCause(earlier, later error) bool {
-	reason, ok := errors.AsType[syscall.Errno](later)
-	return ok && errors.Is(earlier, reason)
 }
 
 // A oneLineError has semicolons where [errors.Join] has put line breaks.
