@@ -24,17 +24,22 @@ func (p *Page) findLinks(ctx context.Context, opts links.Options, timeout time.D
 	if source.Format.Kind != text.Binary {
 		source.Text = source.Format.Decode(p.Body)
 	}
-	targets, base, err := links.Extract(ctx, source, opts)
+	found, err := links.Extract(ctx, source, opts)
 	if errors.Is(err, links.ErrTooMany) {
 		return source, fmt.Errorf("%w: %w", ErrTooLarge, err)
 	}
-	p.Links = make([]Link, len(targets))
-	p.parsed = &parsed{base: base, limit: dom.NewLimit(ctx, timeout), agent: opts.Agent, found: targets}
-	for i, t := range targets {
-		p.Links[i] = linkTo(t)
-		p.parsed.referrerPolicy = cmp.Or(p.parsed.referrerPolicy, t.ReferrerPolicy)
+	if err != nil {
+		return source, err
 	}
-	return source, err
+	p.Links = make([]Link, len(found.Targets))
+	for i, t := range found.Targets {
+		p.Links[i] = linkTo(t)
+	}
+	p.parsed = &parsed{
+		base: found.Base, found: found.Targets, referrerPolicy: found.ReferrerPolicy,
+		limit: dom.NewLimit(ctx, timeout), agent: opts.Agent,
+	}
+	return source, nil
 }
 
 // keepOnlyAssets takes out the links that the page has of itself. With routes, one of those

@@ -116,7 +116,7 @@ type parsed struct {
 	agent string         // The name by which robots directives address the crawler.
 	found []links.Target // What Page.Links began as, whatever handlers do to that.
 
-	referrerPolicy string // What the page's meta element asks of requests for its assets.
+	referrerPolicy string // What the page's meta element asks of requests for its assets and forms.
 
 	mu      sync.Mutex // It guards the fields below.
 	doc     *html.Node

@@ -365,3 +365,21 @@ func TestAssetsCarryABrowsersReferer(t *testing.T) {
 		})
 	}
 }
+
+func TestAFormKeepsToTheReferrerPolicyOfAPageWithNoAssets(t *testing.T) {
+	const from = hostA + "/p?secret"
+	post := crawler.WithHandler(func(_ context.Context, p *crawler.Page) error {
+		if p.URL == from {
+			p.Links = append(p.Links, crawler.Link{URL: "/form", Method: "POST"})
+		}
+		return nil
+	})
+	for policy, want := range map[string]string{"": from, "origin": hostA + "/", "no-referrer": ""} {
+		inBubble(t, func(r rig) {
+			s := site{from: {Body: `<meta name=referrer content="` + policy + `">`}, "/form": {}}
+			requests := r.crawlFrom([]string{from}, s, post).pageRequests()
+			require.Len(r, requests, 2)
+			assert.Equal(r, want, requests[1].Header.Get("Referer"), policy)
+		})
+	}
+}

@@ -25,7 +25,7 @@ type parsedPage struct {
 
 func parse(ctx context.Context, url string, resp *crawler.Response) (parsedPage, error) {
 	source := links.NewSource(url, resp.Header, resp.Body)
-	found, base, err := links.Extract(ctx, source, links.Options{})
+	found, err := links.Extract(ctx, source, links.Options{})
 	if err != nil {
 		return parsedPage{}, err
 	}
@@ -33,7 +33,7 @@ func parse(ctx context.Context, url string, resp *crawler.Response) (parsedPage,
 	if err != nil {
 		return parsedPage{}, err
 	}
-	return parsedPage{url: url, base: base, root: root, links: found}, nil
+	return parsedPage{url: url, base: found.Base, root: root, links: found.Targets}, nil
 }
 
 // addsContent reports whether resp, which the browser made of plain, has a word or

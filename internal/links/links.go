@@ -54,9 +54,13 @@ type Target struct {
 	URL      string
 	Asset    bool // The page loads it, and does not link to it.
 	NoFollow bool // The page asks crawlers not to follow the link.
+}
 
-	// ReferrerPolicy is, for an asset, what the page's meta element asks for.
-	ReferrerPolicy string
+// A Result is what [Extract] finds in a page.
+type Result struct {
+	Targets        []Target    // They are in document order.
+	Base           weburl.Base // What they were resolved against.
+	ReferrerPolicy string      // What the page's meta element asks for, as it is written.
 }
 
 // Options say which links are wanted, and by whom.
@@ -68,9 +72,8 @@ type Options struct {
 	OnRoute func(url string)
 }
 
-// Extract returns the links of a page in document order, and the base that
-// they were resolved against.
-func Extract(ctx context.Context, page Source, opts Options) ([]Target, weburl.Base, error) {
+// Extract returns the links of a page.
+func Extract(ctx context.Context, page Source, opts Options) (Result, error) {
 	wanted := linkTags
 	if opts.Assets {
 		wanted = everyTag
@@ -105,10 +108,10 @@ func baseOf(page Source, c *collector) weburl.Base {
 }
 
 // extract resolves what c has collected. Two spellings may turn out to be one URL.
-func extract(ctx context.Context, page Source, c *collector) ([]Target, weburl.Base, error) {
+func extract(ctx context.Context, page Source, c *collector) (Result, error) {
 	base := baseOf(page, c)
 	if len(c.targets) > maxRefs {
-		return nil, base, ErrTooMany
+		return Result{}, ErrTooMany
 	}
 	totalBytes := 0
 	for _, ref := range c.takeAll() { // Each puts back one at most, so none is overwritten before it is read.
@@ -116,18 +119,18 @@ func extract(ctx context.Context, page Source, c *collector) ([]Target, weburl.B
 			continue
 		}
 		if err := ctx.Err(); err != nil { // A long, odd reference can take milliseconds.
-			return nil, base, err
+			return Result{}, err
 		}
 		url, err := base.Resolve(ref.URL)
 		totalBytes += max(len(url), base.Len())
 		if totalBytes > maxTotalBytes {
-			return nil, base, ErrTooMany
+			return Result{}, ErrTooMany
 		}
 		if err != nil { // A mailto:, javascript: or malformed reference names nothing to fetch.
 			continue
 		}
 		if ref.Asset {
-			c.put(Target{URL: url, Asset: true, ReferrerPolicy: c.referrerPolicy})
+			c.put(Target{URL: url, Asset: true})
 		} else {
 			c.put(Target{URL: url, NoFollow: ref.NoFollow || c.noFollow})
 		}
@@ -138,5 +141,5 @@ func extract(ctx context.Context, page Source, c *collector) ([]Target, weburl.B
 			c.OnRoute(url + "#" + route)
 		}
 	}
-	return c.targets, base, nil
+	return Result{Targets: c.targets, Base: base, ReferrerPolicy: c.referrerPolicy}, nil
 }

@@ -22,15 +22,16 @@ func source(contentType, body string) Source {
 func both(t *testing.T, page Source, assets bool) []Target {
 	t.Helper()
 	opts := Options{Assets: assets, Agent: "crawler"}
-	want, _, err := extract(t.Context(), page, collect(page, opts, tokenize(page)))
+	want, err := extract(t.Context(), page, collect(page, opts, tokenize(page)))
 	require.NoError(t, err)
-	got, _, err := Extract(t.Context(), page, opts)
+	got, err := Extract(t.Context(), page, opts)
 	require.NoError(t, err)
-	require.Equal(t, want, got, page.URL)
+	require.Equal(t, want.Targets, got.Targets, page.URL)
+	require.Equal(t, want.ReferrerPolicy, got.ReferrerPolicy, page.URL)
 	if assets {
 		require.Equal(t, describe(tokenize(page)), describe(Tags(page)), "%.1000q", page.Text)
 	}
-	return got
+	return got.Targets
 }
 
 // brief writes links as paths, with ! after a nofollow one and * after an asset.

@@ -75,7 +75,7 @@ func BenchmarkExtract(b *testing.B) {
 				b.ReportAllocs()
 				for b.Loop() {
 					for _, page := range pages {
-						_, _, err := extract(b.Context(), page, collect(page, Options{}, tags(page)))
+						_, err := extract(b.Context(), page, collect(page, Options{}, tags(page)))
 						require.NoError(b, err)
 					}
 				}

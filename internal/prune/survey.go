@@ -216,7 +216,8 @@ func (s *Survey) Explored(g route.Goal, wasFetched bool) {
 }
 
 func (s *Survey) linksOf(ctx context.Context, page links.Source) ([]links.Target, error) {
-	targets, _, err := links.Extract(ctx, page, links.Options{Assets: true})
+	found, err := links.Extract(ctx, page, links.Options{Assets: true})
+	targets := found.Targets
 	for i := range targets {
 		targets[i].URL = s.settings.Normalize.Apply(targets[i].URL)
 	}
