@@ -23,10 +23,7 @@ type collector struct {
 // collect reads a page. It takes the page's tags as an argument so that tests can
 // compare the scanner with the tokenizer.
 func collect(page Source, opts Options, tags iter.Seq[*Tag]) *collector {
-	// A guess at the number of links saves most of the cost of growing.
-	const bytesPerLink, maxGuess = 400, 400
-	guess := min(len(page.Text)/bytesPerLink, maxGuess)
-	c := &collector{Options: opts, list: newList(guess)}
+	c := &collector{Options: opts, list: newList()}
 	for _, directives := range page.Header.Values("X-Robots-Tag") {
 		c.noFollow = c.noFollow || Directs(directives, c.Agent, "nofollow")
 	}
@@ -116,8 +113,9 @@ type list struct {
 	links, assets map[string]int // These give the place of each URL in targets.
 }
 
-func newList(size int) list {
-	return list{targets: make([]Target, 0, size), links: make(map[string]int, size), assets: map[string]int{}}
+func newList() list {
+	const usual = 28 // Room for the links of most pages saves growing in many small steps.
+	return list{targets: make([]Target, 0, usual), links: make(map[string]int, usual), assets: map[string]int{}}
 }
 
 func (l *list) placesOf(t Target) map[string]int {

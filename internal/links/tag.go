@@ -51,13 +51,15 @@ type Attr struct {
 }
 
 // Get returns the value of an attribute, or "" if the tag has none with this key.
-func (t *Tag) Get(key string) string {
+func (t *Tag) Get(key string) string { return string(t.value(key)) }
+
+func (t *Tag) value(key string) []byte {
 	for i := range t.Attrs {
 		if string(t.Attrs[i].Key) == key {
-			return string(t.Attrs[i].Value())
+			return t.Attrs[i].Value()
 		}
 	}
-	return ""
+	return nil
 }
 
 // Value returns the attribute's value without its character references.

@@ -86,6 +86,9 @@ func (a Answer) overloaded() bool {
 // so that a clock set wrong on either side does not matter.
 func (a Answer) retryAfter() (time.Duration, bool) {
 	value := strings.TrimSpace(a.Header.Get("Retry-After"))
+	if value == "" {
+		return 0, false
+	}
 	if seconds, err := strconv.ParseFloat(value, 64); err == nil && seconds >= 0 {
 		return time.Duration(min(seconds, math.MaxInt32) * float64(time.Second)), true
 	}

@@ -106,7 +106,9 @@ func (r *Router) memo(edges Edges, depth int) []byte {
 		return nil
 	}
 	// A memo has no room for a login's round, so a login in it would be sent a second time.
-	edges.List = slices.DeleteFunc(slices.Clone(edges.List), hasRound)
+	if slices.ContainsFunc(edges.List, hasRound) {
+		edges.List = slices.DeleteFunc(slices.Clone(edges.List), hasRound)
+	}
 	if len(edges.List) == 0 {
 		return nil
 	}

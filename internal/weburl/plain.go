@@ -24,23 +24,21 @@ func (b Base) resolvePlain(ref string) (string, bool) {
 	if ref == "" {
 		return b.url, true
 	}
-	page, _, _ := strings.Cut(b.url, "?")
-	origin := Origin(page)
-	dir := page[:strings.LastIndexByte(page, '/')+1]
+	dir := b.folder
 	switch {
 	case ref[0] == '?':
-		dir = page
+		dir, _, _ = strings.Cut(b.url, "?")
 	case strings.HasPrefix(ref, "//"):
 		return "", false
 	case ref[0] == '/':
-		dir = origin
+		dir = b.origin
 	case schemeOf(ref) != "":
 		return "", false
 	default:
 		ref = strings.TrimPrefix(ref, "./")
 		for strings.HasPrefix(ref, "../") {
 			ref = ref[len("../"):]
-			if len(dir) > len(origin)+1 {
+			if len(dir) > len(b.origin)+1 {
 				dir = dir[:strings.LastIndexByte(dir[:len(dir)-1], '/')+1]
 			}
 		}

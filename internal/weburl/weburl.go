@@ -44,6 +44,8 @@ var parser = whatwg.NewParser(
 // A Base resolves the references of one page. It is safe for concurrent use.
 type Base struct {
 	url        string                      // It is canonical, or empty if only absolute references resolve.
+	origin     string                      // These are the starts of url
+	folder     string                      // to which references are joined.
 	parsed     func() (*whatwg.Url, error) // It parses url on first use.
 	fileOrigin string                      // A local page may name only files of this origin.
 	encoding   encoding.Encoding           // The encoding of queries. It is nil for UTF-8.
@@ -61,6 +63,8 @@ func NewBase(page string, enc encoding.Encoding) Base {
 
 func (b Base) at(url string) Base {
 	b.url = url
+	b.origin = Origin(url)
+	b.folder = Folder(url)
 	b.parsed = sync.OnceValues(func() (*whatwg.Url, error) { return parser.Parse(url) })
 	return b
 }

@@ -37,24 +37,32 @@ type shellWatch struct {
 
 func (w *shellWatch) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
 	resp, err := w.next.Fetch(ctx, req)
-	if err != nil || w.warned.Load() || !isHTMLPage(req, resp) {
+	if err != nil || w.warned.Load() || hasManyLinks(resp.Body) {
 		return resp, err
 	}
-	if isEmptyShell(resp.Body) && w.reach.isOnSeedSite(req.URL) && w.warned.CompareAndSwap(false, true) {
+	isShell := isHTMLPage(req, resp) && isEmptyShell(resp.Body)
+	if isShell && w.reach.isOnSeedSite(req.URL) && w.warned.CompareAndSwap(false, true) {
 		w.inbox.warn(warning{message: req.URL + " is empty until its scripts run; --render=auto runs them"})
 	}
 	return resp, nil
 }
 
+// hasManyLinks rules out nearly every page, at little cost. A shell may have a link or
+// two, in its noscript element.
+func hasManyLinks(page []byte) bool {
+	for range 3 {
+		_, rest, found := bytes.Cut(page, []byte("</a>"))
+		if !found {
+			return false
+		}
+		page = rest
+	}
+	return true
+}
+
 // isEmptyShell reports whether a page has a script, and no link, no heading and no
 // more text than "Loading, please wait…".
 func isEmptyShell(page []byte) bool {
-	// Nearly every page leaves here, at little cost. A shell may have a link in its noscript element.
-	const linksOfShell = 2
-	if len(bytes.SplitN(page, []byte("</a>"), linksOfShell+2)) > linksOfShell+1 {
-		return false
-	}
-
 	const maxCharacters = 25
 	characters := 0
 	hasScript := false
