@@ -30,6 +30,11 @@ func CheckSize(size, limit int64) error {
 // is said to have, or negative if unknown. It is an error if r is shorter, but
 // not if it is longer. A limit of zero means DefaultMaxBytes.
 func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
+	return readAllWith(io.ReadAll, r, size, limit)
+}
+
+// readAllWith is ReadAll. It uses readToEnd where size does not tell how much there is.
+func readAllWith(readToEnd func(io.Reader) ([]byte, error), r io.Reader, size, limit int64) ([]byte, error) {
 	if limit <= 0 {
 		limit = DefaultMaxBytes
 	}
@@ -52,7 +57,7 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 		r = io.MultiReader(bytes.NewReader(body[:size+1]), r)
 	}
 	oneTooMany := min(limit, math.MaxInt64-1) + 1
-	body, err := io.ReadAll(io.LimitReader(r, oneTooMany))
+	body, err := readToEnd(io.LimitReader(r, oneTooMany))
 	if err != nil {
 		return nil, fmt.Errorf("reading stopped short: %w", err)
 	}
@@ -63,7 +68,7 @@ func ReadAll(r io.Reader, size, limit int64) ([]byte, error) {
 }
 
 // readBody reads, decodes and closes the body, and makes the header match it.
-func readBody(ctx context.Context, resp *http.Response, limits Limits, pools *decoders) (body []byte, err error) {
+func (c *Client) readBody(ctx context.Context, resp *http.Response, limits Limits) (body []byte, err error) {
 	defer func() { err = errors.Join(err, resp.Body.Close()) }()
 	if resp.StatusCode < http.StatusOK { // After a 101, net/http gives the raw connection, and ctx could not end a read.
 		return nil, nil
@@ -77,7 +82,7 @@ func readBody(ctx context.Context, resp *http.Response, limits Limits, pools *de
 	if len(encodings) > 0 {
 		resp.Header.Del("Content-Encoding")
 		resp.Header.Del("Content-Length")
-		r = &decodedBody{ctx: ctx, encoded: resp.Body, encodings: encodings, decoders: pools}
+		r = &decodedBody{ctx: ctx, encoded: resp.Body, encodings: encodings, decoders: &c.decoders}
 		size = -1
 	}
 	if limits.TakeBody != nil && resp.StatusCode/100 == 2 {
@@ -89,7 +94,7 @@ func readBody(ctx context.Context, resp *http.Response, limits Limits, pools *de
 			return nil, nil
 		}
 	}
-	return ReadAll(r, size, limits.MaxBytes)
+	return readAllWith(c.chunks.readAll, r, size, limits.MaxBytes)
 }
 
 // A takerError came from Limits.TakeBody, and goes back to the caller as it is.

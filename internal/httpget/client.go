@@ -104,6 +104,7 @@ type Client struct {
 	timeout    time.Duration
 	publicOnly bool
 	decoders   decoders
+	chunks     chunkPool
 }
 
 // New returns a Client, or an error if the settings do not go together.

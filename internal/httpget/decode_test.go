@@ -135,7 +135,7 @@ func TestFinishedBodyNeverReadsTheNextOne(t *testing.T) {
 
 // A stream may have several parts, so a cut between two of them looks like its end.
 func TestCutConnectionIsNeverACleanEnd(t *testing.T) {
-	var pools decoders
+	var client Client
 	for _, name := range pooledEncodings {
 		packed := encodeAs(t, name, samplePage(1))
 		if name != "br" { // Brotli has only one part.
@@ -144,7 +144,7 @@ func TestCutConnectionIsNeverACleanEnd(t *testing.T) {
 		for cut := range len(packed) {
 			body := io.MultiReader(bytes.NewReader(packed[:cut]), iotest.ErrReader(io.ErrUnexpectedEOF))
 			resp := &http.Response{StatusCode: http.StatusOK, Header: http.Header{"Content-Encoding": {name}}, Body: io.NopCloser(body)}
-			_, err := readBody(t.Context(), resp, Limits{}, &pools)
+			_, err := client.readBody(t.Context(), resp, Limits{})
 			require.ErrorIs(t, err, io.ErrUnexpectedEOF, "%s, cut after %d bytes", name, cut)
 		}
 	}

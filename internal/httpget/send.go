@@ -133,7 +133,7 @@ func (c *Client) send(ctx context.Context, req *http.Request, s *server, limits 
 		return result{err: errors.Join(&ProxyError{Proxy: s.proxy.Host, Status: resp.StatusCode}, resp.Body.Close())}
 	}
 	cookies.Receive(c.jar, req.URL, resp.Header)
-	body, err := readBody(ctx, resp, limits, &c.decoders)
+	body, err := c.readBody(ctx, resp, limits)
 	return result{resp: resp, body: body, err: err}
 }
 
