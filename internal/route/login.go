@@ -3,7 +3,6 @@ package route
 import (
 	"crypto/rand"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -79,20 +78,29 @@ func (l *Logins) Begin(key string, g Goal) (_ Round, wait time.Duration) {
 		return round, 0
 	}
 
-	// A task that this process never sees again must not hold up every later page.
-	isStale := func(_ string, since time.Time) bool { return time.Since(since) >= maxLoginWait }
-	maps.DeleteFunc(l.logins, isStale)
-	maps.DeleteFunc(l.urgent, isStale)
-
 	// The page waits for all urgent tasks, since it does not know which of them is its own.
+	loginIsPending := sweepToFresh(l.logins)
+	urgentIsPending := sweepToFresh(l.urgent)
 	overdue := time.Since(g.Tries.NotBefore)
 	switch {
 	case overdue < 0:
 		return round, -overdue
-	case len(l.logins) > 0 && overdue < maxLoginWait, len(l.urgent) > 0 && overdue < maxUrgentWait:
+	case loginIsPending && overdue < maxLoginWait, urgentIsPending && overdue < maxUrgentWait:
 		return round, loginPoll
 	}
 	return round, 0
+}
+
+// sweepToFresh forgets stale tasks until it meets one that is not, and reports whether it
+// did. A task that this process never sees again must not hold up every later page.
+func sweepToFresh(tasks map[string]time.Time) (found bool) {
+	for key, since := range tasks {
+		if time.Since(since) < maxLoginWait {
+			return true
+		}
+		delete(tasks, key)
+	}
+	return false
 }
 
 // End is called as that visit ends, before the frontier has its result. sent says that the
