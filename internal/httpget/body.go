@@ -42,7 +42,7 @@ func readAllWith(readToEnd func(io.Reader) ([]byte, error), r io.Reader, size, l
 		return nil, err
 	}
 	// A server can claim any size, so only a modest one is allocated in advance.
-	if size > 0 && size <= DefaultMaxBytes {
+	if size >= 0 && size <= DefaultMaxBytes {
 		body := make([]byte, size, size+1) // The spare byte shows whether r has more.
 		if _, err := io.ReadFull(r, body); err != nil {
 			return nil, fmt.Errorf("reading stopped short: %w", err)

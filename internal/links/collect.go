@@ -23,7 +23,10 @@ type collector struct {
 // collect reads a page. It takes the page's tags as an argument so that tests can
 // compare the scanner with the tokenizer.
 func collect(page Source, opts Options, tags iter.Seq[*Tag]) *collector {
-	c := &collector{Options: opts, list: newList()}
+	// Room for the links of a usual page saves growing in many small steps.
+	const usualLinks, shortestLink = 28, len("<a href=x>")
+	room := min(usualLinks, len(page.Text)/shortestLink)
+	c := &collector{Options: opts, list: newList(room)}
 	for _, directives := range page.Header.Values("X-Robots-Tag") {
 		c.noFollow = c.noFollow || Directs(directives, c.Agent, "nofollow")
 	}
@@ -113,9 +116,8 @@ type list struct {
 	links, assets map[string]int // These give the place of each URL in targets.
 }
 
-func newList() list {
-	const usual = 28 // Room for the links of most pages saves growing in many small steps.
-	return list{targets: make([]Target, 0, usual), links: make(map[string]int, usual), assets: map[string]int{}}
+func newList(size int) list {
+	return list{targets: make([]Target, 0, size), links: make(map[string]int, size), assets: map[string]int{}}
 }
 
 func (l *list) placesOf(t Target) map[string]int {

@@ -3,6 +3,7 @@ package strategy
 import (
 	"context"
 	"reflect"
+	"sync"
 	"time"
 
 	"github.com/crawler/crawler/frontier"
@@ -37,30 +38,50 @@ func (q *Queue) runStep(ctx context.Context, step Step, job frontier.Lease) (fro
 	if q.releaser == nil {
 		return step(ctx, job, noHostToFree)
 	}
-	var (
-		timer *time.Timer
-		sent  chan struct{}
-	)
-	defer func() {
-		if timer != nil && !timer.Stop() {
-			<-sent
-		}
-	}()
-	return step(ctx, job, func(r frontier.Result) {
-		// The host's other slots must hear of a pause at once. New data must not wait
-		// either, or it would replace what they write meanwhile.
-		isNews := r.HostDelay > 0 || len(r.HostData) > 0
-		if isNews && job.HostLimit > 1 {
-			q.free(r)
-			return
-		}
-		sent = make(chan struct{})
-		timer = time.AfterFunc(slowHandlers, func() {
-			defer close(sent)
-			r.HostDelay = max(r.HostDelay-slowHandlers, 0)
-			q.free(r)
-		})
-	})
+	early := &earlyRelease{queue: q, hostLimit: job.HostLimit}
+	defer early.cancel()
+	return step(ctx, job, early.schedule)
+}
+
+// An earlyRelease frees the host of one job before that job ends.
+type earlyRelease struct {
+	queue     *Queue
+	hostLimit int
+
+	result frontier.Result
+	timer  *time.Timer    // It is nil if no release has had to wait.
+	unsent sync.WaitGroup // It counts the release that waits for the timer.
+}
+
+// schedule is called when the host has answered.
+func (e *earlyRelease) schedule(r frontier.Result) {
+	// The host's other slots must hear of a pause at once. New data must not wait
+	// either, or it would replace what they write meanwhile.
+	isNews := r.HostDelay > 0 || len(r.HostData) > 0
+	if isNews && e.hostLimit > 1 {
+		e.queue.free(r)
+		return
+	}
+	e.result = r
+	e.result.HostDelay = max(r.HostDelay-slowHandlers, 0)
+	e.unsent.Add(1)
+	e.timer = time.AfterFunc(slowHandlers, e.send)
+}
+
+func (e *earlyRelease) send() {
+	defer e.unsent.Done()
+	e.queue.free(e.result)
+}
+
+// cancel makes sure that no release is sent after the job's report.
+func (e *earlyRelease) cancel() {
+	if e.timer == nil {
+		return
+	}
+	wasInTime := e.timer.Stop()
+	if !wasInTime {
+		e.unsent.Wait()
+	}
 }
 
 func (q *Queue) free(r frontier.Result) {

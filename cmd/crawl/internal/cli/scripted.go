@@ -37,7 +37,7 @@ type shellWatch struct {
 
 func (w *shellWatch) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
 	resp, err := w.next.Fetch(ctx, req)
-	if err != nil || w.warned.Load() || hasManyLinks(resp.Body) {
+	if err != nil || w.warned.Load() || !mayBeShell(resp.Body) {
 		return resp, err
 	}
 	isShell := isHTMLPage(req, resp) && isEmptyShell(resp.Body)
@@ -47,17 +47,26 @@ func (w *shellWatch) Fetch(ctx context.Context, req *crawler.Request) (*crawler.
 	return resp, nil
 }
 
-// hasManyLinks rules out nearly every page, at little cost. A shell may have a link or
-// two, in its noscript element.
-func hasManyLinks(page []byte) bool {
-	for range 3 {
-		_, rest, found := bytes.Cut(page, []byte("</a>"))
-		if !found {
+// mayBeShell rules out nearly every page at little cost: one with no script, or with more
+// links than the noscript element of a shell would hold.
+func mayBeShell(page []byte) bool {
+	const linksOfShell = 2
+	links := 0
+	hasScript := false
+	for tag := range bytes.SplitSeq(page, []byte("<")) {
+		if hasPrefixFold(tag, "/a>") {
+			links++
+		}
+		if links > linksOfShell {
 			return false
 		}
-		page = rest
+		hasScript = hasScript || hasPrefixFold(tag, "script")
 	}
-	return true
+	return hasScript
+}
+
+func hasPrefixFold(b []byte, prefix string) bool {
+	return len(b) >= len(prefix) && bytes.EqualFold(b[:len(prefix)], []byte(prefix))
 }
 
 // isEmptyShell reports whether a page has a script, and no link, no heading and no
