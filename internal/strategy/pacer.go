@@ -34,6 +34,9 @@ func NewPacer(step Step, concurrency int, queued *atomic.Int64) *Pacer {
 
 // visit works on a task until it is done, and calls follow with the links that it
 // finds. That may be more than once: a login must not wait for the page that needs it.
+//
+// Under Mutex, each waiting URL has a goroutine in hosts.run. One more call between here
+// and there would double the size of all their stacks.
 func (p *Pacer) visit(ctx context.Context, task Task, c claim, follow func([]Task)) error {
 	if c == shorterPath {
 		links, err := p.shorten(ctx, task)
@@ -42,14 +45,16 @@ func (p *Pacer) visit(ctx context.Context, task Task, c claim, follow func([]Tas
 	}
 	p.queued.Add(1)
 	for {
-		r, err := p.visitOnce(ctx, task)
+		r, err := p.hosts.run(ctx, task, p.step)
 		if err != nil {
 			return err
 		}
-		follow(r.Children)
 		if !r.Retry {
-			return nil
+			links, err := p.finish(ctx, task, r.Children, r.Memo)
+			follow(links)
+			return err
 		}
+		follow(r.Children)
 		task = requeued(task, r)
 		if err := sleep(ctx, r.After); err != nil {
 			return err
@@ -57,20 +62,18 @@ func (p *Pacer) visit(ctx context.Context, task Task, c claim, follow func([]Tas
 	}
 }
 
-// visitOnce waits for the task's host, and takes one step.
-func (p *Pacer) visitOnce(ctx context.Context, task Task) (frontier.Result, error) {
-	r, err := p.hosts.run(ctx, task, p.step)
-	if err != nil || r.Retry {
-		return r, err
-	}
+// finish takes the links and the memo of a task that is done, and returns the links to follow.
+func (p *Pacer) finish(ctx context.Context, task Task, links []Task, memo []byte) ([]Task, error) {
 	p.queued.Add(-1)
-
-	if depth := p.keepMemo(task, r.Memo); depth < task.Depth { // A shorter path arrived meanwhile.
-		nearer, err := p.expand(ctx, r.Memo, depth)
-		r.Children = append(nearer, r.Children...)
-		return r, err
+	depth := p.keepMemo(task, memo)
+	if depth >= task.Depth {
+		return links, nil
 	}
-	return r, nil
+	nearer, err := p.expand(ctx, memo, depth) // A shorter path arrived meanwhile.
+	if err != nil {
+		return nil, err
+	}
+	return append(nearer, links...), nil
 }
 
 // requeued returns task as it comes back after r.
@@ -101,7 +104,7 @@ func (p *Pacer) keepMemo(task Task, memo []byte) (depth int) {
 }
 
 // shorten returns the links that a shorter path to a page brings within reach. If the
-// page is not finished yet, there are none, and visitOnce finds them when it is.
+// page is not finished yet, there are none, and finish finds them when it is.
 func (p *Pacer) shorten(ctx context.Context, task Task) ([]Task, error) {
 	p.mu.Lock()
 	known, ok := p.pages[task.Key]

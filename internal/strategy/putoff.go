@@ -40,9 +40,12 @@ func (v *serialVisitor) finishOrPutOff(ctx context.Context, task Task) ([]Task, 
 		return nil, nil
 	}
 	for {
-		r, err := v.pacer.visitOnce(ctx, task)
-		if err != nil || !r.Retry {
-			return r.Children, err
+		r, err := v.pacer.hosts.run(ctx, task, v.pacer.step)
+		if err != nil {
+			return nil, err
+		}
+		if !r.Retry {
+			return v.pacer.finish(ctx, task, r.Children, r.Memo)
 		}
 		staysAtHost := r.Host != "" && r.Host == task.Host
 		task = requeued(task, r)
