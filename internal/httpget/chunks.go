@@ -10,7 +10,7 @@ type chunk [32 << 10]byte
 
 // A chunkPool lends the buffers that a body of unknown length, such as a gzipped one, is
 // read into. io.ReadAll would leave more garbage than the body is long. In a program with
-// a small heap, collecting that takes 5 to 10% of a crawl's CPU time.
+// a small heap, collecting that takes 5 to 12% of a crawl's CPU time.
 type chunkPool struct{ free sync.Pool }
 
 // readAll is io.ReadAll, except that it returns no part of a body along with an error.
