@@ -50,7 +50,7 @@ func addHardPages(mux *http.ServeMux) {
 		"/many-variants": html("", numbered("/variant?n=", 1010)...),
 		"/variant":       html(""),
 		"/shell":         html(`<title>App</title><div id=root>Loading…</div><noscript>See <a href=/shell2>this page, which is no better</a></noscript><script>go()</script>`),
-		"/shell2":        html(`<div id=root></div><script>go()</script>`),
+		"/shell2":        html(`<div id=root></div><Script>go()</SCRIPT>`),
 		"/brief":         html(`<h1>Brief</h1><script>count()</script>`, "/data-only"),
 		"/data-only":     html(`<script type=application/ld+json>{}</script>`),
 		"/routes":        html("", "http://a.test/#/room", "#top", "#!", "#/guide", "#/api"),
