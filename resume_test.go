@@ -38,7 +38,10 @@ func TestNextRunTriesAgain(t *testing.T) {
 	stored(t, func(r rig, state crawler.Option) {
 		s := fan(50, page{})
 		delete(s, "/0")
-		assert.ErrorIs(r, r.crawl(s, state, crawler.WithMaxPages(11)).Err, crawler.ErrMaxPages)
+		// With several workers, the others could use up the limit before /0 is requested.
+		first := r.crawl(s, state, crawler.WithMaxPages(11), crawler.WithConcurrency(1))
+		assert.ErrorIs(r, first.Err, crawler.ErrMaxPages)
+		assert.Equal(r, 1, first.Stats.Failed)
 
 		down := r.crawl(&outage{site: s, length: time.Hour, failure: refused}, state)
 		require.NoError(r, down.Err)
