@@ -244,8 +244,6 @@ func (cr *crawl) runChannel(ctx context.Context, step strategy.Step, seeds *stra
 	defer stopTaking()
 	err = strategy.Channel(ctx, queue, workers, step)
 	left := stopTaking()
-	if saveErr := queue.SaveSeeds(ctx, left); saveErr != nil {
-		return cleanup.Join(err, saveErr)
-	}
-	return err
+	saveErr := queue.SaveSeeds(ctx, left)
+	return cleanup.Join(err, saveErr)
 }

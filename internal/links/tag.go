@@ -53,6 +53,7 @@ type Attr struct {
 // Get returns the value of an attribute, or "" if the tag has none with this key.
 func (t *Tag) Get(key string) string { return string(t.value(key)) }
 
+// value stands apart so that Get is inlined. A short string then needs no allocation.
 func (t *Tag) value(key string) []byte {
 	for i := range t.Attrs {
 		if string(t.Attrs[i].Key) == key {

@@ -44,8 +44,8 @@ var parser = whatwg.NewParser(
 // A Base resolves the references of one page. It is safe for concurrent use.
 type Base struct {
 	url        string                      // It is canonical, or empty if only absolute references resolve.
-	origin     string                      // These are the starts of url
-	folder     string                      // to which references are joined.
+	origin     string                      // A reference that starts with "/" is joined to it.
+	folder     string                      // A relative reference is joined to it.
 	parsed     func() (*whatwg.Url, error) // It parses url on first use.
 	fileOrigin string                      // A local page may name only files of this origin.
 	encoding   encoding.Encoding           // The encoding of queries. It is nil for UTF-8.

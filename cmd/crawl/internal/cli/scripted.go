@@ -37,10 +37,11 @@ type shellWatch struct {
 
 func (w *shellWatch) Fetch(ctx context.Context, req *crawler.Request) (*crawler.Response, error) {
 	resp, err := w.next.Fetch(ctx, req)
-	if err != nil || w.warned.Load() || !mayBeShell(resp.Body) {
+	if err != nil || w.warned.Load() || req.Purpose != crawler.PurposePage {
 		return resp, err
 	}
-	isShell := isHTMLPage(req, resp) && isEmptyShell(resp.Body)
+	// mayBeShell goes first, so that few pages have their Content-Type parsed once more.
+	isShell := mayBeShell(resp.Body) && isHTMLPage(req, resp) && isEmptyShell(resp.Body)
 	if isShell && w.reach.isOnSeedSite(req.URL) && w.warned.CompareAndSwap(false, true) {
 		w.inbox.warn(warning{message: req.URL + " is empty until its scripts run; --render=auto runs them"})
 	}
